@@ -1,0 +1,1 @@
+"""Crawls and searches for programs."""

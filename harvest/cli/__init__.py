@@ -1,0 +1,1 @@
+"""The harvest, html2ntvml and docseq commands."""

@@ -1,0 +1,1 @@
+"""The Scrapy components that fetch politely and tell how a run went."""

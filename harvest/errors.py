@@ -1,0 +1,39 @@
+"""Every failure that harvest reports to its caller."""
+
+from collections.abc import Iterable
+
+
+class HarvestError(Exception):
+    """The job could not be done. The message names the place and the cause."""
+
+    exit_status = 1
+
+
+class ConfigError(HarvestError):
+    """A bad argument or config, found before the first request."""
+
+    exit_status = 2
+
+
+class LayoutChangedError(HarvestError):
+    """The site answered, but the config's rules no longer fit its pages."""
+
+    def __str__(self) -> str:
+        return f"the layout changed: {super().__str__()}"
+
+
+class SiteUnavailableError(HarvestError):
+    """The site gave no usable answer."""
+
+    def __str__(self) -> str:
+        return f"the site is down or forbids it: {super().__str__()}"
+
+
+def suggest(name: str, known: Iterable[str]) -> str:
+    """The end of a message about an unknown name: the likely one, or else all of them."""
+    from difflib import get_close_matches
+
+    choices = sorted(known)
+    if close := get_close_matches(name.lower(), choices, n=1, cutoff=0.7):
+        return f"did you mean {close[0]}?"
+    return f"use one of: {', '.join(choices)}"

@@ -1,0 +1,1 @@
+"""Feed exports: the formats as item exporters, and publishing that keeps the last good file."""

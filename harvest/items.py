@@ -1,0 +1,44 @@
+"""The records that the spiders yield.
+
+They are dicts, because a config or a subclass adds keys of its own. Exporters write the keys and nothing else,
+so what only harvest's components need travels in ordinary attributes.
+"""
+
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from harvest.pages.document import Document
+
+
+class Record(dict[str, Any]):
+    """A dict whose keys can also be read as attributes."""
+
+    def __getattr__(self, name: str) -> Any:
+        try:
+            return self[name]
+        except KeyError:
+            raise AttributeError(name) from None
+
+
+class Resource(Record):
+    """What one URL of a site answered."""
+
+    document: "Document | None" = None
+    ntv: str | None = None
+
+    @classmethod
+    def blank(cls, url: str, depth: int, **values: Any) -> "Resource":
+        return cls(dict.fromkeys(_RESOURCE_KEYS), url=url, depth=depth, **values)
+
+
+_RESOURCE_KEYS = (
+    *("url", "kind", "status", "error", "content_type", "depth", "size", "load_time", "bytes_per_second"),
+    *("title", "description", "keywords", "text", "stems", "links", "noindex", "location", "redirects"),
+)
+
+
+class Hit(Record):
+    """One row of a search result or a feed."""
+
+    # "3 hours ago" names another moment on every run, so the first reading of it is kept.
+    date_is_relative = False

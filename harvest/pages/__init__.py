@@ -1,0 +1,1 @@
+"""One page at a time: its text, links, stems and NexTrieve XML. Plain Python."""
