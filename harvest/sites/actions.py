@@ -1,0 +1,80 @@
+"""The outputs that a config names, in [actions], [feed] and [wk_names]."""
+
+import re
+import shlex
+from collections.abc import Collection
+from hashlib import blake2b
+from typing import Any, NamedTuple
+
+from harvest.errors import ConfigError, suggest
+from harvest.sites.config import Config
+from harvest.webfetch.dataset import WELL_KNOWN
+from harvest.webfetch.formats import WRITERS
+from harvest.webfetch.options import output_options
+
+# What any format can do. The other options need the whole table, which the streaming formats never hold.
+_FOR_ANY_FORMAT = {"only", "fields", "mode", "group", "backup"}
+
+
+class Action(NamedTuple):
+    format: str
+    file: str
+    options: dict[str, Any]
+
+
+def read_actions(config: Config, formats: Collection[str]) -> list[Action]:
+    actions: list[Action] = []
+    for written, (lines, place) in config["actions"].items():
+        name = written.lower()
+        if name not in formats:
+            raise ConfigError(f"{place}{written}: unknown format; {suggest(name, formats)}")
+        actions += [_read_action(name, line, f"{place}{written}: ") for line in lines.split("\n")]
+    return actions
+
+
+def _read_action(name: str, line: str, place: str) -> Action:
+    lexer = shlex.shlex(line, posix=True)
+    lexer.whitespace_split, lexer.commenters, lexer.escape = True, "", ""
+    try:
+        file, *words = list(lexer) or [""]
+    except ValueError as error:
+        raise ConfigError(f"{place}{str(error).lower()}") from error
+    if not file:
+        raise ConfigError(f"{place}the file name is missing")
+    options = {}
+    for word in words:
+        key, equals, value = word.partition("=")
+        if not equals:
+            raise ConfigError(f'{place}{word!r} is not name=value; put "quotes" round a name or value with spaces')
+        options[key.lower()] = value
+    output_options(options, place)
+    if name not in WRITERS and (unusable := set(options) - _FOR_ANY_FORMAT):
+        raise ConfigError(f"{place}{name} does not take {', '.join(sorted(unusable))}")
+    return Action(name, file, options)
+
+
+def read_wk_names(config: Config, fields: Collection[str] | None = None) -> dict[str, str]:
+    """`fields` are those that the records will have, where that is known beforehand."""
+    names = {}
+    for written, (value, place) in config["wk_names"].items():
+        name, field = written.lower(), value.strip()
+        if name not in WELL_KNOWN:
+            raise ConfigError(f"{place}{written}: not a well-known name; {suggest(name, WELL_KNOWN)}")
+        if fields is not None and field not in fields:
+            raise ConfigError(f"{place}{written}: there is no field {field!r}; {suggest(field, fields)}")
+        names[name] = field
+    return names
+
+
+def read_feed_defaults(config: Config) -> dict[str, Any]:
+    for name, (value, place) in config["feed"].items():
+        output_options({name: value}, place)
+    return {name.lower(): value.strip() for name, (value, _) in config["feed"].items()}
+
+
+def file_name_part(text: str) -> str:
+    """Text as a piece of one file name: it cannot leave its folder, and different texts give different names."""
+    plain = re.sub(r"[^\w-]+", "-", text).strip("-")[:40]
+    if plain.replace("-", " ") == text:
+        return plain
+    return f"{plain}-{blake2b(text.encode(errors='replace'), digest_size=3).hexdigest()}".lstrip("-")

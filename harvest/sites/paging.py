@@ -1,0 +1,178 @@
+"""A search from its first page to its last: which page comes next, and whether the result can be trusted."""
+
+import logging
+from urllib.parse import parse_qsl, urlencode, urlsplit
+
+from form2request import form2request
+from w3lib.url import canonicalize_url
+
+from harvest.errors import HarvestError, LayoutChangedError, SiteUnavailableError
+from harvest.items import Hit
+from harvest.pages.urls import authority_of
+from harvest.sites.extract import Extraction, Extractor
+from harvest.sites.page import ResultPage
+from harvest.sites.query import PageRequest, SiteQuery
+
+logger = logging.getLogger(__name__)
+
+MAX_PAGES = 10_000
+# A pager's rule may match "previous" and "1" before it matches "next".
+_MAX_WRONG_TURNS = 3
+# Counts are often estimates (Omega says 91 for 86), so only a clear shortfall means that results are missing.
+_COUNT_TOLERANCE = 0.8
+
+
+class Paging:
+    """Fetch `request`, give the answer to `read` or `refused`, and repeat until `request` is None."""
+
+    def __init__(self, query: SiteQuery, extractor: Extractor) -> None:
+        self._query = query
+        self._extractor = extractor
+        options = query.options
+        self._is_numbered = bool(options.search_page_param) or "{page}" in options.search_url
+        given_start = query.parameters.get(options.search_page_param, [""])[0]
+        self._number = int(given_start) if given_start.isdigit() else options.search_page_start
+        self.request: PageRequest | None = query.request()
+        self.count: int | None = None
+        self._asked = {_identity(self.request)}
+        self._alternatives: list[PageRequest] = []
+        self._seen: set[str] = set()
+        self._pages = 0
+        self._rows = 0
+        self._first_url = ""
+        self._echo: str | None = None
+
+    def refused(self, status: int) -> None:
+        """The site answered with an error status, which for a page number past the end is no failure."""
+        assert self.request
+        if not (self._pages and self._is_numbered and status in {404, 410, 416} and not self._expects_more()):
+            page = f"page {self._pages + 1}, " if self._pages else ""
+            raise SiteUnavailableError(f"{page}{self.request.url} answered HTTP {status}")
+        self.request = None
+
+    def read(self, page: ResultPage) -> list[Hit]:
+        """The page's hits that no earlier page had."""
+        found = self._extractor.extract(page)
+        self._pages += 1
+        if self._pages == 1:
+            self._first_url, self._echo = page.url, self._query_box(page)
+        elif found.hits and self._has_left_the_results(page):
+            return self._turn_back()
+        self.count = self.count if found.count is None else found.count
+        if not found.hits or (found.says_no_results and not self._has_required_fields(found)):
+            self._check_empty(found, page)
+            return self._turn_back()
+        self._check_required(found, page)
+        complete = [hit for hit in found.hits if any(hit.get(name) for name in self._extractor.required or hit)]
+        hits = [hit for hit in complete if hit.id not in self._seen and not self._seen.add(hit.id)]  # type: ignore[func-returns-value]
+        if not hits:
+            return self._turn_back()
+        if self._pages > MAX_PAGES:
+            raise HarvestError(f"the results go on past the limit of {MAX_PAGES:,} pages; set max")
+        self._rows += len(found.hits)
+        self._alternatives = self._ways_on(found, page)[: _MAX_WRONG_TURNS + 1]
+        self._turn_back()
+        return hits
+
+    def _turn_back(self) -> list[Hit]:
+        """Go on with the next way on that the last good page offered, if there is one."""
+        self.request = self._alternatives.pop(0) if self._alternatives else None
+        if self.request:
+            self._asked.add(_identity(self.request))
+        return []
+
+    def _ways_on(self, found: Extraction, page: ResultPage) -> list[PageRequest]:
+        if self._is_numbered:
+            # With both, the next link only says whether there is another page.
+            if "next" in self._extractor.page_keys and not found.next_urls:
+                return []
+            self._number += self._query.options.search_page_step or len(found.hits)
+            return [self._query.request(self._number)]
+        requests = [PageRequest(url) for url in found.next_urls if self._keeps_the_query(url)]
+        if found.next_button is not None:
+            requests.append(self._click(found, page))
+        return [request for request in requests if _identity(request) not in self._asked]
+
+    def _click(self, found: Extraction, page: ResultPage) -> PageRequest:
+        button = found.next_button
+        owner = button.attrib.get("form")
+        forms = page.selector.xpath("//form[@id=$id]", id=owner) if owner else button.xpath("ancestor::form")
+        if not forms:
+            key = self._extractor.page_keys["next_button"]
+            raise LayoutChangedError(f"{key} matches something outside any form at {page.url}")
+        try:
+            request = form2request(forms[-1], click=button.root)
+        except (ValueError, NotImplementedError) as error:
+            raise LayoutChangedError(f"the form at {page.url} cannot be submitted: {error}") from error
+        url, body = request.url, request.body
+        # form2request writes UTF-8, where a browser would write the page's encoding.
+        if request.method == "GET":
+            url = f"{url.partition('?')[0]}?{_recoded(urlsplit(url).query, page.encoding)}"
+        elif "urlencoded" in dict(request.headers).get("Content-Type", ""):
+            body = _recoded(body.decode(), page.encoding).encode()
+        return PageRequest(url, request.method, body, dict(request.headers).get("Content-Type"))
+
+    def _keeps_the_query(self, url: str) -> bool:
+        options = self._query.options
+        own_hosts = (self._first_url, options.search_url, options.search_next_base_url)
+        if authority_of(url).lower() not in {authority_of(each).lower() for each in own_hosts}:
+            logger.info("the next link leads to another site, %s, so paging ends", authority_of(url))
+            return False
+        values = dict(parse_qsl(urlsplit(url).query, True, encoding=options.search_encoding or "utf-8"))
+        asked = values.get(options.search_prefix.removesuffix("="))
+        # Some sites respell the query, so only one that shares no word with it is another search.
+        return asked is None or not options.query or any(word in asked.lower() for word in options.query.lower().split())
+
+    def _query_box(self, page: ResultPage) -> str | None:
+        """The name of the form field in which the page repeats the query."""
+        query = self._query.options.query
+        if not query or "<input" not in page.text.lower():
+            return None
+        return page.selector.xpath("//input[@value=$query]/@name", query=query).get()
+
+    def _has_left_the_results(self, page: ResultPage) -> bool:
+        """The first page had the query in its search box, and this one has an empty box and no query in its URL."""
+        if not self._echo or self._is_numbered or self._echo in dict(parse_qsl(urlsplit(page.url).query)):
+            return False
+        boxes = page.selector.xpath("//input[@name=$name]", name=self._echo)
+        return bool(boxes) and not any(box.attrib.get("value", "").strip() for box in boxes)
+
+    def _expects_more(self) -> bool:
+        return self.count is not None and self._rows < self.count * _COUNT_TOLERANCE
+
+    def _check_empty(self, found: Extraction, page: ResultPage) -> None:
+        if found.says_no_results or found.count == 0:
+            return
+        rules = " and ".join(self._extractor.row_keys)
+        problem = f"{rules} matched no row at {page.url}"
+        if any(found.matches[key] for key in self._extractor.row_keys):
+            problem = f"{' and '.join(self._extractor.field_keys.values())} found nothing in any row at {page.url}"
+        if self._expects_more():
+            raise LayoutChangedError(f"{problem}, though the site claims {self.count} results")
+        is_promised = self._pages == 1 or (not self._is_numbered and self.count is None)
+        if is_promised and (marker := self._extractor.page_keys.get("no_results")):
+            raise LayoutChangedError(f"{problem}, and the page lacks the no-results marker ({marker})")
+        if self._pages == 1:
+            raise LayoutChangedError(
+                f"{problem}. If that is how the site says 'no matches', name its marker as no_results_pat in [search]"
+            )
+
+    def _has_required_fields(self, found: Extraction) -> bool:
+        return all(any(hit.get(name) for hit in found.hits) for name in self._extractor.required)
+
+    def _check_required(self, found: Extraction, page: ResultPage) -> None:
+        # The last page may hold one row that happens to lack the field.
+        if self._pages > 1 and len(found.hits) < 3:
+            return
+        for name in self._extractor.required:
+            if not any(hit.get(name) for hit in found.hits):
+                key = self._extractor.field_keys[name]
+                raise LayoutChangedError(f"{key} found no {name} in any of the {len(found.hits)} rows at {page.url}")
+
+
+def _identity(request: PageRequest) -> tuple[str, bytes]:
+    return canonicalize_url(request.url), request.body
+
+
+def _recoded(form: str, encoding: str) -> str:
+    return urlencode(parse_qsl(form, keep_blank_values=True), encoding=encoding, errors="xmlcharrefreplace")

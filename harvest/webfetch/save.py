@@ -1,0 +1,111 @@
+"""Replacing a file so that readers see the old one or the new one, whatever goes wrong."""
+
+import fcntl
+import filecmp
+import glob
+import os
+import secrets
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from harvest.errors import HarvestError
+from harvest.webfetch.options import OutputOptions
+
+
+@contextmanager
+def writing(name: object) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise HarvestError(f"cannot write {name}: {error.strerror or error}") from error
+
+
+class StagedFile:
+    """Write to `file`, then `prepare`, then `publish`; or `discard`. Only `publish` touches the target."""
+
+    def __init__(self, path: str | Path, options: OutputOptions | None = None) -> None:
+        self.name = path
+        self._options = options or OutputOptions()
+        with writing(path):
+            if Path(path).is_dir():
+                raise HarvestError(f"cannot write {path}: it is a folder")
+            # A device or a pipe is written to, never replaced.
+            self._is_special = Path(path).exists() and not Path(path).is_file()
+            self._target = Path(path) if self._is_special else Path(os.path.realpath(path))
+            folder = Path(tempfile.gettempdir()) if self._is_special else self._target.parent
+            folder.mkdir(parents=True, exist_ok=True)
+            stem = f".{self._target.name[:50]}."
+            _remove_abandoned(folder.glob(f"{glob.escape(stem)}*.staged"))
+            self._staged = folder / f"{stem}{secrets.token_hex(4)}.staged"
+            self.file = self._staged.open("xb")
+            fcntl.flock(self.file, fcntl.LOCK_EX)
+
+    def prepare(self) -> None:
+        """Do all that can fail, so that several files can be published together or not at all."""
+        with writing(self.name):
+            self.file.flush()
+            os.fsync(self.file.fileno())
+            if self._target.is_file():
+                shutil.copymode(self._target, self._staged)
+                old = self._target.stat()
+                with suppress(PermissionError):
+                    os.chown(self._staged, old.st_uid if os.geteuid() == 0 else -1, old.st_gid)
+            self._set_access(self._staged)
+            if self._is_special:
+                with self._staged.open("rb") as source, self._target.open("wb") as device:
+                    shutil.copyfileobj(source, device)
+
+    def publish(self) -> bool:
+        """Whether the target changed. Unchanged content keeps its modification time and its backup."""
+        with writing(self.name):
+            try:
+                exists = self._target.is_file()
+                if exists and filecmp.cmp(self._staged, self._target, shallow=False):
+                    self._set_access(self._target)
+                    return False
+                if exists and self._options.backup:
+                    self._back_up()
+                if not self._is_special:
+                    self._staged.replace(self._target)
+                return True
+            finally:
+                self.discard()
+
+    def discard(self) -> None:
+        with suppress(OSError):
+            self.file.close()
+        self._staged.unlink(missing_ok=True)
+
+    def _set_access(self, path: Path) -> None:
+        if self._options.group is not None:
+            os.chown(path, -1, self._options.group)
+        if self._options.mode is not None:
+            path.chmod(self._options.mode)
+
+    def _back_up(self) -> None:
+        copy = self._staged.with_suffix(".old.staged")
+        shutil.copy2(self._target, copy)
+        copy.replace(self._target.with_name(f"O{self._target.name}"))
+
+
+def _remove_abandoned(files: Iterable[Path]) -> None:
+    """A killed run leaves its staged file behind, but not its lock on it."""
+    for path in files:
+        with suppress(OSError), path.open("rb") as file:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            path.unlink()
+
+
+def save(path: str | Path, content: Iterable[str | bytes], options: OutputOptions | None = None) -> None:
+    staged = StagedFile(path, options)
+    try:
+        with writing(path):
+            for piece in content:
+                staged.file.write(piece.encode(errors="replace") if isinstance(piece, str) else piece)
+        staged.prepare()
+        staged.publish()
+    finally:
+        staged.discard()
