@@ -1,6 +1,7 @@
 """RSS, Atom, RDF and wf documents as hits."""
 
 import io
+from collections import Counter
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
@@ -11,6 +12,7 @@ from harvest.items import Hit
 from harvest.pages.document import plain_text
 from harvest.pages.markup import one_line
 from harvest.sites.hits import hit_url, make_hit
+from harvest.webfetch.values import as_link
 from harvest.webfetch.wf import is_wf, read_wf
 
 
@@ -30,12 +32,13 @@ def _read_native(text: str, name: str, wk_names: dict[str, str]) -> Feed:
     data = read_wf(text, name)
     wk_names = data.wk_names | wk_names
     hits = []
+    repeats: Counter[str] = Counter()
     for record in data:
         link, title = (record.get(wk_names.get(role, role)) or "" for role in ("url", "title"))
-        hit = make_hit(record | {"url": hit_url(name, link), "title": title or None})
-        if not record.get("id"):
-            # Rows of a table are distinct even where they share a link.
-            hit["id"] = make_hit({"title": title, "link": link} if link else record).id
+        hit = make_hit(record | {"url": hit_url(name, link) or as_link(link) or None, "title": title or None})
+        # Rows of a table are distinct even where they say the same.
+        repeats[hit.id] += 1
+        hit["id"] += f"-{repeats[hit.id]}" if repeats[hit.id] > 1 else ""
         hits.append(hit)
     return Feed(hits, {}, wk_names | {"url": "url"})
 

@@ -86,7 +86,13 @@ class CommonOptions:
 
 
 @dataclass(frozen=True, kw_only=True)
-class SiteOptions(CommonOptions):
+class StemOptions:
+    stemmer: str = option(one_of(STEMMERS), "porter")
+    stopwords: frozenset[str] | None = option(_stopwords, None)
+
+
+@dataclass(frozen=True, kw_only=True)
+class SiteOptions(CommonOptions, StemOptions):
     host: str = option(_start_url, "")
     max: int = option(whole_number(0), 200)
     scope: str = option(one_of(SCOPES), "site")
@@ -94,8 +100,6 @@ class SiteOptions(CommonOptions):
     deny: tuple[Pattern, ...] = option(_patterns, ())
     external: str = option(one_of(("skip", "check")), "skip")
     sitemap: str | bool = option(_sitemap, False)
-    stemmer: str = option(one_of(STEMMERS), "porter")
-    stopwords: frozenset[str] | None = option(_stopwords, None)
     redis: str | None = option(_redis_url, None)
 
     def __post_init__(self) -> None:

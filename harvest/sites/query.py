@@ -4,7 +4,7 @@ import json
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 from urllib.parse import parse_qsl, quote, quote_plus
 
@@ -43,6 +43,9 @@ class Secrets:
 
         return given._replace(value=_VARIABLE.sub(value_of, given.value)) if isinstance(given.value, str) else given
 
+    def __bool__(self) -> bool:
+        return bool(self._names)
+
     def hide(self, text: str) -> str:
         values = sorted(filter(None, self._names), key=len, reverse=True)
         return re.sub("|".join(map(re.escape, values)), lambda found: self._names[found[0]], text) if values else text
@@ -52,12 +55,10 @@ class Secrets:
 class SiteQuery:
     options: SearchOptions
     parameters: dict[str, list[str]]
-    headers: dict[str, str]
     secrets: Secrets
 
     @classmethod
-    def read(cls, config: Config, arguments: Mapping[str, Any], secrets: Secrets | None = None) -> "SiteQuery":
-        secrets = secrets or Secrets()
+    def read(cls, config: Config, arguments: Mapping[str, Any], secrets: Secrets) -> "SiteQuery":
         own = names_of(SearchOptions)
         settings, parameters = {}, {}
         for name, given in config.options_with(arguments).items():
@@ -79,10 +80,7 @@ class SiteQuery:
         extra: dict[str, list[str]] = {}
         for name, value in parse_qsl(options.options, keep_blank_values=True):
             extra.setdefault(name, []).append(value)
-        return cls(options, parameters | extra, _read_headers(config, secrets), secrets)
-
-    def with_query(self, query: str) -> "SiteQuery":
-        return replace(self, options=replace(self.options, query=query))
+        return cls(options, parameters | extra, secrets)
 
     def check(self) -> None:
         options = self.options
@@ -134,7 +132,7 @@ def _json_value(values: list[str]) -> Any:
     return typed[0] if len(typed) == 1 else typed
 
 
-def _read_headers(config: Config, secrets: Secrets) -> dict[str, str]:
+def read_headers(config: Config, secrets: Secrets) -> dict[str, str]:
     headers = {}
     for name, given in config["headers"].items():
         value = secrets.expand(given, name).value.strip()

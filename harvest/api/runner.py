@@ -1,0 +1,138 @@
+"""The one module that owns threads and loops.
+
+Every embedded crawl runs on one event loop in a daemon thread, without Twisted's reactor. So it can be repeated,
+started from any thread or inside a running loop, and leaves the caller's signals and logging alone.
+"""
+
+import asyncio
+import logging
+import os
+import threading
+from collections.abc import Coroutine, Mapping
+from concurrent.futures import Future
+from contextlib import suppress
+from functools import cache
+from typing import Any, TypeVar
+
+from scrapy import signals
+from scrapy.crawler import Crawler
+from scrapy.settings import Settings
+from scrapy.utils.reactor import is_reactor_installed
+
+from harvest.crawling.outcome import outcome_of
+from harvest.errors import HarvestError
+from harvest.spiders.base import HarvestSpider
+
+T = TypeVar("T")
+
+_starting = threading.Lock()
+
+# Failures reach the caller as exceptions. Without a handler, logging would print them too.
+for _name in ("harvest", "scrapy"):
+    logging.getLogger(_name).addHandler(logging.NullHandler())
+
+
+@cache
+def _loop(process_id: int) -> asyncio.AbstractEventLoop:
+    """One for each process: a forked child inherits no threads."""
+    import uvloop
+
+    loop = uvloop.new_event_loop()
+    threading.Thread(target=loop.run_forever, name="harvest", daemon=True).start()
+    return loop
+
+
+def _submit(coroutine: Coroutine[Any, Any, T]) -> Future[T]:
+    with _starting:
+        return asyncio.run_coroutine_threadsafe(coroutine, _loop(os.getpid()))
+
+
+class EmbeddedRun:
+    """A spider's items, for one pass. The spider is held at each item until the one after it is asked for."""
+
+    def __init__(self, spider: type[HarvestSpider], arguments: Mapping[str, Any], settings: Mapping[str, Any]) -> None:
+        own = {"HARVEST_EMBEDDED": True, "TWISTED_REACTOR": None, "STATS_DUMP": False}
+        self._settings = Settings({**settings, **own})
+        self._spider_class = spider
+        self._arguments = arguments
+        self._task: asyncio.Task[None] | None = None
+        self._offers: asyncio.Queue[tuple[Any, asyncio.Event]] = asyncio.Queue()
+        self._holds: set[asyncio.Event] = set()
+        self._taken: asyncio.Event | None = None
+        self._is_abandoned = False
+        self.spider: Any = None
+
+    def next(self) -> Any:
+        """The next item, or None at the end of a good run. A failed run raises its error."""
+        try:
+            return _submit(self._next()).result()
+        except KeyboardInterrupt:
+            self.close()
+            raise
+
+    async def next_async(self) -> Any:
+        try:
+            return await asyncio.wrap_future(_submit(self._next()))
+        except asyncio.CancelledError:
+            self.abandon()
+            raise
+
+    def close(self) -> None:
+        _submit(self._stop()).result()
+
+    async def close_async(self) -> None:
+        await asyncio.shield(asyncio.wrap_future(_submit(self._stop())))
+
+    def abandon(self) -> None:
+        """Stop without waiting, as the garbage collector may call this in any thread, the loop's own too."""
+        if self._task and not self._task.done():
+            asyncio.run_coroutine_threadsafe(self._stop(), self._task.get_loop())
+
+    async def _next(self) -> Any:
+        if self._is_abandoned:
+            return None
+        self._task = self._task or asyncio.create_task(self._crawl())
+        if self._taken:
+            self._taken.set()
+        item, self._taken = await self._offers.get()
+        if item is None:
+            # Put back, so that asking again gives the same ending.
+            self._offers.put_nowait((None, self._taken))
+            await asyncio.shield(self._task)
+        return item
+
+    async def _crawl(self) -> None:
+        try:
+            self._settings.set("TWISTED_REACTOR_ENABLED", is_reactor_installed())
+            self._crawler = crawler = Crawler(self._spider_class, self._settings)
+            crawler.signals.connect(self._offer, signals.item_scraped)
+            try:
+                await crawler.crawl_async(**self._arguments)
+            finally:
+                self.spider = crawler.spider
+                if self.spider:
+                    self.spider.resources.close()
+            if (error := outcome_of(crawler).error) and not self._is_abandoned:
+                raise error
+        finally:
+            self._offers.put_nowait((None, asyncio.Event()))
+
+    async def _offer(self, item: Any, spider: HarvestSpider) -> None:
+        self.spider = spider
+        if not self._is_abandoned:
+            self._holds.add(hold := asyncio.Event())
+            self._offers.put_nowait((item, hold))
+            await hold.wait()
+            self._holds.discard(hold)
+
+    async def _stop(self) -> None:
+        """Cancelling the task would not stop the crawl."""
+        if not self._task or self._task.done():
+            return
+        self._is_abandoned = True
+        with suppress(RuntimeError, AttributeError):
+            outcome_of(self._crawler).fail(HarvestError("abandoned by the caller"))
+        for hold in list(self._holds):
+            hold.set()
+        with suppress(HarvestError):
+            await self._task

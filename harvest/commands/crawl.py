@@ -1,0 +1,68 @@
+"""`scrapy crawl`, with an exit status that tells the outcome and a log that a person can read."""
+
+import argparse
+import asyncio
+import logging
+import sys
+from typing import Any
+
+from scrapy.commands import crawl
+from scrapy.exceptions import UsageError
+
+from harvest.crawling.outcome import Outcome
+from harvest.errors import ConfigError, HarvestError, suggest
+
+logger = logging.getLogger("harvest")
+
+
+class Command(crawl.Command):
+    def process_options(self, args: list[str], opts: argparse.Namespace) -> None:
+        assert self.settings is not None
+        try:
+            super().process_options(args, opts)
+        except UsageError as error:
+            print(f"harvest: {error}", file=sys.stderr)
+            sys.exit(ConfigError.exit_status)
+        if opts.output:
+            for feed in self.settings["FEEDS"].values():
+                feed.setdefault("overwrite", False)
+        self._is_verbose = str(self.settings["LOG_LEVEL"]).upper() == "DEBUG"
+        self.settings.setdict({"HARVEST_PROGRESS": True, "HARVEST_LOG_STATS": "_job" in opts.spargs}, "command")
+        if not self._is_verbose:
+            logging.getLogger("scrapy.utils.log").addFilter(lambda record: record.levelno >= logging.WARNING)
+
+    def run(self, args: list[str], opts: argparse.Namespace) -> None:
+        assert self.settings is not None
+        if not self._is_verbose:
+            logging.getLogger("scrapy").setLevel(logging.WARNING)
+        try:
+            error, is_logged = self._crawl(args, opts.spargs), True
+        except HarvestError as refusal:
+            error, is_logged = refusal, False
+        if not error:
+            return
+        self.exitcode = error.exit_status
+        if self.settings["LOG_FILE"] and not is_logged:
+            logger.error("outcome: failed: %s", error)
+        if not is_logged or self.settings["LOG_FILE"] or not self.settings.getbool("LOG_ENABLED"):
+            print(f"harvest: {error}", file=sys.stderr)
+
+    def _crawl(self, args: list[str], arguments: dict[str, Any]) -> HarvestError | None:
+        """The outcome of a run. What stops one from starting is raised."""
+        process = self.crawler_process
+        assert process
+        spiders = process.spider_loader.list()
+        if len(args) != 1 or args[0] not in spiders:
+            raise ConfigError(f"name one spider, and give its arguments with -a; {suggest(' '.join(args), spiders)}")
+        crawler = self._create_crawler(args[0])
+        running = process.crawl(crawler, **arguments)
+        process.start()
+        if isinstance(running, asyncio.Task):
+            if not running.done():
+                raise HarvestError("stopped by force")
+            running.result()
+        if process.bootstrap_failed:
+            raise HarvestError("the spider could not start")
+        # Another project's own spiders run without the extension.
+        outcome = crawler.get_extension(Outcome)
+        return outcome.error if outcome else None

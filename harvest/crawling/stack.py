@@ -1,0 +1,74 @@
+"""The download stack of harvest's spiders, in whichever project they run."""
+
+from typing import Any
+
+from scrapy.settings import BaseSettings
+
+from harvest import __version__
+
+# Above Scrapy's defaults and below a project's settings
+BELOW_PROJECT = 5
+
+DEFAULTS: dict[str, Any] = {
+    "USER_AGENT": f"harvest/{__version__} (site crawler; obeys robots.txt)",
+    "DEFAULT_REQUEST_HEADERS": {"Accept": "text/html,application/xhtml+xml,*/*;q=0.8", "Accept-Language": None},
+    "DOWNLOAD_MAXSIZE": 10_000_000,
+    "DOWNLOAD_TIMEOUT": 30,
+    "REDIRECT_MAX_TIMES": 10,
+    # A timeout is not retried: a page that hangs would cost three times the limit.
+    "RETRY_EXCEPTIONS": [
+        "scrapy.exceptions.CannotResolveHostError",
+        "scrapy.exceptions.DownloadConnectionRefusedError",
+        "scrapy.exceptions.DownloadFailedError",
+    ],
+    "RETRY_GIVE_UP_LOG_LEVEL": "DEBUG",
+    "LOG_FORMATTER": "harvest.crawling.progress.QuietLogFormatter",
+    "WARN_ON_GENERATOR_RETURN_VALUE": False,
+    "HARVEST_PRIVATE_ADDRESSES": "auto",
+    "HARVEST_LEASE_TIMEOUT": 15,
+    "DOWNLOADER_MIDDLEWARES": {
+        "harvest.crawling.robots.RobotsMiddleware": 100,
+        "harvest.crawling.headers.SiteHeadersMiddleware": 510,
+        "harvest.crawling.rendering.RenderMiddleware": 540,
+    },
+}
+
+# The spiders do not work without these.
+REQUIRED: dict[str, Any] = {
+    "SCHEDULER": "harvest.crawling.scheduler.FrontierScheduler",
+    "DOWNLOADER": "harvest.crawling.downloader.PoliteDownloader",
+    "CONCURRENT_ITEMS": 1,
+    "CONCURRENT_REQUESTS": 0,  # the frontier's window is the limit
+    "DOWNLOAD_HANDLERS": {
+        **dict.fromkeys(("http", "https"), "harvest.crawling.handler.HttpHandler"),
+        **dict.fromkeys(("file", "data", "ftp", "s3")),
+    },
+}
+
+# The stock components that stay. The others are replaced or of no use, and some are slow to import, which Scrapy
+# does even for a component that is set to None.
+_STOCK = {
+    "SPIDER_MIDDLEWARES_BASE": set(),
+    "EXTENSIONS_BASE": {"CoreStats", "CloseSpider"},
+    "DOWNLOADER_MIDDLEWARES_BASE": {
+        *("HttpAuthMiddleware", "DefaultHeadersMiddleware", "UserAgentMiddleware", "RetryMiddleware"),
+        *("HttpCompressionMiddleware", "RedirectMiddleware", "HttpProxyMiddleware", "HttpCacheMiddleware"),
+    },
+}
+
+
+def merge(settings: BaseSettings, values: dict[str, Any], priority: int | str) -> None:
+    """Like setdict, but a table of components gains entries, where setdict would replace it or be ignored."""
+    for name, value in values.items():
+        if isinstance(settings[name], BaseSettings):
+            settings[name].update(value, priority)
+        else:
+            settings.set(name, value, priority)
+
+
+def install(settings: BaseSettings) -> None:
+    merge(settings, DEFAULTS, BELOW_PROJECT)
+    merge(settings, REQUIRED, "spider")
+    for table, kept in _STOCK.items():
+        for path in [path for path in settings[table] if path.rpartition(".")[2] not in kept]:
+            del settings[table][path]

@@ -1,0 +1,39 @@
+"""The stemming pipeline."""
+
+from contextlib import suppress
+from typing import Any, Self
+
+from itemadapter import ItemAdapter
+from scrapy.crawler import Crawler
+
+from harvest.arguments import Given, parse_options
+from harvest.items import Resource
+from harvest.pages.stems import Stemmer
+from harvest.pipelines.documents import document_of
+from harvest.sites.options import StemOptions
+
+
+class StemPipeline:
+    """Sets `stems` from the title and the text. An item class that has no such field is left as it is."""
+
+    def __init__(self, stemmer: Stemmer) -> None:
+        self._stemmer = stemmer
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        options = getattr(crawler.spider, "options", None)
+        if not isinstance(options, StemOptions):
+            given = {name: Given(crawler.settings[f"HARVEST_{name}"], "HARVEST_") for name in ("STEMMER", "STOPWORDS")}
+            options = parse_options(StemOptions, given)
+        return cls(Stemmer(options.stemmer, options.stopwords))
+
+    def process_item(self, item: Any) -> Any:
+        if isinstance(item, Resource):
+            if item["kind"] == "page":
+                item["stems"] = self._stemmer.count(f"{item['title']} {item['text']}")
+            return item
+        adapter = ItemAdapter(item)
+        if (adapter.get("html") or adapter.get("text")) and (document := document_of(adapter)):
+            with suppress(KeyError):
+                adapter["stems"] = self._stemmer.count(f"{document.title} {document.body}")
+        return item

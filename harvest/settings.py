@@ -1,0 +1,35 @@
+"""The project's settings. The spiders' download stack is in harvest.crawling.stack; docs/settings.md lists both."""
+
+from harvest import addon
+
+BOT_NAME = "harvest"
+SPIDER_MODULES = ["harvest.spiders"]
+COMMANDS_MODULE = "harvest.commands"
+ASYNCIO_EVENT_LOOP = "uvloop.Loop"
+
+# Both would listen on a port and run Python code sent to it.
+TELNETCONSOLE_ENABLED = False
+REMOTE_CONTROL_ENABLED = False
+COOKIES_ENABLED = False
+ROBOTSTXT_OBEY = True
+DOWNLOAD_VERIFY_CERTIFICATES = True
+
+LOG_LEVEL = "INFO"
+LOG_FORMAT = "%(asctime)s %(levelname)s: %(message)s"
+LOG_VERSIONS: list[str] = []
+
+EXTENSIONS = {
+    "harvest.crawling.progress.Progress": 10,
+    "harvest.crawling.outcome.Outcome": 20,
+    "harvest.exporters.publishing.FeedPublisher": 30,
+    "scrapy.extensions.feedexport.FeedExporter": None,
+}
+
+FEED_EXPORT_ENCODING = "utf-8"
+FEED_STORAGES = dict.fromkeys(("", "file"), "harvest.exporters.publishing.AtomicFileStorage")
+FEED_EXPORTERS = {
+    **addon.FEED_EXPORTERS,
+    **dict.fromkeys(("jsonl", "jsonlines", "jl"), "harvest.exporters.streams.JsonLinesExporter"),
+    "csv": "harvest.exporters.tables.CsvExporter",
+    "xml": addon.FEED_EXPORTERS["wfxml"],
+}

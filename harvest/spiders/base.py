@@ -1,0 +1,158 @@
+"""What the three spiders share: arguments checked before the first request, politeness and outputs."""
+
+import logging
+from collections.abc import Mapping
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+from scrapy import Request, Spider, signals
+from scrapy.crawler import Crawler
+from scrapy.settings import BaseSettings
+from twisted.python.failure import Failure
+
+from harvest import settings as project_settings
+from harvest.arguments import one_of
+from harvest.crawling import stack
+from harvest.crawling.failures import Interrupted
+from harvest.crawling.outcome import Outcome, outcome_of
+from harvest.crawling.politeness import Politeness
+from harvest.errors import ConfigError, HarvestError
+from harvest.sites.actions import read_feed_defaults, read_wk_names
+from harvest.sites.config import Config, load_config
+from harvest.sites.options import CommonOptions
+from harvest.sites.query import Secrets, read_headers
+from harvest.spiders.outputs import Places, configure_feeds
+
+GENTLE_CONCURRENCY = 2
+UNTHROTTLED_CONCURRENCY = 8
+
+_PROJECT_ONLY = {"BOT_NAME", "SPIDER_MODULES", "COMMANDS_MODULE", "ASYNCIO_EVENT_LOOP"}
+
+
+class HarvestSpider(Spider):
+    # A subclass's own arguments, which the command line overrides
+    arguments: ClassVar[Mapping[str, Any]] = {}
+
+    options: CommonOptions
+    start_url = ""
+
+    @classmethod
+    def update_settings(cls, settings: BaseSettings) -> None:
+        """Bring along what the spider needs, so that it runs in any project, and in none."""
+        shared = {name: value for name, value in vars(project_settings).items() if name.isupper()}
+        stack.merge(settings, {name: shared[name] for name in shared.keys() - _PROJECT_ONLY}, stack.BELOW_PROJECT)
+        stack.install(settings)
+        # Merged, so that a subclass's ITEM_PIPELINES add to harvest's own.
+        stack.merge(settings, dict(cls.custom_settings or {}), "spider")
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
+        """Errors belong here: raised from start(), they would end in exit status 0."""
+        spider = super().from_crawler(crawler)
+        try:
+            spider._set_up({**cls.arguments, **kwargs})
+        except BaseException:
+            spider.resources.close()
+            raise
+        crawler.signals.connect(spider._opened, signals.spider_opened)
+        crawler.signals.connect(spider._release, signals.engine_stopped)
+        return spider
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.resources = ExitStack()
+        self.secrets = Secrets()
+        self.feed_defaults: dict[str, Any] = {}
+        self.file_name_parts = {"name": self.name, "query": ""}
+
+    def _set_up(self, given: dict[str, Any]) -> None:
+        settings = self.settings
+        # Names with a leading underscore are Scrapyd's.
+        arguments = {name: value for name, value in given.items() if not name.startswith("_") and value is not None}
+        legacy_name = arguments.pop("search_configfile", None)
+        self.config = load_config(arguments.pop("config", legacy_name))
+        self.configure(self.config, arguments)
+        if self.config.name:
+            self.file_name_parts["name"] = Path(self.config.name).stem
+        self.site_headers = read_headers(self.config, self.secrets)
+        self.own_feed_defaults = read_feed_defaults(self.config)
+        self.feed_defaults |= self.own_feed_defaults
+        self.feed_defaults["wk_names"] = self.feed_defaults.get("wk_names", {}) | read_wk_names(self.config)
+        try:
+            one_of(("auto", "refuse", "allow"))(settings["HARVEST_PRIVATE_ADDRESSES"])
+        except ValueError as error:
+            raise ConfigError(f"HARVEST_PRIVATE_ADDRESSES: {error}") from error
+
+        options = self.options
+        self.politeness = _politeness(options, settings)
+        if options.obey_robots is not None:
+            settings.set("ROBOTSTXT_OBEY", options.obey_robots, "cmdline")
+        settings.set("HARVEST_RENDER", options.render, "cmdline")
+        if options.render == "splash":
+            settings["DOWNLOADER_MIDDLEWARES"].set("harvest.crawling.splash.SplashMiddleware", 725, "spider")
+        places = Places(settings["HARVEST_DIR"], is_daemon="_job" in given)
+        if not settings.getbool("HARVEST_EMBEDDED"):
+            configure_feeds(settings, self.config, places, self.file_name_parts, has_state=bool(options.state))
+        self.open_state(places.resolve(options.state, "state") if options.state else None)
+
+    def configure(self, config: Config, arguments: dict[str, Any]) -> None:
+        """Set `options` and `start_url`."""
+        raise NotImplementedError
+
+    def open_state(self, folder: Path | None) -> None:
+        raise NotImplementedError
+
+    def remember(self) -> None:
+        """Called after a good run, once its files are in place."""
+
+    def _opened(self) -> None:
+        self.outcome.remember = self.remember
+        if self.secrets and not self.settings.getbool("HARVEST_EMBEDDED"):
+            for handler in logging.root.handlers:
+                handler.addFilter(self._hide_in_log)
+
+    def _hide_in_log(self, record: logging.LogRecord) -> bool:
+        record.msg, record.args = self.hide_secrets(record.getMessage()), ()
+        return True
+
+    def _release(self) -> None:
+        self.resources.close()
+
+    def hide_secrets(self, text: str) -> str:
+        return self.secrets.hide(text)
+
+    @property
+    def outcome(self) -> Outcome:
+        return outcome_of(self.crawler)
+
+    def is_fatal(self, failure: Failure) -> bool:
+        """Whether the request ended because the run is ending."""
+        error = failure.value
+        cause = error if isinstance(error, HarvestError | Interrupted) else error and error.__cause__
+        if isinstance(cause, HarvestError):
+            self.outcome.fail(cause)
+        return isinstance(cause, HarvestError | Interrupted)
+
+    # What the scheduler asks of a spider that has a frontier
+
+    def next_request(self) -> Request | None:
+        return None
+
+    def has_work(self) -> bool:
+        return False
+
+    def keep_alive(self) -> None:
+        pass
+
+
+def _politeness(options: CommonOptions, settings: BaseSettings) -> Politeness:
+    def is_set(name: str) -> bool:
+        return (settings.getpriority(name) or 0) > stack.BELOW_PROJECT
+
+    delay, concurrency = options.delay, options.concurrency
+    if delay is None and is_set("DOWNLOAD_DELAY"):
+        delay = settings.getfloat("DOWNLOAD_DELAY")
+    if concurrency is None and is_set("CONCURRENT_REQUESTS_PER_DOMAIN"):
+        concurrency = settings.getint("CONCURRENT_REQUESTS_PER_DOMAIN")
+    return Politeness(delay, concurrency or (UNTHROTTLED_CONCURRENCY if delay == 0 else GENTLE_CONCURRENCY))

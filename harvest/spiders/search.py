@@ -1,0 +1,98 @@
+"""The search spider: any site's results, by the rules of an INI file."""
+
+from collections.abc import AsyncIterator, Iterator
+from hashlib import blake2b
+from pathlib import Path
+from typing import Any
+
+from scrapy import Request
+from scrapy.http import Response
+from scrapy.settings import BaseSettings
+from w3lib.encoding import html_to_unicode
+
+from harvest.errors import ConfigError
+from harvest.items import Hit
+from harvest.pages.urls import origin_of
+from harvest.sites.config import Config
+from harvest.sites.extract import Extractor
+from harvest.sites.options import SearchOptions
+from harvest.sites.page import ResultPage
+from harvest.sites.paging import Paging
+from harvest.sites.query import PageRequest, SiteQuery
+from harvest.spiders.hits import HitSpider
+from harvest.spiders.visits import header
+
+
+class SearchSpider(HitSpider):
+    name = "search"
+    options: SearchOptions
+
+    @classmethod
+    def update_settings(cls, settings: BaseSettings) -> None:
+        super().update_settings(settings)
+        # Many sites keep a search in the session.
+        settings.set("COOKIES_ENABLED", True, "spider")
+
+    def configure(self, config: Config, arguments: dict[str, Any]) -> None:
+        if not config.name:
+            raise ConfigError("config: the site's INI file is missing, as in -a config=omega")
+        query = SiteQuery.read(config, arguments, self.secrets)
+        self.options = options = query.options
+        extractor = Extractor(config, options)
+        query.check()
+        self.paging = Paging(query, extractor)
+        first = query.request()
+        self.start_url = options.search_url
+        # Without the secrets, so that a new API key does not make every hit new.
+        self.source = blake2b(self.hide_secrets(f"{first.url} {first.body!r}").encode(), digest_size=16).hexdigest()
+        self.file_name_parts["query"] = options.query
+        name = Path(config.name).stem
+        is_shareable = first.method == "GET" and self.hide_secrets(first.url) == first.url
+        self.feed_defaults = {
+            "title": f"{name}: {options.query}" if options.query else name,
+            "link": first.url if is_shareable else f"{origin_of(first.url)}/",
+        }
+
+    async def start(self) -> AsyncIterator[Request]:
+        assert self.paging.request
+        yield self._request(self.paging.request)
+
+    def _request(self, page: PageRequest) -> Request:
+        self._trace(f"{page.method} {page.url}")
+        return Request(
+            page.url,
+            method=page.method,
+            body=page.body,
+            headers={"Content-Type": page.content_type} if page.content_type else None,
+            meta={"harvest_render": bool(self.options.render)},
+            errback=self.download_failed,
+        )
+
+    def parse(self, response: Response, **kwargs: Any) -> Iterator[Hit | Request]:
+        with self.outcome.guard():
+            hits = []
+            if response.status // 100 == 2:
+                hits = self.paging.read(result_page(response, self.options.search_encoding))
+            else:
+                self.paging.refused(response.status)
+            stops_here = self.options.stop_at_known and self.are_known(hits)
+            for hit in self.numbered(hits):
+                self._trace(str({name: value for name, value in hit.items() if name != "raw"}))
+                yield hit
+            if self.paging.request and not stops_here and not self.is_full:
+                yield self._request(self.paging.request)
+                return
+            if self.paging.request and self.is_full:
+                self.outcome.remarks.append(f"stopped at max={self.options.max}")
+            yield from self.carried_over(stopped_early=stops_here and self.paging.request is not None)
+
+    def _trace(self, text: str) -> None:
+        log = self.logger.info if self.options.search_debug or self.options.search_parse_debug else self.logger.debug
+        log("%s", self.hide_secrets(text))
+
+
+def result_page(response: Response, site_encoding: str | None = None) -> ResultPage:
+    content_type = header(response, "Content-Type")
+    default = "utf-8" if "json" in (content_type or "") else site_encoding
+    encoding, text = html_to_unicode(content_type, response.body, default)
+    return ResultPage(response.url, text, encoding)

@@ -1,0 +1,284 @@
+"""The site spider: a polite crawl that visits the most-linked pages first."""
+
+from collections.abc import AsyncIterator
+from pathlib import Path
+from typing import Any
+
+from scrapy import Request
+from scrapy.exceptions import DownloadConnectionRefusedError
+from scrapy.http import Response
+from scrapy.settings import BaseSettings
+from twisted.python.failure import Failure
+
+from harvest.arguments import parse_options
+from harvest.crawling.failures import Disallowed, Unfetchable, describe
+from harvest.crawling.handler import HTML_TYPES
+from harvest.crawling.robots import RobotsMiddleware
+from harvest.errors import HarvestError, SiteUnavailableError
+from harvest.items import Resource
+from harvest.pages.urls import authority_of, join, normalise, origin_of, resolve
+from harvest.pipelines import NtvPipeline, StemPipeline
+from harvest.pipelines.state import StatePipeline
+from harvest.sites.config import Config
+from harvest.sites.options import SiteOptions
+from harvest.spiders.base import HarvestSpider
+from harvest.spiders.keeping import open_frontier
+from harvest.spiders.visits import Origin, compare, failed, header, is_outage, read_answer
+from harvest.spiders.votes import MAX_SITEMAP_SIZE, Ballot
+from harvest.state.frontier import LINKED, RECHECK, SITEMAP, URGENT, Lease, Visit, Vote
+from harvest.state.redis_frontier import RedisFrontier
+from harvest.state.runs import timestamp
+from harvest.state.stored import Stored
+
+# After this many failures in a row, the home page is asked whether the whole site has gone.
+OUTAGE_STREAK = 5
+
+_REDIRECTS = {301, 302, 303, 307, 308}
+
+
+class SiteSpider(HarvestSpider):
+    name = "site"
+    always_counted = ("page", "media", "error")
+    options: SiteOptions
+
+    def parse_page(self, response: Response, page: Resource) -> None:
+        """Override this to add keys to a page's record."""
+
+    @classmethod
+    def update_settings(cls, settings: BaseSettings) -> None:
+        super().update_settings(settings)
+        for pipeline, order in ((StemPipeline, 100), (NtvPipeline, 110), (StatePipeline, 10_000)):
+            settings.setdefault_in_component_priority_dict("ITEM_PIPELINES", pipeline, order)
+
+    def configure(self, config: Config, arguments: dict[str, Any]) -> None:
+        given = config.options_with(arguments)
+        self.options = parse_options(SiteOptions, {name: self.secrets.expand(given[name], name) for name in given})
+        self.start_url = self.options.host
+        site = authority_of(self.start_url)
+        self.file_name_parts["name"] = site.replace(".", " ").replace(":", " ")
+        self.feed_defaults = {"title": site, "link": self.start_url, "wk_names": {"category": "change"}}
+        self.is_complete = False
+        self._known_ballot: Ballot | None = None
+        self._uncommitted: dict[int, tuple[Lease, Visit]] = {}
+        self._failures_in_a_row = 0
+
+    def open_state(self, folder: Path | None) -> None:
+        patience = self.settings.getint("HARVEST_LEASE_TIMEOUT")
+        self.frontier, self._run = open_frontier(self.options, folder, self.politeness, patience, self.resources)
+        is_kept = self._run or self.options.redis
+        self.advice_when_stopped = "run the same command to go on" if is_kept else "with -a state=DIR a run can be resumed"
+        if self._run and self._run.is_resumed:
+            self.logger.info("resuming the cut run in %s", folder)
+        elif self.options.redis and self.frontier.recall("finished"):
+            self.logger.warning("this crawl has finished, so it is only exported again; harvest clear starts it anew")
+        self.frontier.add([(self.start_url, 1, LINKED)], Origin().pack())
+
+    async def start(self) -> AsyncIterator[Any]:
+        """Every request comes from `next_request`."""
+        return
+        yield
+
+    @property
+    def _ballot(self) -> Ballot:
+        """The scope, once the start URL has led to a page. Another worker may have been the one to see that."""
+        self._known_ballot = self._known_ballot or Ballot(self.options, self.frontier.recall("home"))
+        return self._known_ballot
+
+    def next_request(self) -> Request | None:
+        lease = self.frontier.lease()
+        if not lease:
+            return None
+        origin = Origin.unpack(lease.context)
+        previous = self._previous(lease)
+        meta: dict[str, Any] = {"dont_redirect": True, "lease": lease, "origin": origin, "previous": previous}
+        if lease.role == LINKED:
+            meta |= {"harvest_sample": "files", "harvest_render": bool(self.options.render)}
+        elif lease.role & SITEMAP:
+            meta |= {"download_maxsize": MAX_SITEMAP_SIZE, "dont_redirect": False}
+        else:
+            meta |= {"harvest_sample": "all", "dont_retry": not self._ballot.scope.is_on_site(lease.url)}
+        # What a script puts in a page can change while its source stays the same.
+        is_conditional = self._run and self._run.is_comparable and not meta.get("harvest_render")
+        headers = previous.validators if previous and is_conditional else None
+        return Request(lease.url, self._answered, headers=headers, meta=meta, errback=self._failed)
+
+    def _previous(self, lease: Lease) -> Stored | None:
+        """The last run's record, unless it was a page then and is only measured now, or the other way round."""
+        previous = self._run.previous(lease.url) if self._run else None
+        if not previous or lease.role == RECHECK:
+            return previous
+        record = previous.record
+        was_measured_page = record["kind"] == "file" and record["content_type"] in HTML_TYPES
+        return None if (was_measured_page if lease.role == LINKED else record["kind"] == "page") else previous
+
+    def has_work(self) -> bool:
+        if not self.frontier.is_drained():
+            return True
+        if self._run and not self.frontier.is_capped() and (unseen := self._run.unseen_pages()):
+            # Only asking tells a removed page from one that merely lost its links.
+            admitted = set(filter(self._ballot.scope.admits_page, unseen))
+            self._run.exclude(url for url in unseen if url not in admitted)
+            self.frontier.add([(url, 1, RECHECK) for url in unseen if url in admitted], Origin(depth=1).pack())
+        self.is_complete = self.frontier.is_drained()
+        return not self.is_complete
+
+    def keep_alive(self) -> None:
+        if isinstance(self.frontier, RedisFrontier):
+            self.frontier.keep_alive()
+
+    async def _answered(self, response: Response) -> Resource | Request | None:
+        meta = response.meta
+        lease, origin = meta["lease"], meta["origin"]
+        self.logger.debug("%s answered %s", response.url, response.status)
+        with self.outcome.guard():
+            if lease.role & SITEMAP:
+                return self._read_sitemap(lease, origin, response)
+            stored = read_answer(lease.url, origin, response, may_be_page=lease.role == LINKED)
+            if response.status in _REDIRECTS and (location := response.headers.get("Location")):
+                return await self._redirected(response, stored, join(response.url, location.decode(errors="replace")))
+            if stored.record["kind"] == "page":
+                self.parse_page(response, stored.record)
+            return await self._conclude(meta, stored)
+        return None
+
+    async def _failed(self, failure: Failure) -> Resource | None:
+        if self.is_fatal(failure):
+            return None
+        error, meta = failure.value, failure.request.meta  # type: ignore[attr-defined]
+        assert error
+        lease, origin = meta["lease"], meta["origin"]
+        with self.outcome.guard():
+            if isinstance(error, Disallowed) and origin.depth:
+                self.crawler.stats.inc_value("harvest/forbidden_by_robots")
+                if self._run:
+                    self._run.exclude([lease.url])
+                self.frontier.finish(lease, Visit())
+                return None
+            if isinstance(error, DownloadConnectionRefusedError):
+                self._failures_in_a_row += OUTAGE_STREAK * self._is_on_home(lease.url, origin)
+            is_lasting = isinstance(error, Unfetchable)
+            return await self._conclude(meta, failed(lease.url, origin, describe(error)), is_lasting=is_lasting)
+        return None
+
+    async def _redirected(self, response: Response, stored: Stored, location: str) -> Resource | Request | None:
+        assert response.request
+        meta, record = response.meta, stored.record
+        lease, origin = meta["lease"], meta["origin"]
+        target = normalise(location)
+        chain = (*origin.redirects, lease.url)
+        if target == lease.url and not meta.get("respelled") and location != response.url:
+            # It differs only in what normalising removes, such as a session id, and the site insists on that.
+            return response.request.replace(url=location, meta=meta | {"respelled": True})
+        if target in chain or len(chain) > self.settings.getint("REDIRECT_MAX_TIMES"):
+            record["error"] = "redirect loop" if target in chain else "too many redirects"
+            return await self._conclude(meta, stored)
+
+        record.update(kind="redirect", error=None, location=target or location)
+        if not target or (origin.depth and not self._ballot.follows_redirect(lease.url, target, lease.role)):
+            return await self._conclude(meta, stored)
+        if lease.role == RECHECK:
+            return self._propose(meta, Visit(stored=stored))
+        visit = Visit([(target, URGENT, lease.role)], origin._replace(redirects=chain).pack(), stored)
+        # A target that is visited for other reasons cannot stand for this URL as well.
+        stored.is_hop = not self.frontier.knows(target)
+        return self._propose(meta, visit)
+
+    def _read_sitemap(self, lease: Lease, origin: Origin, response: Response) -> Resource | None:
+        try:
+            if response.status != 200:
+                raise HarvestError(f"HTTP {response.status}")
+            self.frontier.finish(lease, Visit(self._ballot.of_sitemap(response.url, response.body), lease.context))
+        except HarvestError as error:
+            self.logger.warning("the sitemap %s cannot be used: %s", lease.url, error)
+            stored = failed(lease.url, origin, str(error))
+            stored.record["status"] = response.status
+            return self._propose(response.meta, Visit(stored=stored))
+        return None
+
+    async def _conclude(self, meta: dict[str, Any], stored: Stored, *, is_lasting: bool = False) -> Resource | None:
+        """Turn an answer that is not followed further into its visit."""
+        lease, origin, record = meta["lease"], meta["origin"], stored.record
+        is_unchanged = record["status"] == 304 and meta["previous"]
+        votes: list[Vote] = []
+        if not origin.depth:
+            if record["kind"] != "page" and not is_unchanged:
+                raise _bad_start(record)
+            self.frontier.note("home", lease.url)
+            votes = await self._sitemap_votes(lease.url)
+        elif self._is_on_home(lease.url, origin):
+            await self._watch_for_outage(is_outage(record) and not is_lasting)
+        if lease.role == RECHECK and record["status"] not in {404, 410}:
+            self.frontier.finish(lease, Visit())
+            return None
+        if self._run:
+            stored = compare(stored, meta["previous"], is_lasting=is_lasting)
+        children = Origin(origin.depth + 1, (), tuple(stored.shape))
+        return self._propose(meta, Visit(votes + self._ballot.of_page(stored), children.pack(), stored))
+
+    def _propose(self, meta: dict[str, Any], visit: Visit) -> Resource | None:
+        """The record to yield. The visit takes effect in `commit`, once the pipelines are through with it."""
+        assert visit.stored
+        if self._run and "change" not in visit.stored.record:
+            compare(visit.stored, meta["previous"], is_lasting=True)
+        if visit.stored.is_hop:
+            self.frontier.finish(meta["lease"], visit)
+            return None
+        record = visit.stored.record
+        if str(record["error"]).startswith("trap"):
+            self.logger.warning("%s is not followed: %s", record["url"], record["error"])
+        self._uncommitted[id(record)] = meta["lease"], visit
+        return record
+
+    def commit(self, record: Resource, *, keep: bool = True) -> bool:
+        if id(record) not in self._uncommitted:
+            return True
+        lease, visit = self._uncommitted.pop(id(record))
+        visit.stored = visit.stored if keep else None
+        return self.frontier.finish(lease, visit)
+
+    def _is_on_home(self, url: str, origin: Origin) -> bool:
+        return bool(origin.depth) and authority_of(url) == authority_of(self._ballot.home)
+
+    async def _watch_for_outage(self, is_failure: bool) -> None:
+        """A site that dies halfway must fail the run, or a file of errors would replace the last good one."""
+        self._failures_in_a_row = self._failures_in_a_row + 1 if is_failure else 0
+        if self._failures_in_a_row < OUTAGE_STREAK:
+            return
+        home = self._ballot.home
+        try:
+            response = await self.crawler.engine.download_async(Request(home, meta={"harvest_sample": "all"}))
+            problem = f"HTTP {response.status}" if response.status >= 400 else None
+        except Exception as error:
+            problem = describe(error)
+        if problem:
+            raise SiteUnavailableError(f"it stopped answering during the crawl; {home}: {problem}")
+        self._failures_in_a_row = 0
+
+    async def _sitemap_votes(self, home: str) -> list[Vote]:
+        if not self.options.sitemap:
+            return []
+        if isinstance(self.options.sitemap, str):
+            return [(self.options.sitemap, URGENT, SITEMAP)]
+        robots = self.crawler.get_downloader_middleware(RobotsMiddleware)
+        rules = await robots.rules_for(home) if robots else None
+        named = [url for each in (rules.sitemaps if rules else ()) if (url := resolve(home, each))]
+        on_site = [url for url in named if self._ballot.scope.is_on_site(url)]
+        return [(url, URGENT, SITEMAP) for url in on_site or [f"{origin_of(home)}/sitemap.xml"]]
+
+    def remember(self) -> None:
+        options = self.options
+        summary = {"start_url": self.start_url, "home": self._ballot.home, "is_capped": self.frontier.is_capped()}
+        summary |= {"max": options.max, "stemmer": options.stemmer, "render": options.render, "external": options.external}
+        if summary["is_capped"]:
+            self.outcome.remarks.insert(0, f"stopped at max={options.max}")
+        if self._run:
+            self._run.finish(summary)
+        elif options.redis:
+            self.frontier.note("finished", summary | {"finished_at": timestamp()})
+
+
+def _bad_start(record: Resource) -> HarvestError:
+    if record["kind"] == "error":
+        return SiteUnavailableError(f"{record['url']}: {record['error']}")
+    what = f"redirects to {record['location']}" if record["location"] else f"is {record['content_type']}"
+    return HarvestError(f"{record['url']} {what}, which is not a web page")

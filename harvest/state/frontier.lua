@@ -1,0 +1,108 @@
+-- The Redis frontier's steps, each atomic. frontier.py describes the algorithm and sqlite_frontier.py is its twin.
+local notes, urls, ranking, extras, window, entries, visits, ready, leases, workers, records = unpack(KEYS)
+local step, worker, max_pages, window_size = ARGV[1], ARGV[2], tonumber(ARGV[3]), tonumber(ARGV[4])
+local LINKED = 1
+-- A score is (order of first sighting - votes * SPAN), exact in a double up to 2^27 URLs and 2^26 votes.
+local SPAN = 2 ^ 27
+
+local function counter(name)
+  return tonumber(redis.call('HGET', notes, name) or 0)
+end
+
+local function count(votes, context)
+  for _, vote in ipairs(votes) do
+    local url, roles = vote[1], vote[3]
+    -- A waiting URL holds its roles in two digits and then its context. A visited one holds ''.
+    local known = redis.call('HGET', urls, url)
+    if known ~= '' then
+      local change = -vote[2] * SPAN
+      if known then
+        roles = bit.bor(roles, tonumber(known:sub(1, 2)))
+      else
+        change = change + redis.call('HINCRBY', notes, 'sightings', 1)
+      end
+      redis.call('HSET', urls, url, string.format('%02d', roles) .. (known and known:sub(3) or context))
+      local score = redis.call('ZINCRBY', ranking, string.format('%.0f', change), url)
+      if roles ~= LINKED then redis.call('ZADD', extras, score, url) end
+    end
+  end
+end
+
+local function refill()
+  while redis.call('LLEN', window) < window_size do
+    local has_room = max_pages == 0 or counter('claimed') < max_pages
+    local url = redis.call('ZRANGE', has_room and ranking or extras, 0, 0)[1]
+    if not url then return end
+    local known = redis.call('HGET', urls, url)
+    local role = bit.band(tonumber(known:sub(1, 2)), bit.bnot(LINKED))
+    if has_room and bit.band(tonumber(known:sub(1, 2)), LINKED) ~= 0 then
+      role = LINKED
+      redis.call('HINCRBY', notes, 'claimed', 1)
+    end
+    redis.call('ZREM', ranking, url)
+    redis.call('ZREM', extras, url)
+    redis.call('HSET', urls, url, '')
+    redis.call('HSET', entries, url, string.format('%02d', role) .. known:sub(3))
+    redis.call('RPUSH', window, url)
+    redis.call('RPUSH', ready, url)
+  end
+end
+
+local function settle(url)
+  local votes, context, is_page = unpack(cjson.decode(redis.call('HGET', visits, url)))
+  if not is_page and tonumber(redis.call('HGET', entries, url):sub(1, 2)) == LINKED then
+    redis.call('HINCRBY', notes, 'claimed', -1)
+  end
+  redis.call('HDEL', visits, url)
+  redis.call('HDEL', entries, url)
+  redis.call('LREM', window, 1, url)
+  count(votes, context)
+  refill()
+end
+
+local function take_back(holder)
+  local held = redis.call('HGETALL', leases)
+  for i = 1, #held, 2 do
+    if held[i + 1] == holder then
+      redis.call('HDEL', leases, held[i])
+      redis.call('LPUSH', ready, held[i])
+    end
+  end
+  redis.call('ZREM', workers, holder)
+end
+
+if step == 'add' then
+  count(cjson.decode(ARGV[5]), ARGV[6])
+  refill()
+elseif step == 'beat' then
+  local now = tonumber(redis.call('TIME')[1])
+  redis.call('ZADD', workers, now + tonumber(ARGV[5]), worker)
+  for _, dead in ipairs(redis.call('ZRANGEBYSCORE', workers, '-inf', '(' .. now)) do take_back(dead) end
+elseif step == 'leave' then
+  take_back(worker)
+elseif step == 'lease' then
+  local concurrency, holders, own = tonumber(ARGV[5]), redis.call('HVALS', leases), 0
+  for _, holder in ipairs(holders) do
+    if holder == worker then own = own + 1 end
+  end
+  local share = math.ceil(concurrency / redis.call('ZCARD', workers))
+  if #holders >= concurrency or own >= share or not redis.call('ZSCORE', workers, worker) then return false end
+  local url = redis.call('LPOP', ready)
+  if not url then return false end
+  redis.call('HSET', leases, url, worker)
+  return { url, redis.call('HGET', entries, url) }
+elseif step == 'finish' then
+  local url, visit, record = ARGV[5], ARGV[6], ARGV[7]
+  if redis.call('HGET', leases, url) ~= worker then return 0 end
+  redis.call('HDEL', leases, url)
+  redis.call('HSET', visits, url, visit)
+  if record ~= '' then redis.call('RPUSH', records, worker .. record) end
+  if max_pages == 0 then
+    settle(url)
+  else
+    while redis.call('HEXISTS', visits, redis.call('LINDEX', window, 0) or '') == 1 do
+      settle(redis.call('LINDEX', window, 0))
+    end
+  end
+  return 1
+end
