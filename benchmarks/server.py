@@ -29,7 +29,10 @@ def generated_page(path, pages):
     targets = [2 * number + 1, 2 * number + 2, *chance.choices(range(pages), k=8)]
     links = "".join(f'<li><a href="/{target}.html">page</a>' for target in targets if target < pages)
     text = " ".join(chance.choices(WORDS, k=300))
-    return f"<!doctype html><meta charset=utf-8><title>Page {number}</title><p>{text}<ul>{links}</ul>".encode(), "text/html"
+    return (
+        f"<!doctype html><meta charset=utf-8><title>Page {number}</title><p>{text}<ul>{links}</ul>".encode(),
+        "text/html",
+    )
 
 
 async def main():

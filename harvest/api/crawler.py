@@ -52,7 +52,9 @@ class Crawler:
         if callback is not None and not callable(callback):
             raise ConfigError("callback: must be a function of a URL and its record")
         self._spider = SiteSpider if ua is None or isinstance(ua, str) else _offline_spider(ua)
-        self._arguments = {name: value for name, value in {"host": host, "max": max, **options}.items() if value is not None}
+        self._arguments = {
+            name: value for name, value in {"host": host, "max": max, **options}.items() if value is not None
+        }
         if "config" not in options:
             parse_options(SiteOptions, load_config(None).options_with(self._arguments))
 

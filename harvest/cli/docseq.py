@@ -4,7 +4,8 @@ import sys
 from collections.abc import Iterator
 from contextlib import nullcontext
 
-from harvest.cli.filters import FilterParser, Problem, run_command, write_sequence
+from harvest.cli.filters import FilterParser, Problem, write_sequence
+from harvest.cli.running import run_command
 from harvest.errors import HarvestError
 from harvest.pages.docseq import read_documents, to_xml
 

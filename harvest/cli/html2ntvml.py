@@ -7,7 +7,8 @@ from collections import deque
 from collections.abc import Iterator
 from itertools import chain, islice
 
-from harvest.cli.filters import FilterParser, Problem, run_command, write_sequence
+from harvest.cli.filters import FilterParser, Problem, write_sequence
+from harvest.cli.running import run_command
 from harvest.errors import HarvestError
 from harvest.pages import ntv
 

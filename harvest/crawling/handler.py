@@ -47,7 +47,9 @@ class HttpHandler(BaseDownloadHandler):
         self._timeout = self._settings.getfloat("DOWNLOAD_TIMEOUT")
         self._verifies = self._settings.getbool("DOWNLOAD_VERIFY_CERTIFICATES")
         self._own_host = urlsplit(getattr(crawler.spider, "start_url", "")).hostname
-        self._site_is_public: bool | None = {"refuse": True, "allow": False}.get(self._settings["HARVEST_PRIVATE_ADDRESSES"])
+        self._site_is_public: bool | None = {"refuse": True, "allow": False}.get(
+            self._settings["HARVEST_PRIVATE_ADDRESSES"]
+        )
         self._sessions: dict[bool, aiohttp.ClientSession] = {}
 
     async def download_request(self, request: Request) -> Response:
@@ -56,7 +58,11 @@ class HttpHandler(BaseDownloadHandler):
         try:
             url = URL(request.url, encoded=True)
             is_off_site = url.raw_host != self._own_host and not meta.get("harvest_trusted")
-            headers = [(name.decode(), value.decode("latin-1")) for name, all_ in request.headers.items() for value in all_ or ()]
+            headers = [
+                (name.decode(), value.decode("latin-1"))
+                for name, all_ in request.headers.items()
+                for value in all_ or ()
+            ]
             async with asyncio.timeout(timeout or None):
                 session = await self._session(is_off_site and not meta.get("proxy"))
                 started = time.perf_counter()

@@ -80,7 +80,9 @@ class Outcome:
     def tally(self) -> str:
         usual = getattr(self._crawler.spider, "always_counted", ("item",))
         counts = {kind: self.counts[kind] for kind in (*usual, *sorted(self.counts))}
-        return ", ".join(f"{count:,} {_NOUNS.get(kind, kind)}{'' if count == 1 else 's'}" for kind, count in counts.items())
+        return ", ".join(
+            f"{count:,} {_NOUNS.get(kind, kind)}{'' if count == 1 else 's'}" for kind, count in counts.items()
+        )
 
     async def _conclude(self, spider: Spider, reason: str) -> None:
         stats = self._crawler.stats

@@ -114,7 +114,9 @@ class PlaywrightRenderer:
         response = self._cache.get(asked.url)
         if response is None:
             meta = {"harvest_part_of_page": True}
-            request = Request(asked.url, method=asked.method, body=asked.post_data_buffer, headers=asked.headers, meta=meta)
+            request = Request(
+                asked.url, method=asked.method, body=asked.post_data_buffer, headers=asked.headers, meta=meta
+            )
             try:
                 response = await self._crawler.engine.download_async(request)
             except Exception:

@@ -40,7 +40,9 @@ class RenderMiddleware:
         return cls(renderer)
 
     async def process_response(self, request: Request, response: Response) -> Response:
-        if not (request.meta.get("harvest_render") and isinstance(response, HtmlResponse) and response.status // 100 == 2):
+        if not (
+            request.meta.get("harvest_render") and isinstance(response, HtmlResponse) and response.status // 100 == 2
+        ):
             return response
         request.meta["harvest_measured"] = len(response.body), len(response.body)
         html = await self._renderer.render(response)

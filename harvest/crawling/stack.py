@@ -30,6 +30,7 @@ DEFAULTS: dict[str, Any] = {
         "harvest.crawling.robots.RobotsMiddleware": 100,
         "harvest.crawling.headers.SiteHeadersMiddleware": 510,
         "harvest.crawling.rendering.RenderMiddleware": 540,
+        "harvest.crawling.redirects.RedirectMiddleware": 600,
     },
 }
 
@@ -52,7 +53,7 @@ _STOCK = {
     "EXTENSIONS_BASE": {"CoreStats", "CloseSpider"},
     "DOWNLOADER_MIDDLEWARES_BASE": {
         *("HttpAuthMiddleware", "DefaultHeadersMiddleware", "UserAgentMiddleware", "RetryMiddleware"),
-        *("HttpCompressionMiddleware", "RedirectMiddleware", "HttpProxyMiddleware", "HttpCacheMiddleware"),
+        *("HttpCompressionMiddleware", "HttpProxyMiddleware", "HttpCacheMiddleware"),
     },
 }
 

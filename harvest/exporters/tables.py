@@ -11,10 +11,15 @@ from scrapy.crawler import Crawler
 from scrapy.exporters import BaseItemExporter
 
 from harvest.items import Hit, Record
+from harvest.pages.urls import authority_of
 from harvest.webfetch.dataset import Dataset, infer_wk_names
 from harvest.webfetch.formats import WRITERS
 from harvest.webfetch.options import output_options
 from harvest.webfetch.values import as_text
+
+
+def site_feed_defaults(start_url: str) -> dict[str, Any]:
+    return {"title": authority_of(start_url), "link": start_url, "wk_names": {"category": "change"}}
 
 
 class _Spool:

@@ -94,7 +94,11 @@ def _read_references(node: LexborNode, document: Document) -> None:
         if target := attributes.get("href") or attributes.get("src"):
             document.links.append(target)
     else:
-        sources = [attributes.get("src"), attributes.get("poster"), *_SRCSET_URL.findall(attributes.get("srcset") or "")]
+        sources = [
+            attributes.get("src"),
+            attributes.get("poster"),
+            *_SRCSET_URL.findall(attributes.get("srcset") or ""),
+        ]
         document.embeds += [source for source in sources if source]
 
 

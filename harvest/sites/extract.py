@@ -41,6 +41,7 @@ class Extractor:
         self._dates = DateReader(options.search_language, options.search_day_first)
         self.page_keys = self._page_rules.field_keys
         self.row_keys = [rule.key for rule in self._hit_rules.rows]
+        self.rule_keys = [key for rule in self._hit_rules.rows for key in rule.field_keys.values()]
         self.field_keys = {
             "url" if name == "add_url" else _LISTS.get(name, name): key
             for name, key in self._hit_rules.field_keys.items()

@@ -49,12 +49,16 @@ def _read_xml(body: bytes, name: str, content_type: str | None, wk_names: dict[s
     if b"<!ENTITY" in body and body.count(b"&") * len(body.partition(b"]>")[0]) > 10**8:
         raise HarvestError(f"{name} declares entities that could expand to over 100 MB")
     # Given a string, feedparser would open it as a URL or a path.
-    parsed = feedparser.parse(io.BytesIO(body.lstrip(b" \t\r\n")), response_headers={"content-type": content_type or ""})
+    parsed = feedparser.parse(
+        io.BytesIO(body.lstrip(b" \t\r\n")), response_headers={"content-type": content_type or ""}
+    )
     if not parsed.get("version"):
         raise LayoutChangedError(f"{name} is not RSS, Atom, RDF or wf")
     error = parsed.get("bozo_exception")
     # feedparser forgives bad XML, but half a file is not the whole feed.
-    if hasattr(error, "getLineNumber") and not any(end in body[-2000:] for end in (b"</rss", b"</feed", b":RDF>", b":feed>")):
+    if hasattr(error, "getLineNumber") and not any(
+        end in body[-2000:] for end in (b"</rss", b"</feed", b":RDF>", b":feed>")
+    ):
         raise LayoutChangedError(f"{name} is cut short at line {error.getLineNumber()}")
     feed = parsed.feed
     base = hit_url(name, feed.get("link", "")) if "://" not in name else name
@@ -77,7 +81,9 @@ def _entry(entry: Any, base: str) -> Hit:
         {
             "url": hit_url(base, link),
             "title": _text(entry, "title"),
-            "date": datetime(*moment[:5], min(moment[5], 59), tzinfo=UTC).isoformat() if moment and moment[0] > 0 else None,
+            "date": datetime(*moment[:5], min(moment[5], 59), tzinfo=UTC).isoformat()
+            if moment and moment[0] > 0
+            else None,
             "summary": _text(entry, "summary"),
             "author": entry.get("author"),
             "category": ", ".join(filter(None, (tag.get("term") for tag in entry.get("tags", ())))) or None,

@@ -25,7 +25,7 @@ def web_url(value: Any) -> str:
     return url
 
 
-def _start_url(value: Any) -> str:
+def start_url(value: Any) -> str:
     url = single(value)
     # A bare host name, as people type it in a browser
     if re.fullmatch(r"[\w-]+(\.[\w-]+)*\.[a-zA-Z]{2,}(/\S*)?", url):
@@ -39,7 +39,7 @@ def _patterns(value: Any) -> tuple[Pattern, ...]:
 
 
 def _sitemap(value: Any) -> str | bool:
-    return _start_url(value) if "/" in str(value) else yes_or_no(value)
+    return start_url(value) if "/" in str(value) else yes_or_no(value)
 
 
 def _stopwords(value: Any) -> frozenset[str]:
@@ -93,7 +93,7 @@ class StemOptions:
 
 @dataclass(frozen=True, kw_only=True)
 class SiteOptions(CommonOptions, StemOptions):
-    host: str = option(_start_url, "")
+    host: str = option(start_url, "")
     max: int = option(whole_number(0), 200)
     scope: str = option(one_of(SCOPES), "site")
     allow: tuple[Pattern, ...] = option(_patterns, ())

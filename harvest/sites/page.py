@@ -19,7 +19,9 @@ class ResultPage:
 
     @cached_property
     def selector(self) -> Selector:
-        if re.match(r"\s*<\?xml", self.text) and not re.search(r"<html|<!doctype html", self.text[:2000], re.IGNORECASE):
+        if re.match(r"\s*<\?xml", self.text) and not re.search(
+            r"<html|<!doctype html", self.text[:2000], re.IGNORECASE
+        ):
             selector = Selector(self.text.lstrip(), type="xml")
             selector.remove_namespaces()
             return selector

@@ -45,7 +45,7 @@ class Paging:
     def refused(self, status: int) -> None:
         """The site answered with an error status, which for a page number past the end is no failure."""
         assert self.request
-        if not (self._pages and self._is_numbered and status in {404, 410, 416} and not self._expects_more()):
+        if not (self._pages and self._is_numbered and status in {404, 410, 416} and not self.expects_more()):
             page = f"page {self._pages + 1}, " if self._pages else ""
             raise SiteUnavailableError(f"{page}{self.request.url} answered HTTP {status}")
         self.request = None
@@ -121,14 +121,16 @@ class Paging:
         values = dict(parse_qsl(urlsplit(url).query, True, encoding=options.search_encoding or "utf-8"))
         asked = values.get(options.search_prefix.removesuffix("="))
         # Some sites respell the query, so only one that shares no word with it is another search.
-        return asked is None or not options.query or any(word in asked.lower() for word in options.query.lower().split())
+        return (
+            asked is None or not options.query or any(word in asked.lower() for word in options.query.lower().split())
+        )
 
     def _query_box(self, page: ResultPage) -> str | None:
         """The name of the form field in which the page repeats the query."""
         query = self._query.options.query
         if not query or "<input" not in page.text.lower():
             return None
-        return page.selector.xpath("//input[@value=$query]/@name", query=query).get()
+        return page.selector.xpath("//input[@value=$words]/@name", words=query).get()
 
     def _has_left_the_results(self, page: ResultPage) -> bool:
         """The first page had the query in its search box, and this one has an empty box and no query in its URL."""
@@ -137,7 +139,7 @@ class Paging:
         boxes = page.selector.xpath("//input[@name=$name]", name=self._echo)
         return bool(boxes) and not any(box.attrib.get("value", "").strip() for box in boxes)
 
-    def _expects_more(self) -> bool:
+    def expects_more(self) -> bool:
         return self.count is not None and self._rows < self.count * _COUNT_TOLERANCE
 
     def _check_empty(self, found: Extraction, page: ResultPage) -> None:
@@ -147,7 +149,7 @@ class Paging:
         problem = f"{rules} matched no row at {page.url}"
         if any(found.matches[key] for key in self._extractor.row_keys):
             problem = f"{' and '.join(self._extractor.field_keys.values())} found nothing in any row at {page.url}"
-        if self._expects_more():
+        if self.expects_more():
             raise LayoutChangedError(f"{problem}, though the site claims {self.count} results")
         is_promised = self._pages == 1 or (not self._is_numbered and self.count is None)
         if is_promised and (marker := self._extractor.page_keys.get("no_results")):

@@ -73,7 +73,9 @@ def _read(section: Section, *, is_hit: bool) -> Rules:
             continue
         stem, kind = _ALIASES.get(parts[1], parts[1]), parts[2]
         if kind == "pat" and (is_hit or unused_list or stem not in PAGE_FIELDS):
-            rules.rows.append(_pattern_rule(names if unused_list or "(?P<" not in value else None, written, value, place))
+            rules.rows.append(
+                _pattern_rule(names if unused_list or "(?P<" not in value else None, written, value, place)
+            )
             unused_list = None
         elif is_hit and _ROW.fullmatch(stem):
             if kind not in {"css", "xpath", "json"}:

@@ -57,7 +57,11 @@ class Query:
             child, css = self.expression.startswith(">"), self.expression.lstrip("> ")
             return list(scope.xpath(css2xpath(css).replace("descendant-or-self::", "", child)))
         # In a row, //a would find the whole page's first link every time.
-        return list(scope.xpath(f".{self.expression}" if self.expression.startswith("//") and _is_row(scope) else self.expression))
+        return list(
+            scope.xpath(
+                f".{self.expression}" if self.expression.startswith("//") and _is_row(scope) else self.expression
+            )
+        )
 
 
 def _is_row(scope: Selector) -> bool:

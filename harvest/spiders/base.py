@@ -50,6 +50,8 @@ class HarvestSpider(Spider):
     def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
         """Errors belong here: raised from start(), they would end in exit status 0."""
         spider = super().from_crawler(crawler)
+        # Once more, as `scrapy crawl` has put the project's tables of components back in place of the merged ones.
+        cls.update_settings(crawler.settings)
         try:
             spider._set_up({**cls.arguments, **kwargs})
         except BaseException:

@@ -22,7 +22,9 @@ def open_frontier(
     arguments = _deciding_arguments(options)
     if options.redis:
         arguments["concurrency"] = concurrency
-        shared = RedisFrontier(options.redis, options.host, arguments, window=window, concurrency=concurrency, patience=patience)
+        shared = RedisFrontier(
+            options.redis, options.host, arguments, window=window, concurrency=concurrency, patience=patience
+        )
         politeness.turns = shared
         return resources.enter_context(closing(shared)), None
     if folder:

@@ -84,6 +84,10 @@ class SearchSpider(HitSpider):
                 return
             if self.paging.request and self.is_full:
                 self.outcome.remarks.append(f"stopped at max={self.options.max}")
+            elif not self.paging.request and self.paging.expects_more():
+                # Sites that cap their results do this too, so it is no failure.
+                self.logger.warning("paging ended early: the site claims %s results", self.paging.count)
+                self.outcome.remarks.append(f"the site claims {self.paging.count:,}")
             yield from self.carried_over(stopped_early=stops_here and self.paging.request is not None)
 
     def _trace(self, text: str) -> None:

@@ -7,7 +7,6 @@ from typing import Any
 from scrapy import Request
 from scrapy.exceptions import DownloadConnectionRefusedError
 from scrapy.http import Response
-from scrapy.settings import BaseSettings
 from twisted.python.failure import Failure
 
 from harvest.arguments import parse_options
@@ -15,6 +14,7 @@ from harvest.crawling.failures import Disallowed, Unfetchable, describe
 from harvest.crawling.handler import HTML_TYPES
 from harvest.crawling.robots import RobotsMiddleware
 from harvest.errors import HarvestError, SiteUnavailableError
+from harvest.exporters.tables import site_feed_defaults
 from harvest.items import Resource
 from harvest.pages.urls import authority_of, join, normalise, origin_of, resolve
 from harvest.pipelines import NtvPipeline, StemPipeline
@@ -44,19 +44,15 @@ class SiteSpider(HarvestSpider):
     def parse_page(self, response: Response, page: Resource) -> None:
         """Override this to add keys to a page's record."""
 
-    @classmethod
-    def update_settings(cls, settings: BaseSettings) -> None:
-        super().update_settings(settings)
-        for pipeline, order in ((StemPipeline, 100), (NtvPipeline, 110), (StatePipeline, 10_000)):
-            settings.setdefault_in_component_priority_dict("ITEM_PIPELINES", pipeline, order)
-
     def configure(self, config: Config, arguments: dict[str, Any]) -> None:
+        for pipeline, order in ((StemPipeline, 100), (NtvPipeline, 110)):
+            self.settings.setdefault_in_component_priority_dict("ITEM_PIPELINES", pipeline, order)
+        self.settings.set_in_component_priority_dict("ITEM_PIPELINES", StatePipeline, 10_000)
         given = config.options_with(arguments)
         self.options = parse_options(SiteOptions, {name: self.secrets.expand(given[name], name) for name in given})
         self.start_url = self.options.host
-        site = authority_of(self.start_url)
-        self.file_name_parts["name"] = site.replace(".", " ").replace(":", " ")
-        self.feed_defaults = {"title": site, "link": self.start_url, "wk_names": {"category": "change"}}
+        self.file_name_parts["name"] = authority_of(self.start_url).replace(".", " ").replace(":", " ")
+        self.feed_defaults = site_feed_defaults(self.start_url)
         self.is_complete = False
         self._known_ballot: Ballot | None = None
         self._uncommitted: dict[int, tuple[Lease, Visit]] = {}
@@ -66,7 +62,9 @@ class SiteSpider(HarvestSpider):
         patience = self.settings.getint("HARVEST_LEASE_TIMEOUT")
         self.frontier, self._run = open_frontier(self.options, folder, self.politeness, patience, self.resources)
         is_kept = self._run or self.options.redis
-        self.advice_when_stopped = "run the same command to go on" if is_kept else "with -a state=DIR a run can be resumed"
+        self.advice_when_stopped = (
+            "run the same command to go on" if is_kept else "with -a state=DIR a run can be resumed"
+        )
         if self._run and self._run.is_resumed:
             self.logger.info("resuming the cut run in %s", folder)
         elif self.options.redis and self.frontier.recall("finished"):
@@ -78,7 +76,6 @@ class SiteSpider(HarvestSpider):
         return
         yield
 
-    @property
     def _ballot(self) -> Ballot:
         """The scope, once the start URL has led to a page. Another worker may have been the one to see that."""
         self._known_ballot = self._known_ballot or Ballot(self.options, self.frontier.recall("home"))
@@ -96,7 +93,7 @@ class SiteSpider(HarvestSpider):
         elif lease.role & SITEMAP:
             meta |= {"download_maxsize": MAX_SITEMAP_SIZE, "dont_redirect": False}
         else:
-            meta |= {"harvest_sample": "all", "dont_retry": not self._ballot.scope.is_on_site(lease.url)}
+            meta |= {"harvest_sample": "all", "dont_retry": not self._ballot().scope.is_on_site(lease.url)}
         # What a script puts in a page can change while its source stays the same.
         is_conditional = self._run and self._run.is_comparable and not meta.get("harvest_render")
         headers = previous.validators if previous and is_conditional else None
@@ -116,7 +113,7 @@ class SiteSpider(HarvestSpider):
             return True
         if self._run and not self.frontier.is_capped() and (unseen := self._run.unseen_pages()):
             # Only asking tells a removed page from one that merely lost its links.
-            admitted = set(filter(self._ballot.scope.admits_page, unseen))
+            admitted = set(filter(self._ballot().scope.admits_page, unseen))
             self._run.exclude(url for url in unseen if url not in admitted)
             self.frontier.add([(url, 1, RECHECK) for url in unseen if url in admitted], Origin(depth=1).pack())
         self.is_complete = self.frontier.is_drained()
@@ -174,7 +171,7 @@ class SiteSpider(HarvestSpider):
             return await self._conclude(meta, stored)
 
         record.update(kind="redirect", error=None, location=target or location)
-        if not target or (origin.depth and not self._ballot.follows_redirect(lease.url, target, lease.role)):
+        if not target or (origin.depth and not self._ballot().follows_redirect(lease.url, target, lease.role)):
             return await self._conclude(meta, stored)
         if lease.role == RECHECK:
             return self._propose(meta, Visit(stored=stored))
@@ -187,7 +184,7 @@ class SiteSpider(HarvestSpider):
         try:
             if response.status != 200:
                 raise HarvestError(f"HTTP {response.status}")
-            self.frontier.finish(lease, Visit(self._ballot.of_sitemap(response.url, response.body), lease.context))
+            self.frontier.finish(lease, Visit(self._ballot().of_sitemap(response.url, response.body), lease.context))
         except HarvestError as error:
             self.logger.warning("the sitemap %s cannot be used: %s", lease.url, error)
             stored = failed(lease.url, origin, str(error))
@@ -213,7 +210,7 @@ class SiteSpider(HarvestSpider):
         if self._run:
             stored = compare(stored, meta["previous"], is_lasting=is_lasting)
         children = Origin(origin.depth + 1, (), tuple(stored.shape))
-        return self._propose(meta, Visit(votes + self._ballot.of_page(stored), children.pack(), stored))
+        return self._propose(meta, Visit(votes + self._ballot().of_page(stored), children.pack(), stored))
 
     def _propose(self, meta: dict[str, Any], visit: Visit) -> Resource | None:
         """The record to yield. The visit takes effect in `commit`, once the pipelines are through with it."""
@@ -237,14 +234,14 @@ class SiteSpider(HarvestSpider):
         return self.frontier.finish(lease, visit)
 
     def _is_on_home(self, url: str, origin: Origin) -> bool:
-        return bool(origin.depth) and authority_of(url) == authority_of(self._ballot.home)
+        return bool(origin.depth) and authority_of(url) == authority_of(self._ballot().home)
 
     async def _watch_for_outage(self, is_failure: bool) -> None:
         """A site that dies halfway must fail the run, or a file of errors would replace the last good one."""
         self._failures_in_a_row = self._failures_in_a_row + 1 if is_failure else 0
         if self._failures_in_a_row < OUTAGE_STREAK:
             return
-        home = self._ballot.home
+        home = self._ballot().home
         try:
             response = await self.crawler.engine.download_async(Request(home, meta={"harvest_sample": "all"}))
             problem = f"HTTP {response.status}" if response.status >= 400 else None
@@ -262,13 +259,18 @@ class SiteSpider(HarvestSpider):
         robots = self.crawler.get_downloader_middleware(RobotsMiddleware)
         rules = await robots.rules_for(home) if robots else None
         named = [url for each in (rules.sitemaps if rules else ()) if (url := resolve(home, each))]
-        on_site = [url for url in named if self._ballot.scope.is_on_site(url)]
+        on_site = [url for url in named if self._ballot().scope.is_on_site(url)]
         return [(url, URGENT, SITEMAP) for url in on_site or [f"{origin_of(home)}/sitemap.xml"]]
 
     def remember(self) -> None:
         options = self.options
-        summary = {"start_url": self.start_url, "home": self._ballot.home, "is_capped": self.frontier.is_capped()}
-        summary |= {"max": options.max, "stemmer": options.stemmer, "render": options.render, "external": options.external}
+        summary = {"start_url": self.start_url, "home": self._ballot().home, "is_capped": self.frontier.is_capped()}
+        summary |= {
+            "max": options.max,
+            "stemmer": options.stemmer,
+            "render": options.render,
+            "external": options.external,
+        }
         if summary["is_capped"]:
             self.outcome.remarks.insert(0, f"stopped at max={options.max}")
         if self._run:

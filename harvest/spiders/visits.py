@@ -38,7 +38,9 @@ class Origin(NamedTuple):
 
 
 def failed(url: str, origin: Origin, reason: str) -> Stored:
-    return Stored(Resource.blank(url, origin.depth, kind="error", error=reason, redirects=list(origin.redirects) or None))
+    return Stored(
+        Resource.blank(url, origin.depth, kind="error", error=reason, redirects=list(origin.redirects) or None)
+    )
 
 
 def header(response: Response, name: str) -> str | None:

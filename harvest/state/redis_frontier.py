@@ -60,7 +60,9 @@ class RedisCrawl:
     def _only_crawl(self) -> str:
         crawls: list[str] = sorted(url.decode() for url in self._redis.smembers(_CRAWLS))
         if len(crawls) != 1:
-            raise ConfigError(f"{self.name} holds " + (f"{', '.join(crawls)}; choose with --host" if crawls else "no crawl"))
+            raise ConfigError(
+                f"{self.name} holds " + (f"{', '.join(crawls)}; choose with --host" if crawls else "no crawl")
+            )
         return crawls[0]
 
     def note(self, name: str, value: Any) -> None:

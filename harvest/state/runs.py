@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 from harvest.errors import ConfigError
 from harvest.state.database import locked, open_database, storage_errors
@@ -24,17 +24,6 @@ RUNS_REMEMBERED = 30
 
 def timestamp() -> str:
     return datetime.now(UTC).isoformat(timespec="seconds")
-
-
-class KeptCrawl(Protocol):
-    """A finished crawl."""
-
-    @property
-    def summary(self) -> dict[str, Any]: ...
-
-    def __iter__(self) -> Iterator[Stored]: ...
-
-    def close(self) -> None: ...
 
 
 class Run:
@@ -117,7 +106,9 @@ class FinishedRun:
     def __init__(self, folder: Path) -> None:
         self._path = folder / FILE_NAME
         if not self._path.is_file():
-            raise ConfigError(f"{folder} keeps no crawl; make one with: harvest crawl site -a host=URL -a state={folder}")
+            raise ConfigError(
+                f"{folder} keeps no crawl; make one with: harvest crawl site -a host=URL -a state={folder}"
+            )
         self._database = open_database(self._path, None, FORMAT)
         with storage_errors(self._path):
             self._database.execute("BEGIN")

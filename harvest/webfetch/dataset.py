@@ -52,9 +52,7 @@ class Dataset:
                 del self.wk_names[name]
 
     @classmethod
-    def from_records(
-        cls, records: Iterable[Mapping[str, Any]], wk_names: Mapping[str, str] | None = None
-    ) -> Self:
+    def from_records(cls, records: Iterable[Mapping[str, Any]], wk_names: Mapping[str, str] | None = None) -> Self:
         """The table of a crawl's or a search's records, whose values are plain text."""
         rows = list(records)
         fields = list(dict.fromkeys(name for row in rows for name in row))

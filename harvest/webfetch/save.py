@@ -10,6 +10,7 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Self
 
 from harvest.errors import HarvestError
 from harvest.webfetch.options import OutputOptions
@@ -33,7 +34,7 @@ class StagedFile:
             if Path(path).is_dir():
                 raise HarvestError(f"cannot write {path}: it is a folder")
             # A device or a pipe is written to, never replaced.
-            self._is_special = Path(path).exists() and not Path(path).is_file()
+            self._is_special = Path(path).exists() and (not Path(path).is_file() or str(path) == "/dev/stdout")
             self._target = Path(path) if self._is_special else Path(os.path.realpath(path))
             folder = Path(tempfile.gettempdir()) if self._is_special else self._target.parent
             folder.mkdir(parents=True, exist_ok=True)
@@ -42,6 +43,12 @@ class StagedFile:
             self._staged = folder / f"{stem}{secrets.token_hex(4)}.staged"
             self.file = self._staged.open("xb")
             fcntl.flock(self.file, fcntl.LOCK_EX)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.discard()
 
     def prepare(self) -> None:
         """Do all that can fail, so that several files can be published together or not at all."""
@@ -55,14 +62,14 @@ class StagedFile:
                     os.chown(self._staged, old.st_uid if os.geteuid() == 0 else -1, old.st_gid)
             self._set_access(self._staged)
             if self._is_special:
-                with self._staged.open("rb") as source, self._target.open("wb") as device:
+                with self._staged.open("rb") as source, self._target.open("ab") as device:
                     shutil.copyfileobj(source, device)
 
     def publish(self) -> bool:
         """Whether the target changed. Unchanged content keeps its modification time and its backup."""
         with writing(self.name):
             try:
-                exists = self._target.is_file()
+                exists = self._target.is_file() and not self._is_special
                 if exists and filecmp.cmp(self._staged, self._target, shallow=False):
                     self._set_access(self._target)
                     return False
@@ -100,12 +107,9 @@ def _remove_abandoned(files: Iterable[Path]) -> None:
 
 
 def save(path: str | Path, content: Iterable[str | bytes], options: OutputOptions | None = None) -> None:
-    staged = StagedFile(path, options)
-    try:
+    with StagedFile(path, options) as staged:
         with writing(path):
             for piece in content:
                 staged.file.write(piece.encode(errors="replace") if isinstance(piece, str) else piece)
         staged.prepare()
         staged.publish()
-    finally:
-        staged.discard()

@@ -51,7 +51,9 @@ class SiteNews(Source):
     def fetch(self) -> None:
         inputs = self.options.get("input", [])
         header = {"categories": "", "url-prefix": self.options.get("url_prefix", "")}
-        items = [item for path in ([inputs] if isinstance(inputs, str | Path) else inputs) for item in _read(path, header)]
+        items = [
+            item for path in ([inputs] if isinstance(inputs, str | Path) else inputs) for item in _read(path, header)
+        ]
         self._all = _records(items, header, self.options.get("today") or date.today())
         current = [[record[name] for name in FIELDS] for record in self._all if not record["expired"]]
         self.data = Dataset(FIELDS, WK_NAMES, current)

@@ -81,7 +81,9 @@ class Source:
         return await asyncio.to_thread(self.save)
 
     def _given(self, names: Iterable[str]) -> dict[str, Any]:
-        return {name: value for name in names if (value := self.options.get(name, getattr(self, name, None))) is not None}
+        return {
+            name: value for name in names if (value := self.options.get(name, getattr(self, name, None))) is not None
+        }
 
     def _run_actions(self) -> list[str]:
         exports = [(name, [file]) for option, name in _EXPORTS.items() if (file := self.options.get(option))]

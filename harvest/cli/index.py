@@ -1,0 +1,51 @@
+"""Index the crawl kept in DIR, or else add NexTrieve XML to the index there."""
+
+import sys
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
+from contextlib import nullcontext
+from pathlib import Path
+
+from harvest.arguments import one_of
+from harvest.cli.running import checked
+from harvest.errors import ConfigError, HarvestError
+from harvest.index.building import index_crawl, index_documents
+from harvest.pages.docseq import read_documents, to_document
+from harvest.pages.document import Document
+from harvest.pages.stems import STEMMERS
+from harvest.pages.urls import MAX_URL_LENGTH
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("folder", metavar="DIR", type=Path)
+    parser.add_argument("files", metavar="FILE", nargs="*", help="NexTrieve XML; - reads stdin")
+    parser.add_argument("--stemmer", type=checked(one_of(STEMMERS)), help="default: the crawl's, or porter")
+    parser.add_argument("--replace", action="store_true", help="drop what the index holds")
+
+
+def run(options: Namespace) -> None:
+    folder = options.folder.expanduser()
+    if options.files:
+        tally = index_documents(folder, _documents(options.files), options.stemmer, replaces=options.replace)
+    else:
+        tally = index_crawl(folder, options.stemmer, replaces=options.replace)
+    print(f"indexed {tally.written:,}, withdrew {tally.withdrawn:,}; documents in the index: {tally.total:,}")
+
+
+def _documents(names: list[str]) -> Iterator[tuple[str, Document]]:
+    for name in names:
+        shown, number = "stdin" if name == "-" else name, 0
+        try:
+            with nullcontext(sys.stdin.buffer) if name == "-" else open(name, "rb") as stream:
+                for number, element in enumerate(read_documents(stream, shown), 1):
+                    filename, document = to_document(element)
+                    if not filename or len(filename) > MAX_URL_LENGTH:
+                        raise HarvestError(
+                            f"{shown}: document {number} needs a <filename> of 1 to {MAX_URL_LENGTH:,} characters"
+                        )
+                    yield filename, document
+        except OSError as error:
+            raise ConfigError(f"{name}: {error.strerror}") from error
+        # The program before the pipe has failed, more likely than not.
+        if not number:
+            raise HarvestError(f"{shown} holds no document, so the index stays as it is")

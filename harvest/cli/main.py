@@ -1,0 +1,50 @@
+"""The harvest command. Each subcommand is a module with `add_arguments` and `run`, imported only when it is used."""
+
+import logging
+import os
+import sys
+from importlib import import_module
+
+from harvest import __version__
+from harvest.cli.running import Parser, run_command
+from harvest.errors import suggest
+
+COMMANDS = {
+    "crawl": "run a spider: scrapy crawl, from any folder",
+    "demo": "do the whole job on a small bundled site, offline",
+    "learn": "write a search config from a result page's URL",
+    "validate": "check a config, and try it on a saved page",
+    "export": "write a kept crawl in any format",
+    "report": "write a kept crawl's audit as one HTML file",
+    "index": "index a kept crawl or NexTrieve XML",
+    "query": "search an index",
+    "serve": "serve a search page for an index",
+    "source": "run a WebFetch source",
+    "clear": "delete a crawl from Redis",
+}
+_USAGE = "\n".join(
+    ["usage: harvest COMMAND [--help] ...", "", *(f"  {name:10}{purpose}" for name, purpose in COMMANDS.items())]
+)
+
+
+def main() -> int:
+    name, *arguments = sys.argv[1:] or [""]
+    if name == "crawl":
+        os.environ.setdefault("SCRAPY_SETTINGS_MODULE", "harvest.settings")
+        import_module("scrapy.cmdline").execute(["harvest", name, *arguments])
+    if name in {"-h", "--help", "help", "--version"}:
+        print(f"harvest {__version__}" if name == "--version" else _USAGE)
+        return 0
+    if name not in COMMANDS:
+        print(f"harvest: unknown command {name!r}; {suggest(name, COMMANDS)}" if name else _USAGE, file=sys.stderr)
+        return 2
+
+    def run() -> int:
+        command = import_module(f"harvest.cli.{name}")
+        parser = Parser(f"harvest {name}", command.__doc__ or "")
+        command.add_arguments(parser)
+        options = getattr(command, "parse", Parser.parse_intermixed_args)(parser, arguments)
+        logging.basicConfig(level=logging.WARNING, format="harvest: %(message)s")
+        return command.run(options) or 0
+
+    return run_command("harvest", run)

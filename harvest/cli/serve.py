@@ -1,0 +1,44 @@
+"""Serve a search page at / and the same answers at /search.json?q=WORDS&page=N."""
+
+import logging
+import os
+import socket
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from aiohttp import web
+from aiohttp.http import HttpProcessingError
+
+from harvest.arguments import whole_number
+from harvest.cli.running import checked
+from harvest.errors import HarvestError
+from harvest.index.searching import SiteIndex
+from harvest.sites.options import web_url
+from harvest.web.search import search_app
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("folder", metavar="DIR", type=Path)
+    add("--port", type=checked(whole_number(0, 65_535)), default=8000, help="default: 8000; 0 takes a free one")
+    add("--bind", metavar="ADDRESS", default="127.0.0.1", help="default: %(default)s, which only this machine reaches")
+    add("--base-url", metavar="URL", type=checked(web_url), help="where the files of an NTV stream are published")
+
+
+def run(options: Namespace) -> None:
+    app = search_app(SiteIndex(options.folder.expanduser()), options.base_url or "")
+    is_ipv6 = ":" in options.bind
+    try:
+        listener = socket.create_server(
+            (options.bind, options.port), family=socket.AF_INET6 if is_ipv6 else socket.AF_INET
+        )
+    except OSError as error:
+        reason = os.strerror(error.errno) if error.errno and error.errno > 0 else "no such address"
+        raise HarvestError(f"cannot listen on {options.bind} port {options.port}: {reason}") from error
+    host = f"[{options.bind}]" if is_ipv6 else options.bind
+    print(f"searching {options.folder} at http://{host}:{listener.getsockname()[1]}/ (Ctrl-C stops)", flush=True)
+    # aiohttp answers a malformed request with 400, and would log a traceback for it too.
+    logging.getLogger("aiohttp.server").addFilter(
+        lambda record: not isinstance(record.exc_info and record.exc_info[1], HttpProcessingError)
+    )
+    web.run_app(app, sock=listener, print=None, access_log=None, shutdown_timeout=2)
