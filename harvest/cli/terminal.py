@@ -9,7 +9,7 @@ from typing import Any
 from harvest.webfetch.values import as_text
 
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
-_MAX_CELL = 120
+_MAX_CELL = 100
 
 
 def harmless(text: str) -> str:
@@ -24,7 +24,7 @@ def print_hits(hits: Sequence[dict[str, Any]]) -> None:
 
     found = dict.fromkeys(name for hit in hits for name, value in hit.items() if value)
     fields = sorted((name for name in found if name not in {"id", "position", "raw"}), key=lambda name: name != "title")
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
     for name in ("#", *fields):
         table.add_column(Text(name), overflow="fold")
     for number, hit in enumerate(hits, 1):

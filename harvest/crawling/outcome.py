@@ -108,7 +108,9 @@ class Outcome:
             logger.info("stats:\n%s", pprint.pformat(stats.get_stats()))
         if self.error:
             self.error.args = tuple(getattr(spider, "hide_secrets", str)(str(each)) for each in self.error.args)
-            logger.error("outcome: failed: %s", self.error)
+            # A program gets the error as an exception.
+            level = logging.INFO if self._crawler.settings.getbool("HARVEST_EMBEDDED") else logging.ERROR
+            logger.log(level, "outcome: failed: %s", self.error)
         else:
             summary = f"{self.tally()} in {time.monotonic() - self._started:.1f} s"
             logger.info("outcome: done: %s", "; ".join([summary, *self.remarks]))

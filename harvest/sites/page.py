@@ -29,6 +29,10 @@ class ResultPage:
         return Selector(re.sub(r"(?i)</(?:html|body)\s*>", "", self.text) or " ", type="html", base_url=self.url)
 
     @cached_property
+    def is_json(self) -> bool:
+        return bool(re.match(r'\s*(\{\s*["}]|\[\s*[{\]"\[])', self.text))
+
+    @cached_property
     def data(self) -> Any:
         try:
             return json.loads(self.text)

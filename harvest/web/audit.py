@@ -5,6 +5,7 @@ from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from hashlib import blake2b
+from itertools import pairwise
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -130,7 +131,8 @@ def top(entries: list[Entry], field: str) -> list[Entry]:
 def histogram(values: Iterable[float], edges: list[float], label: Callable[[float], str]) -> list[tuple[str, int]]:
     """The buckets from the first to the last that has any value."""
     counts = Counter(bisect_right(edges, value) for value in values)
-    names = [*(f"under {label(edge)}" for edge in edges), f"{label(edges[-1])} or more"]
+    names = [f"under {label(edges[0])}", *(f"{label(low)} to {label(high)}" for low, high in pairwise(edges))]
+    names.append(f"{label(edges[-1])} or more")
     return [(names[bucket], counts[bucket]) for bucket in range(min(counts, default=0), max(counts, default=-1) + 1)]
 
 

@@ -1,0 +1,1 @@
+"""From a result page's URL to a config, by plain heuristics."""

@@ -1,0 +1,87 @@
+"""A pasted URL as [options]: where the query goes, and what else is sent."""
+
+import re
+from collections import Counter
+from urllib.parse import parse_qsl, quote, unquote, urlencode, urlsplit
+
+from harvest.arguments import names_of
+from harvest.learning.draft import CannotLearnError, Draft, comment
+from harvest.pages.markup import one_line
+from harvest.pages.urls import normalise
+from harvest.sites.options import SearchOptions
+
+PAGE_PARAMETER = re.compile(
+    r"page[_-]?(n|no|num|number|index)?|paged|pg|start(_?index|_?at)?|offset|ofs|skip", re.IGNORECASE
+)
+
+_PLAIN_NAME = re.compile(r"[A-Za-z][\w.-]*", re.ASCII)
+_TAKEN_NAMES = names_of(SearchOptions) | {"maximum_to_retrieve"}
+
+
+def first_page(url: str, query: str) -> str:
+    """The URL without the page number at which it happened to be copied."""
+    address, _, form = (normalise(url) or url).partition("?")
+
+    def is_page_number(pair: str) -> bool:
+        name, _, value = pair.partition("=")
+        return bool(PAGE_PARAMETER.fullmatch(name)) and value.isdigit() and len(value) < 4 and value != query
+
+    kept = "&".join(pair for pair in form.split("&") if not is_page_number(pair))
+    return f"{address}?{kept}" if kept else address
+
+
+def read_address(url: str, query: str, encoding: str) -> Draft:
+    address, _, form = url.partition("?")
+    if not query:
+        return Draft({"search_url": url})
+    for tried in dict.fromkeys((encoding, "utf-8")):
+        if options := _place_query(address, form, query, tried):
+            return Draft(options | ({} if tried == "utf-8" else {"search_encoding": tried}))
+    raise CannotLearnError(
+        f"{query!r} is not in the URL. Give the word that you searched for, or leave --query out for a plain listing. "
+        "A form that is sent by POST needs a config written by hand, with search_method = post"
+    )
+
+
+def _place_query(address: str, form: str, query: str, encoding: str) -> dict[str, str] | None:
+    pairs = parse_qsl(form, keep_blank_values=True, encoding=encoding)
+    words = re.compile("[ +]+".join(map(re.escape, query.split())), re.IGNORECASE)
+    if exact := [name for name, value in pairs if words.fullmatch(one_line(value))]:
+        # Some forms repeat the query in a hidden field, to notice when it changes.
+        fixed = [(name, value) for name, value in pairs if name not in exact]
+        name = min(exact, key=len)
+        return {"search_url": address, "search_prefix": f"{quote(name, '[]')}="} | _fixed_options(fixed, encoding)
+
+    def with_placeholder(text: str, safe: str) -> str:
+        pieces = re.split(rf"(?<![^\W_]){words.pattern}(?![^\W_])", text, flags=re.IGNORECASE)
+        return "{query}".join(quote(piece, safe, encoding, "replace") for piece in pieces)
+
+    template = "&".join(
+        f"{with_placeholder(name, '[]')}{'=' * bool(value)}{with_placeholder(value, ':')}" for name, value in pairs
+    )
+    if "{query}" in template:
+        return {"search_url": f"{address}?{template}"}
+    parts = urlsplit(address)
+    path = "/".join(with_placeholder(unquote(part, encoding), ":,;=") for part in parts.path.split("/"))
+    before, found, after = path.rpartition("{query}")
+    if not found:
+        return None
+    path = f"{before.replace('{query}', quote(query))}{found}{after}"
+    return {"search_url": f"{parts.scheme}://{parts.netloc}{path}"} | _fixed_options(pairs, encoding)
+
+
+def _fixed_options(pairs: list[tuple[str, str]], encoding: str) -> dict[str, str]:
+    counts = Counter(name for name, _ in pairs)
+
+    def fits_a_line(name: str, value: str) -> bool:
+        is_free = name.lower() not in _TAKEN_NAMES and not name.lower().startswith("search_") and counts[name] == 1
+        return (
+            is_free
+            and bool(_PLAIN_NAME.fullmatch(name))
+            and value == one_line(value)
+            and not re.search(r"^<<|\$\{", value)
+        )
+
+    lines = {name: value for name, value in pairs if fits_a_line(name, value)}
+    rest = urlencode([pair for pair in pairs if pair[0] not in lines], encoding=encoding, errors="replace")
+    return comment("Sent with every search") | lines | ({"options": rest} if rest else {}) if pairs else {}

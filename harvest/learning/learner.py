@@ -1,0 +1,207 @@
+"""Learning a config: guess each part, and keep the guesses that the spider's own extraction bears out."""
+
+import re
+from collections.abc import Awaitable, Callable, Iterable
+from dataclasses import dataclass, field
+from itertools import islice
+
+from harvest.errors import HarvestError, LayoutChangedError, SiteUnavailableError
+from harvest.items import Hit
+from harvest.learning import answers, signs
+from harvest.learning.address import first_page, read_address
+from harvest.learning.draft import CannotLearnError, Draft, comment
+from harvest.learning.elements import text_of
+from harvest.learning.fields import hit_rules
+from harvest.learning.lists import ListFinder
+from harvest.learning.pagers import guess_paging
+from harvest.sites.page import ResultPage
+from harvest.sites.paging import Paging
+from harvest.sites.query import PageRequest
+
+NONSENSE = "zqxjkvwpfh"
+MAX_PAGING_TRIES = 3
+
+Fetch = Callable[[PageRequest], Awaitable[tuple[int, ResultPage]]]
+
+
+@dataclass
+class Learned:
+    draft: Draft
+    hits: list[Hit]
+    gaps: list[str] = field(default_factory=list)  # what the config cannot do
+
+
+@dataclass
+class _Guesses:
+    rows: Draft
+    count: Iterable[Draft]
+    no_results: Iterable[Draft]
+    paging: Iterable[Draft]
+    shows_pager: bool = False
+
+
+class Learner:
+    def __init__(self, fetch: Fetch, query: str, example: str, render: str | None) -> None:
+        self._fetch = fetch
+        self._query = query
+        self._example = example
+        self._render = render
+        self._answers: dict[PageRequest, tuple[int, ResultPage]] = {}
+        self._gaps: list[str] = []
+
+    async def _ask(self, request: PageRequest) -> tuple[int, ResultPage]:
+        if request not in self._answers:
+            self._answers[request] = await self._fetch(request)
+        return self._answers[request]
+
+    async def _page(self, request: PageRequest) -> ResultPage:
+        status, page = await self._ask(request)
+        if status // 100 != 2:
+            raise SiteUnavailableError(f"{request.url} answered HTTP {status}")
+        return page
+
+    async def learn(self, url: str) -> Learned:
+        if (
+            self._query
+            and self._query.lower() in url.partition("#")[2].lower()
+            and self._query.lower() not in url.partition("#")[0].lower()
+        ):
+            raise CannotLearnError(
+                "the query stands after the #, where only the page's scripts see it; give the URL that they ask for"
+            )
+        url = first_page(url, self._query)
+        pasted = await self._page(PageRequest(url))
+        draft = read_address(url, self._query, pasted.encoding) | Draft(
+            {"render": self._render} if self._render else {}
+        )
+        # From here on the requests are the config's own.
+        page = await self._page(draft.query(self._query).request())
+        empty = await self._page_without_results(draft) if self._query else None
+        guesses = self._guess_json(page, empty) if page.is_json else self._guess_html(page, empty, draft)
+        draft |= guesses.rows
+        hits = self._paging(draft).read(page)
+        draft |= self._proven_count(draft, guesses.count, page, empty, len(hits))
+        paging, second = await self._proven_paging(draft, guesses, page)
+        draft |= paging
+        if empty:
+            draft |= self._proven_marker(draft, guesses.no_results, [page, *second], empty)
+        return Learned(draft, self._paging(draft).read(page), self._gaps)
+
+    def _paging(self, draft: Draft, query: str | None = None) -> Paging:
+        return Paging(draft.query(query or self._query), draft.extractor())
+
+    async def _page_without_results(self, draft: Draft) -> ResultPage | None:
+        status, page = await self._ask(draft.query(NONSENSE).request())
+        if status // 100 != 2:
+            self._gaps.append(f"The site answers HTTP {status} when nothing matches, so such a run fails.")
+        return page if status // 100 == 2 else None
+
+    def _guess_json(self, page: ResultPage, empty: ResultPage | None) -> _Guesses:
+        found = answers.find_rows(page.data, empty.data if empty and empty.is_json else None, self._example)
+        if not found:
+            raise CannotLearnError(f"the JSON at {page.url} holds no list of {self._wanted}")
+        path, rows = found
+        return _Guesses(
+            answers.hit_rules(path, rows, self._example),
+            answers.guess_count(page.data),
+            answers.guess_no_results(path),
+            answers.guess_paging(page.data, len(rows)),
+        )
+
+    @property
+    def _wanted(self) -> str:
+        return f"results with {self._example!r}" if self._example else "results"
+
+    def _guess_html(self, page: ResultPage, empty: ResultPage | None, draft: Draft) -> _Guesses:
+        if page.selector.type == "xml":
+            raise CannotLearnError(f"{page.url} is XML. If it is a feed, the feed spider reads it as it is")
+        listings = ListFinder(page, empty, self._query, self._example).listings()
+        for listing in listings[:3]:
+            if listing.score > listings[0].score / 2 and (rules := hit_rules(listing, page, empty)):
+                paging = list(guess_paging(page, listing.rows, draft))
+                markers = signs.guess_no_results(page, empty, listing.rows, NONSENSE) if empty else ()
+                return _Guesses(rules, signs.guess_count(page, listing.rows), markers, paging, bool(paging))
+        raise CannotLearnError(self._why_no_list(page, empty))
+
+    def _why_no_list(self, page: ResultPage, empty: ResultPage | None) -> str:
+        def words(each: ResultPage) -> set[str]:
+            return set(re.findall(r"\w+", text_of(each.selector.root).lower())) - {
+                NONSENSE,
+                *self._query.lower().split(),
+            }
+
+        reason = f"{page.url} shows no list of {self._wanted}"
+        is_same = empty and words(page) == words(empty)
+        says_none = empty and not page.selector.css("noscript") and signs.says_none(text_of(page.selector.root))
+        if not self._render and page.selector.css("script") and (is_same or not empty) and not says_none:
+            return f"{reason}. It seems to build them with JavaScript: try again with --render playwright"
+        if is_same:
+            return f"{reason}: a nonsense word gives the same page. Try a word that has many results"
+        return reason if self._example else f"{reason}. Name the title of one with --example"
+
+    def _proven_count(
+        self, draft: Draft, guesses: Iterable[Draft], page: ResultPage, empty: ResultPage | None, rows: int
+    ) -> Draft:
+        for guess in islice(guesses, 10):
+            extractor = (draft | guess).extractor()
+            count = extractor.extract(page).count
+            if (
+                count is not None
+                and count >= rows
+                and not (empty and empty.is_json == page.is_json and extractor.extract(empty).count)
+            ):
+                return Draft(search=comment("How many results the site claims")) | guess
+        return Draft()
+
+    async def _proven_paging(self, draft: Draft, guesses: _Guesses, page: ResultPage) -> tuple[Draft, list[ResultPage]]:
+        """The first guess that leads to a page of new hits, and that page."""
+        unpaged = self._paging(draft)
+        first = unpaged.read(page)
+        asked = len(self._answers)
+        for guess in guesses.paging:
+            paging = self._paging(draft | guess)
+            try:
+                is_same_start = paging.request == (draft.query(self._query).request())
+                paging.read(page if is_same_start or not paging.request else await self._page(paging.request))
+                more = paging.read(second := await self._page(paging.request)) if paging.request else []
+                # A "more" link may show the same rows again, under other URLs.
+                if more and _gist(more[0]) != _gist(first[0]):
+                    note = comment("The way to the next page")
+                    return Draft(note if guess.options else {}, note if guess.search else {}) | guess, [second]
+            except HarvestError:
+                pass
+            if len(self._answers) - asked >= MAX_PAGING_TRIES:
+                break
+        if unpaged.expects_more():
+            raise CannotLearnError(
+                f"the site claims {unpaged.count} results and shows {len(first)}, but no way to the next page was found"
+            )
+        if guesses.shows_pager:
+            self._gaps.append("What looks like a pager led to no new results, so only the first page is read.")
+        else:
+            self._gaps.append(
+                "No next page was seen, so only the first is read. If the site has more, learn from a longer result."
+            )
+        return Draft(search=comment("Paging: none. Add next_css here, or search_page_param under [options].")), []
+
+    def _proven_marker(
+        self, draft: Draft, guesses: Iterable[Draft], pages: list[ResultPage], empty: ResultPage
+    ) -> Draft:
+        for guess in islice(guesses, 30):
+            extractor = (draft | guess).extractor()
+            if self._finds_nothing(draft | guess, empty) and extractor.extract(empty).says_no_results:
+                if not any(extractor.extract(page).says_no_results for page in pages):
+                    return Draft(search=comment("Tells a search without matches from a changed layout")) | guess
+        if not self._finds_nothing(draft, empty):
+            self._gaps.append("No no-results marker was found, so a search without matches fails as a changed layout.")
+        return Draft()
+
+    def _finds_nothing(self, draft: Draft, empty: ResultPage) -> bool:
+        try:
+            return not self._paging(draft, NONSENSE).read(empty)
+        except LayoutChangedError:
+            return False
+
+
+def _gist(hit: Hit) -> tuple[object, ...]:
+    return hit["title"], hit.get("description"), hit.get("date"), (hit["url"] or hit["id"]).partition("?")[0]
