@@ -2,11 +2,14 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import islice
 
+from lxml.etree import XPathError
 from lxml.html import HtmlElement
 from parsel.csstranslator import css2xpath
 
+from harvest.errors import ConfigError
 from harvest.pages.markup import one_line
 
 Element = HtmlElement
@@ -37,7 +40,7 @@ def visible(root: Element) -> Iterator[Element]:
     stack = [root]
     while stack:
         element = stack.pop()
-        if element.tag not in _UNSEEN and _NAME.fullmatch(element.tag):
+        if element.tag not in _UNSEEN:
             yield element
             stack += reversed(children(element))
 
@@ -115,8 +118,6 @@ def _ancestors(elements: Sequence[Element], within: Sequence[Element]) -> Iterat
         level = [each.getparent() for each in level]
         if any(each is None or each in rows for each in level) or len({each.tag for each in level}) > 1:
             return
-        if not _NAME.fullmatch(level[0].tag):
-            return
         yield level
 
 
@@ -127,7 +128,12 @@ def _placed(elements: Sequence[Element]) -> str:
 
 
 def first_that(fits: Callable[[str], bool], candidates: Iterable[str]) -> str | None:
-    return next(filter(fits, dict.fromkeys(candidates)), None)
+    for candidate in dict.fromkeys(candidates):
+        # Broken markup has tags such as <https:>, which no selector can name.
+        with suppress(ConfigError, XPathError):
+            if fits(candidate):
+                return candidate
+    return None
 
 
 def literal(text: str) -> str | None:

@@ -118,6 +118,8 @@ class Paging:
         if authority_of(url).lower() not in {authority_of(each).lower() for each in own_hosts}:
             logger.info("the next link leads to another site, %s, so paging ends", authority_of(url))
             return False
+        if urlsplit(url).path != urlsplit(self._first_url).path:
+            return True
         values = dict(parse_qsl(urlsplit(url).query, True, encoding=options.search_encoding or "utf-8"))
         asked = values.get(options.search_prefix.removesuffix("="))
         # Some sites respell the query, so only one that shares no word with it is another search.

@@ -1,0 +1,91 @@
+"""One suite for the SQLite and the Redis frontier."""
+
+import random
+from contextlib import ExitStack, closing
+
+import pytest
+
+from harvest.items import Resource
+from harvest.state.frontier import EXTRA, LINKED, Visit
+from harvest.state.redis_frontier import RedisFrontier
+from harvest.state.runs import Run
+from harvest.state.stored import Stored
+
+
+@pytest.fixture(params=["sqlite", "redis"])
+def reopen(request, tmp_path):
+    """Gives a frontier, after closing the one before it as a dying process would."""
+    redis_url = request.getfixturevalue("redis_url") if request.param == "redis" else None
+    with ExitStack() as stack:
+
+        def open_frontier(max_pages=0, window=1, name="a"):
+            stack.close()
+            arguments = {"max": max_pages, "render": None}
+            if redis_url:
+                shared = RedisFrontier(redis_url, name, arguments, window=window, concurrency=window, patience=60)
+                return stack.enter_context(closing(shared))
+            return stack.enter_context(Run.open(tmp_path / name, name, arguments)).frontier(max_pages, window)
+
+        yield open_frontier
+
+
+def visit(url, *votes, kind="page"):
+    return Visit(list(votes), f"from {url}", Stored(Resource.blank(url, 0, kind=kind)))
+
+
+def drain(frontier, visits, chance=None):
+    """The URLs in the order of their leases. With `chance`, the answers arrive in any order."""
+    order, under_way = [], []
+    while not frontier.is_drained():
+        while lease := frontier.lease():
+            order.append(lease.url)
+            under_way.append(lease)
+        lease = under_way.pop(chance.randrange(len(under_way)) if chance else 0)
+        assert frontier.finish(lease, visits.get(lease.url) or visit(lease.url))
+    return order
+
+
+def test_most_votes_first_and_then_first_seen(reopen):
+    frontier = reopen()
+    frontier.add([("a", 1, LINKED)], "")
+    visits = {"a": visit("a", ("b", 1, LINKED), ("c", 1, LINKED), ("d", 2, LINKED), ("e", 1, LINKED))}
+    visits["d"] = visit("d", ("e", 1, LINKED), ("a", 9, LINKED))
+    assert drain(frontier, visits) == ["a", "d", "e", "b", "c"]
+
+
+def test_only_pages_count_towards_max(reopen):
+    frontier = reopen(max_pages=2, window=4)
+    frontier.add([("a", 1, LINKED)], "")
+    votes = ("gone", 3, LINKED), ("b", 2, LINKED), ("c", 1, LINKED), ("image", 1, EXTRA)
+    assert sorted(drain(frontier, {"a": visit("a", *votes), "gone": visit("gone", kind="error")})) == [
+        "a",
+        "b",
+        "gone",
+        "image",
+    ]
+    assert frontier.is_capped()
+
+
+def test_the_order_of_answers_does_not_change_the_order_of_leases(reopen):
+    links = random.Random(0)
+    visits = {str(n): visit(str(n), *((str(links.randrange(200)), 1, LINKED) for _ in range(5))) for n in range(200)}
+    orders = []
+    for seed in range(4):
+        frontier = reopen(max_pages=60, window=8, name=f"crawl{seed}")
+        frontier.add([("0", 1, LINKED)], "")
+        orders.append(drain(frontier, visits, random.Random(seed)))
+    assert len(orders[0]) == 60
+    assert all(order == orders[0] for order in orders)
+
+
+def test_a_successor_gets_the_open_leases_and_the_finished_records(reopen):
+    frontier = reopen(max_pages=9, window=2)
+    frontier.add([("a", 2, LINKED), ("b", 1, LINKED)], "start")
+    first, second = frontier.lease(), frontier.lease()
+    frontier.finish(second, visit("b", ("c", 1, LINKED)))
+    frontier.note("home", "a")
+
+    frontier = reopen(max_pages=9, window=2)
+    assert [stored.record.url for stored in frontier.records_of_others()] == ["b"]
+    assert drain(frontier, {}) == [first.url, "c"]
+    assert frontier.recall("home") == "a"
