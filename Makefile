@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo test lint bench
 
 demo: .venv/installed
 	$(BIN)/harvest demo
@@ -14,6 +14,14 @@ lint: .venv/installed-test
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
+
+# In an environment of its own, which holds the peers too. BENCH names the script and its arguments.
+BENCH ?= crawl.py
+bench: | $(BIN)/python
+	$(PYTHON) -m venv .venv/bench
+	.venv/bench/bin/pip install --quiet --disable-pip-version-check -e '.[bench]'
+	.venv/bench/bin/python -m compileall -q harvest benchmarks
+	.venv/bench/bin/python benchmarks/$(BENCH)
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

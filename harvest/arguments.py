@@ -17,7 +17,7 @@ class Given(NamedTuple):
     place: str = ""
 
 
-def option(parse: Callable[[Any], T], default: T) -> T:
+def option(parse: Callable[[Any], object], default: T) -> T:
     return field(default=default, metadata={"parse": parse})
 
 

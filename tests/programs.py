@@ -13,7 +13,8 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parent.parent
-BIN = Path(sys.executable).parent
+# Where the commands are, if those of another installation are to be tested
+BIN = Path(os.environ.get("HARVEST_TEST_BIN") or Path(sys.executable).parent)
 
 
 def command(name, *arguments, **named):

@@ -29,7 +29,8 @@ def filenames(xml):
 def test_layout():
     assert html_to_ntv(PAGE, filename="a&b.html", title_length=3) == (
         "<document>\n<attributes>\n<filename>a&amp;b.html</filename>\n<title>Frü</title>\n</attributes>\n<text>\n"
-        "<description>D</description>\n<keywords>a, b</keywords>\n<title>Früh &amp; spät</title>\nBody\n</text>\n</document>\n"
+        "<description>D</description>\n<keywords>a, b</keywords>\n<title>Früh &amp; spät</title>\n"
+        "Body\n</text>\n</document>\n"
     )
 
 

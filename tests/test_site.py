@@ -30,17 +30,24 @@ def test_the_command_writes_records_and_ntv(serve):
     result = crawl("site", "-O", "p.jsonl", "-O", "p.ntv", host=site.url)
     records = {record["kind"]: record for record in read_jsonl("p.jsonl")}
     assert records["page"] | {"load_time": 0, "bytes_per_second": 0} == {
-        **{
-            "url": f"{site.url}/",
-            "kind": "page",
-            "status": 200,
-            "error": None,
-            "content_type": "text/html",
-            "depth": 0,
-        },
-        **{"size": len(html), "load_time": 0, "bytes_per_second": 0, "title": "Trees", "description": "Of trees"},
-        **{"keywords": "pear, plum", "text": "The pruning of trees link", "stems": {"tree": 2, "prune": 1, "link": 1}},
-        **{"links": [f"{site.url}/gone", f"{site.url}/i.png"], "noindex": False, "location": None, "redirects": None},
+        "url": f"{site.url}/",
+        "kind": "page",
+        "status": 200,
+        "error": None,
+        "content_type": "text/html",
+        "depth": 0,
+        "size": len(html),
+        "load_time": 0,
+        "bytes_per_second": 0,
+        "title": "Trees",
+        "description": "Of trees",
+        "keywords": "pear, plum",
+        "text": "The pruning of trees link",
+        "stems": {"tree": 2, "prune": 1, "link": 1},
+        "links": [f"{site.url}/gone", f"{site.url}/i.png"],
+        "noindex": False,
+        "location": None,
+        "redirects": None,
     }
     assert (records["media"]["size"], records["error"]["status"]) == (5, 404)
     assert ElementTree.parse("p.ntv").findtext("document/attributes/filename") == f"{site.url}/"

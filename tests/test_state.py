@@ -101,8 +101,12 @@ def test_each_record_says_how_it_changed(serve):
     site.routes |= {"/down": (503, {}, ""), "/gone": None, "/unlinked": None}
     records = night(site)
     assert changes(records) == {
-        **{"/": "changed", "/edit": "changed", "/added": "new", "/down": "stale"},
-        **{"/gone": "removed", "/unlinked": "removed"},
+        "/": "changed",
+        "/edit": "changed",
+        "/added": "new",
+        "/down": "stale",
+        "/gone": "removed",
+        "/unlinked": "removed",
     }
     assert (records["/down"].kind, records["/down"].title) == ("page", "/down")
     harvest("export", "state", "-O", "changes.rss", "--only", "changes")

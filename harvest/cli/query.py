@@ -22,7 +22,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def parse(parser: ArgumentParser, arguments: list[str]) -> Namespace:
     """Any argument that is no flag is a word, so that -hash excludes "hash" and does not ask for help."""
-    own, words = [], []
+    own: list[str] = []
+    words: list[str] = []
     rest = iter(arguments)
     for argument in rest:
         if argument == "--":

@@ -7,6 +7,7 @@ from w3lib.encoding import html_to_unicode
 from harvest.arguments import parse_options
 from harvest.cli.terminal import harmless, print_hits
 from harvest.errors import ConfigError
+from harvest.settings import FEED_EXPORTERS
 from harvest.sites.actions import read_actions, read_feed_defaults, read_wk_names
 from harvest.sites.config import Config, load_config
 from harvest.sites.extract import Extractor
@@ -14,7 +15,6 @@ from harvest.sites.options import FeedOptions, SiteOptions
 from harvest.sites.page import ResultPage
 from harvest.sites.paging import Paging
 from harvest.sites.query import Secrets, SiteQuery, read_headers
-from harvest.settings import FEED_EXPORTERS
 from harvest.textfiles import read_bytes
 
 # For what a config may leave to the command line

@@ -124,7 +124,7 @@ class PlaywrightRenderer:
             has_room = sum(len(each.body) for each in self._cache.values()) < _MAX_CACHE_SIZE
             if asked.resource_type in _CACHED_TYPES and response.status == 200 and has_room:
                 self._cache[asked.url] = response
-        headers = {k: v for k, v in response.headers.to_unicode_dict().items() if k.lower() != "content-length"}
+        headers = {str(k): v for k, v in response.headers.to_unicode_dict().items() if k.lower() != "content-length"}
         return await route.fulfill(status=response.status, headers=headers, body=response.body)
 
     @staticmethod

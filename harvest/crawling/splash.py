@@ -24,12 +24,22 @@ function main(splash, args)
   splash.resource_timeout = 10
   splash:set_user_agent(args.agent)
   local pending = 0
+  -- Frames and script redirects would escape the scope, but locking now would refuse the page itself.
+  -- So the page's first act is a request that never leaves Splash, upon which it is locked.
+  splash:autoload([[try {
+    (function (request) { request.open('GET', '/harvest-lock', false); request.send(); })(new XMLHttpRequest());
+  } catch (aborted) {}]])
   splash:on_request(function(request)
-    if request.url:match('^https?:') then pending = pending + 1 else request:abort() end
+    splash:lock_navigation()
+    local is_wanted = string.sub(request.url, 1, 4) == 'http' and string.sub(request.url, -13) ~= '/harvest-lock'
+    local is_frame = string.sub(request.headers['Accept'] or '', 1, 27) == 'text/html,application/xhtml'
+    if is_wanted and not is_frame then pending = pending + 1 else request:abort() end
   end)
-  splash:on_response(function() pending = pending - 1 end)
-  splash:lock_navigation()
-  splash:set_content{data=args.html, mime_type='text/html; charset=utf-8', baseurl=args.url}
+  splash:on_response(function(response)
+    if string.sub(response.url, 1, 4) == 'http' then pending = pending - 1 end
+  end)
+  -- autoload runs only in a page that has a script.
+  splash:set_content{data=args.html .. '<script>0</script>', mime_type='text/html; charset=utf-8', baseurl=args.url}
   local html
   for _ = 1, 20 do
     splash:wait(0.5)
@@ -73,6 +83,8 @@ class SplashRenderer:
             dont_send_headers=True,
             meta={"harvest_trusted": True, "harvest_part_of_page": True, "dont_retry": True},
         )
+        # Splash gives up first, so that a slow page is not taken for a dead Splash.
+        request.meta["download_timeout"] = timeout + 10
         try:
             answer = await self._crawler.engine.download_async(request)
         except (Interrupted, Unfetchable):

@@ -108,14 +108,15 @@ def hit_rules(path: tuple[str, ...], rows: list[Any], example: str) -> Draft:
         ("title", shown + named("title") + worded),
         ("description", named("description")),
     ):
-        found |= {field: key for key in [key for key in keys if key not in found.values()][:1]}
+        if unused := [key for key in keys if key not in found.values()]:
+            found[field] = unused[0]
     draft = Draft(hit={"row_json": _written(path)} | {f"{field}_json": _written(key) for field, key in found.items()})
     for key, texts in columns.items():
         if (rule := date_rule(texts, "")) and not rule[0]:
             draft |= Draft(rule[1], hit={"date_json": _written(key)})
             break
     if "url" not in found:
-        draft.hit |= {"id_json": _written(key) for key in named("id")[:1]}
+        draft.hit |= {"id_json": _written(ids[0])} if (ids := named("id")) else {}
         draft.hit |= comment("The answer has no links. To build them: url_template = /item/{id}")
     return draft
 

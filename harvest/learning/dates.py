@@ -19,7 +19,7 @@ PATTERNS = (
 def date_rule(texts: Sequence[str], language: str) -> tuple[str, dict[str, str]] | None:
     """If most of the texts hold a date: the pattern that cuts it out, or "" if they are dates, and the options."""
     texts = [text for text in texts if text]
-    dates = [next((found for each in PATTERNS if (found := re.search(each, text[:300]))), None) for text in texts]
+    dates = [next(filter(None, (re.search(each, text[:300]) for each in PATTERNS)), None) for text in texts]
     found = [date for date in dates if date]
     if len(found) <= len(texts) * 0.6:
         return None

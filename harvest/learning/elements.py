@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
+from typing import TypeAlias
 
 from lxml.etree import XPathError
 from lxml.html import HtmlElement
@@ -12,7 +13,7 @@ from parsel.csstranslator import css2xpath
 from harvest.errors import ConfigError
 from harvest.pages.markup import one_line
 
-Element = HtmlElement
+Element: TypeAlias = HtmlElement
 
 _NAME = re.compile(r"[A-Za-z][\w-]*", re.ASCII)
 # Made by a build tool, or true of one row or one moment only

@@ -13,9 +13,9 @@ from harvest.learning.elements import (
     Element,
     as_xpath,
     first_that,
-    named_steps,
     is_inside,
     literal,
+    named_steps,
     names_of,
     own_text,
     selectors,
@@ -137,7 +137,7 @@ def _row_paths(links: Column) -> Iterator[str]:
     yield f"//{row.tag}{test}"
     for ancestor in list(row.iterancestors())[:3]:
         yield from (f"{as_xpath(css, ancestor)}//{row.tag}{test}" for css in named_steps([ancestor]))
-    if beginning := re.match(r"\D{4,}[/=]", commonprefix([each.get("href") for each in links.values()])):
+    if beginning := re.match(r"\D{4,}[/=]", commonprefix([each.get("href") for each in links.values()])):  # noqa: RUF071
         yield f"//{row.tag}[{'/'.join([*way, '@href'])}[starts-with(., {literal(beginning[0]) or '0'})]]"
     for tag in dict.fromkeys(each.tag for each in visible(row) if each is not row):
         yield f"//{row.tag}{test}[.//{tag}]"
@@ -184,8 +184,8 @@ def _description(columns: list[Column], links: Column, rows: list[Element], *, h
     for column in sorted(columns, key=worth, reverse=True):
         if worth(column) >= _MIN_DESCRIPTION and (css := _field_selector(column, rows)):
             return Draft(hit={"description_css": css})
-    following = [_following(row, links) for row in rows]
-    if all(each is not None for each in following) and _prose_length([text_of(each) for each in following]) >= 10:
+    following = [each for row in rows if (each := _following(row, links)) is not None]
+    if len(following) == len(rows) and _prose_length([text_of(each) for each in following]) >= 10:
         return Draft(hit={"description_xpath": f"following-sibling::*[1][self::{following[0].tag}]"})
     rests = [re.search(_AFTER_THE_LINK, markup_of(Selector(root=row, type="html"))) for row in rows]
     is_loose = sum(len(own_text(links[row].getparent())) + len(own_text(row)) for row in rows) > _MIN_DESCRIPTION * len(

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Awaitable, Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice
 
@@ -80,9 +81,9 @@ class Learner:
         guesses = self._guess_json(page, empty) if page.is_json else self._guess_html(page, empty, draft)
         draft |= guesses.rows
         hits = self._paging(draft).read(page)
-        draft |= self._proven_count(draft, guesses.count, page, empty, len(hits))
-        paging, second = await self._proven_paging(draft, guesses, page)
-        draft |= paging
+        paging, second = await self._proven_paging(draft, guesses.paging, page, hits[0])
+        count = self._proven_count(draft, guesses.count, page, empty, len(hits))
+        draft |= count | paging if second else self._without_paging(draft, count, page, guesses.shows_pager)
         if empty:
             draft |= self._proven_marker(draft, guesses.no_results, [page, *second], empty)
         return Learned(draft, self._paging(draft).read(page), self._gaps)
@@ -153,45 +154,50 @@ class Learner:
                 return Draft(search=comment("How many results the site claims")) | guess
         return Draft()
 
-    async def _proven_paging(self, draft: Draft, guesses: _Guesses, page: ResultPage) -> tuple[Draft, list[ResultPage]]:
+    async def _proven_paging(
+        self, draft: Draft, guesses: Iterable[Draft], page: ResultPage, first: Hit
+    ) -> tuple[Draft, list[ResultPage]]:
         """The first guess that leads to a page of new hits, and that page."""
-        unpaged = self._paging(draft)
-        first = unpaged.read(page)
         asked = len(self._answers)
-        for guess in guesses.paging:
-            paging = self._paging(draft | guess)
-            try:
-                is_same_start = paging.request == (draft.query(self._query).request())
-                paging.read(page if is_same_start or not paging.request else await self._page(paging.request))
+        for guess in guesses:
+            with suppress(HarvestError):
+                paging = self._paging(draft | guess)
+                assert paging.request
+                paging.read(await self._page(paging.request))
                 more = paging.read(second := await self._page(paging.request)) if paging.request else []
                 # A "more" link may show the same rows again, under other URLs.
-                if more and _gist(more[0]) != _gist(first[0]):
+                if more and _gist(more[0]) != _gist(first):
                     note = comment("The way to the next page")
                     return Draft(note if guess.options else {}, note if guess.search else {}) | guess, [second]
-            except HarvestError:
-                pass
             if len(self._answers) - asked >= MAX_PAGING_TRIES:
                 break
-        if unpaged.expects_more():
-            raise CannotLearnError(
-                f"the site claims {unpaged.count} results and shows {len(first)}, but no way to the next page was found"
-            )
-        if guesses.shows_pager:
-            self._gaps.append("What looks like a pager led to no new results, so only the first page is read.")
-        else:
+        return Draft(), []
+
+    def _without_paging(self, draft: Draft, count: Draft, page: ResultPage, shows_pager: bool) -> Draft:
+        paging = self._paging(draft | count)
+        claim = f"shows {len(paging.read(page))}"
+        if not paging.expects_more():
             self._gaps.append(
-                "No next page was seen, so only the first is read. If the site has more, learn from a longer result."
+                "What looks like a pager led to no new results, so only the first page is read."
+                if shows_pager
+                else "No next page was seen, so only the first is read. If the site pages, learn from a longer result."
             )
-        return Draft(search=comment("Paging: none. Add next_css here, or search_page_param under [options].")), []
+        elif (shows_pager or page.is_json) and not self._example:
+            raise CannotLearnError(f"the site claims {paging.count} results and {claim}, but no next page was found")
+        else:
+            # The number may be about something else.
+            self._gaps.append(f"The page speaks of {paging.count} results and {claim}, but no next page was found.")
+            count = Draft()
+        return count | Draft(search=comment("Paging: none. Add next_css here, or search_page_param under [options]."))
 
     def _proven_marker(
         self, draft: Draft, guesses: Iterable[Draft], pages: list[ResultPage], empty: ResultPage
     ) -> Draft:
         for guess in islice(guesses, 30):
             extractor = (draft | guess).extractor()
-            if self._finds_nothing(draft | guess, empty) and extractor.extract(empty).says_no_results:
-                if not any(extractor.extract(page).says_no_results for page in pages):
-                    return Draft(search=comment("Tells a search without matches from a changed layout")) | guess
+            says_so = [page for page in (empty, *pages) if extractor.extract(page).says_no_results]
+            if says_so == [empty] and self._finds_nothing(draft | guess, empty):
+                return Draft(search=comment("Tells a search without matches from a changed layout")) | guess
         if not self._finds_nothing(draft, empty):
             self._gaps.append("No no-results marker was found, so a search without matches fails as a changed layout.")
         return Draft()

@@ -12,7 +12,8 @@ from harvest.pages.urls import join
 from harvest.sites.page import ResultPage
 
 _NEXT = re.compile(
-    r"\W*(next|older|(show |load )?more|weiter|nächste|vor(wärts)?|suivante?|siguiente|successiv[ao]|avanti|próxim[ao]|volgende|nästa"
+    r"\W*(next|older|(show |load )?more|weiter|nächste|vor(wärts)?|suivante?"
+    r"|siguiente|successiv[ao]|avanti|próxim[ao]|volgende|nästa"
     r"|następna|далее|дальше|следующая|впер[её]д|次へ?|下一页|下一頁|다음)\b[\w ]{0,16}\W*|[>›→❯▶⟩]",
     re.IGNORECASE,
 )
@@ -44,8 +45,8 @@ def guess_paging(page: ResultPage, rows: list[Element], draft: Draft) -> Iterato
             yield from _rule_for(control, root)
     if seconds:
         # Paging passes over the links to pages that it has seen.
-        css = first_that(lambda css: len(select(css, root)) <= 2 * len(numbers) + 4, selectors(seconds))
-        yield Draft(search={"next_css": css} if css else {"next_xpath": "//a[number(.) > 1]"})
+        pager = first_that(lambda css: len(select(css, root)) <= 2 * len(numbers) + 4, selectors(seconds))
+        yield Draft(search={"next_css": pager} if pager else {"next_xpath": "//a[number(.) > 1]"})
 
 
 def _is_link(element: Element) -> bool:

@@ -1,8 +1,8 @@
 """RSS, Atom, RDF and wf documents as hits."""
 
 import io
+import time
 from collections import Counter
-from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 from w3lib.encoding import html_to_unicode
@@ -76,14 +76,13 @@ def _entry(entry: Any, base: str) -> Hit:
     moment = entry.get("published_parsed") or dict(entry).get("updated_parsed")
     identity = entry.get("id", "")
     is_link = identity.startswith(("http://", "https://"))
-    link = "" if entry.get("guidislink") and not is_link else entry.get("link", "")
+    # feedparser takes any id for the link of an entry that has none.
+    link = "" if entry.get("link") == identity and not is_link else entry.get("link", "")
     return make_hit(
         {
             "url": hit_url(base, link),
             "title": _text(entry, "title"),
-            "date": datetime(*moment[:5], min(moment[5], 59), tzinfo=UTC).isoformat()
-            if moment and moment[0] > 0
-            else None,
+            "date": time.strftime("%Y-%m-%dT%H:%M:%S+00:00", moment) if moment and moment[0] > 0 else None,
             "summary": _text(entry, "summary"),
             "author": entry.get("author"),
             "category": ", ".join(filter(None, (tag.get("term") for tag in entry.get("tags", ())))) or None,

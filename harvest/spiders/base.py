@@ -75,8 +75,6 @@ class HarvestSpider(Spider):
         legacy_name = arguments.pop("search_configfile", None)
         self.config = load_config(arguments.pop("config", legacy_name))
         self.configure(self.config, arguments)
-        if self.config.name:
-            self.file_name_parts["name"] = Path(self.config.name).stem
         self.site_headers = read_headers(self.config, self.secrets)
         self.own_feed_defaults = read_feed_defaults(self.config)
         self.feed_defaults |= self.own_feed_defaults

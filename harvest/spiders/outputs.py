@@ -33,6 +33,8 @@ def configure_feeds(
     settings: BaseSettings, config: Config, places: Places, parts: dict[str, str], *, has_state: bool
 ) -> None:
     safe = {name: file_name_part(text) for name, text in parts.items()}
+    if config.name:
+        safe["name"] = Path(config.name).stem
     actions = read_actions(config, settings.getwithbase("FEED_EXPORTERS").keys())
     feeds: dict[str, dict[str, Any]] = {}
     for uri, feed in settings.getdict("FEEDS").items():

@@ -23,7 +23,7 @@ from harvest.sites.config import Config
 from harvest.sites.options import SiteOptions
 from harvest.spiders.base import HarvestSpider
 from harvest.spiders.keeping import open_frontier
-from harvest.spiders.visits import Origin, compare, failed, header, is_outage, read_answer
+from harvest.spiders.visits import Origin, compare, failed, is_outage, read_answer
 from harvest.spiders.votes import MAX_SITEMAP_SIZE, Ballot
 from harvest.state.frontier import LINKED, RECHECK, SITEMAP, URGENT, Lease, Visit, Vote
 from harvest.state.redis_frontier import RedisFrontier

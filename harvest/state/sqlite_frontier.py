@@ -20,7 +20,9 @@ CREATE TABLE urls (
 );
 CREATE INDEX ranking ON urls (votes DESC, id) WHERE waiting;
 CREATE INDEX ranking_of_extras ON urls (votes DESC, id) WHERE waiting AND roles != {LINKED};
-CREATE TABLE turns (turn INTEGER PRIMARY KEY, url TEXT NOT NULL, role INTEGER NOT NULL, context TEXT NOT NULL, visit BLOB);
+CREATE TABLE turns (
+    turn INTEGER PRIMARY KEY, url TEXT NOT NULL, role INTEGER NOT NULL, context TEXT NOT NULL, visit BLOB
+);
 CREATE TABLE records (
     id INTEGER PRIMARY KEY, run INTEGER NOT NULL, url TEXT NOT NULL, kind TEXT NOT NULL, stored BLOB NOT NULL,
     UNIQUE (url, run)

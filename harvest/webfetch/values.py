@@ -85,7 +85,8 @@ def select(data: Dataset, options: OutputOptions, default_limit: int | None = No
     if accepts := options.filter_func:
         records = (record for record in records if accepts(list(record.values())))
     if compare := options.sort_func:
-        records = iter(sorted(records, key=cmp_to_key(lambda a, b: compare(list(a.values()), list(b.values())))))
+        rank = cmp_to_key(compare)
+        records = iter(sorted(records, key=lambda record: rank(list(record.values()))))
     for key in reversed(options.sort if data.fields else ()):
         records = iter(_sorted(records, _field(data, key.removeprefix("-"), "sort"), descending=key[0] == "-"))
     return islice(records, default_limit if options.num_links is None else options.num_links or None)

@@ -1,0 +1,143 @@
+"""The INI format, its messages, and harvest validate."""
+
+from datetime import datetime
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from programs import ROOT, harvest
+
+from harvest import HarvestError, Search
+from harvest.sites.config import load_config
+from harvest.sites.dates import DateReader
+from harvest.sites.extract import Extractor
+from harvest.sites.ini import parse_ini
+from harvest.sites.options import SearchOptions
+from harvest.sites.page import ResultPage
+
+GOOD = r"""[options]
+search_url = http://h.test/
+[hit]
+rows = url title
+rows_pat = <<EOT
+<a href=(\w+)>
+(.*)</a>
+EOT
+"""
+
+
+def values(text):
+    return {
+        title: {key: each.value for key, each in section.items()} for title, section in parse_ini(text, "t").items()
+    }
+
+
+def extract(config, html):
+    return Extractor(load_config(config), SearchOptions()).extract(ResultPage("http://h.test/", html))
+
+
+def test_the_dialect():
+    text = "; note\n[ One ]\n  # note\na b = 50% = half # kept\nk=1\n[two]\nd= <<END\n  [x]\n\n#y\nEND\n[one]\nk=2"
+    assert values(text) == {"one": {"a b": "50% = half # kept", "k": "1\n2"}, "two": {"d": "  [x]\n\n#y"}}
+
+
+@given(st.lists(st.text("ab =#[]<%;", max_size=8), min_size=1))
+def test_a_block_holds_any_lines(lines):
+    block = "\n".join(lines)
+    assert values(f"[s]\nkey=<<EOT\n{block}\nEOT\n") == {"s": {"key": block}}
+
+
+@given(st.text("a=[]<\n #", max_size=30))
+def test_any_text_is_read_or_refused_with_its_line(text):
+    try:
+        assert isinstance(parse_ini(text, "t"), dict)
+    except HarvestError as error:
+        assert 1 <= int(str(error).split(":")[1]) <= text.count("\n") + 1
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        GOOD.encode("utf-8-sig"),
+        GOOD.encode("utf-16"),
+        GOOD.replace("\n", "\r\n").encode(),
+        GOOD.replace("\n", "  \n").encode(),
+        GOOD.replace("[hit]", "\n\n[HIT]").replace("rows", "Rows").encode(),
+    ],
+)
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_files_as_people_save_them(saved, line_end):
+    Path("c.ini").write_bytes(saved)
+    assert [
+        (hit.url, hit.title) for hit in extract("c.ini", f"<a href=x>{line_end}Figs &amp; <b>dates</b> </a>").hits
+    ] == [("http://h.test/x", "Figs & dates")]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("url title", "url title date", "c.ini:5: [hit] rows names 3 fields but rows_pat has 2 groups"),
+        ("search_url", "search_ulr", "c.ini:2: [options] search_ulr: unknown option; did you mean search_url?"),
+        ("[hit]", "[hits]", "c.ini:3: unknown section [hits]; did you mean hit?"),
+        ("\nEOT", "", "c.ini:5: [hit] rows_pat: no line EOT closes the block"),
+        ("(.*)", "(.*", "c.ini:5: [hit] rows_pat: bad pattern"),
+        ("[hit]", "[hit]\nrow_css = a[", "c.ini:4: [hit] row_css: "),
+        ("h.test/", "h.test/${HARVEST_UNSET}", "the environment variable HARVEST_UNSET is not set"),
+    ],
+)
+def test_errors_name_the_line_and_the_cause(old, new, message):
+    Path("c.ini").write_text(GOOD.replace(old, new))
+    with pytest.raises(HarvestError) as caught:
+        Search("c.ini")
+    assert message in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "iso"),
+    [
+        ("30 Dec", {}, "2026-12-30"),
+        ("2 Jan", {}, "2027-01-02"),
+        ("3 hours ago", {}, "2027-01-03T09:00:00"),
+        ("04/05/2026", {"day_first": True}, "2026-05-04"),
+        ("04/05/2026", {"day_first": False}, "2026-04-05"),
+        ("5. März 2026", {"languages": ("de",)}, "2026-03-05"),
+        ("Tue, 03 Mar 2026 10:00:00 +0100", {}, "2026-03-03T10:00:00+01:00"),
+        ("soon", {}, None),
+    ],
+)
+def test_dates(text, options, iso):
+    reading = DateReader(**options).read(text, now=datetime(2027, 1, 3, 12))
+    assert (reading and reading.iso) == iso
+
+
+@pytest.mark.parametrize(
+    ("name", "titles", "path"),
+    [
+        ("omega", [f"Tree {number}" for number in (12, 18, 23, 8, 7, 24, 3, 6, 4, 20)], "/trees/"),
+        ("cgit", [f"prune <{number}> & café" for number in range(59, 9, -1)], "/cgit/orchard/commit/?id="),
+    ],
+)
+def test_the_shipped_configs_read_their_saved_pages(name, titles, path):
+    found = extract(name, (ROOT / f"tests/pages/{name}.html").read_text())
+    assert [hit.title for hit in found.hits] == titles
+    assert all(hit.url.startswith(f"http://h.test{path}") for hit in found.hits)
+    assert all(hit.date for hit in found.hits)
+    assert found.next_urls or found.next_button is not None
+    assert not found.says_no_results
+
+
+@pytest.mark.parametrize("config", sorted((ROOT / "configs").glob("*.ini")), ids=lambda path: path.name)
+def test_the_shipped_configs_are_valid(config):
+    assert "is a valid config" in harvest("validate", config.stem).stdout
+
+
+def test_validate_shows_the_hits_and_the_rules_that_matched_nothing():
+    Path("c.ini").write_text("[hit]\nrow_css = li\ntitle_css = b\nprice_css = i\n")
+    Path("p.html").write_text("<li><b>[red]Figs\x1b[2J</b></li>")
+    shown = harvest("validate", "c.ini", "--page", "p.html").stdout
+    assert "[red]Figs" in shown
+    assert "\x1b" not in shown
+    assert "c.ini:4: [hit] price_css matched nothing" in shown
+    Path("p.html").write_text("<p>New look")
+    assert "c.ini:2: [hit] row_css matched no row" in harvest("validate", "c.ini", "--page", "p.html", status=1).stderr

@@ -1,0 +1,168 @@
+"""harvest learn, on layouts made for it. test_applications.py has the real ones."""
+
+import json
+import re
+from pathlib import Path
+
+import pytest
+from programs import harvest
+
+from harvest import HarvestError, Search
+from harvest.api.learn import learn
+
+COUNTS = {"fig": 23, "plum": 12}
+MENU = "".join(f'<li><a href="/about/{each}">All about our {each} and more</a></li>' for each in "abcdefghijklmn")
+ROWS = {
+    "table": (
+        '<table class="layout"><tr><td><a href="/">Home</a></td></tr></table>'
+        '<table id="found"><tr><th><a href="?by=n">Name</a></th></tr>{}</table>',
+        '<tr class="{parity}"><td><a href="/user/1">Ann</a></td>'
+        '<td><a href="{url}">{title}</a></td><td>{text}</td><td>{day}.03.2026</td></tr>',
+    ),
+    "list": (
+        "<ol>{}</ol>",
+        '<li><h3><a href="{url}">{title}</a></h3><p>{text}</p>'
+        '<p class="meta">Posted on March {day}, 2026 in the garden diary</p>'
+        '<ul><li><a href="/tag/a{day}">a tag</a></li><li><a href="/tag/b{day}">b tag</a></li></ul></li>',
+    ),
+    "cards": (
+        '<div class="row">{}</div>',
+        '<div class="col-md-4"><div class="card css-1x9k2"><a href="{url}"><img src=i></a>'
+        '<h5 class="card-title"><a href="{url}">{title}</a></h5>'
+        '<p class="card-text">{text}</p><time datetime="2026-03-{day}">lately</time></div></div>',
+    ),
+    "linked cards": (
+        "<section>{}</section>",
+        '<a class="tile" href="{url}"><h3>{title}</h3><p class="summary">{text}</p><span>2026-03-{day}</span></a>',
+    ),
+    "read more": (
+        "<main>{}</main>",
+        '<article><h2>{title}</h2><small>{day} March 2026</small><p>{text}</p><a href="{url}">Read more</a></article>',
+    ),
+    "definitions": ("<dl>{}</dl>", '<dt><a href="{url}">{title}</a> <i>2026-03-{day}</i></dt><dd>{text}</dd>'),
+}
+PAGERS = {
+    "next link": lambda query, page, last: f'<a href="?q={query}&lang=en&page={page + 1}">Next ›</a>' * (page < last),
+    "numbers": lambda query, page, last: " ".join(
+        f'<a href="?q={query}&page={n}">{n}</a>' for n in range(1, last + 1) if n != page
+    ),
+    "offsets": lambda query, page, last: " ".join(
+        f'<a href="?q={query}&from={n * 10}">{n + 1}</a>' for n in range(last)
+    ),
+    "button": lambda query, page, last: (
+        f"<form><input type=hidden name=q value={query}><button name=page value={page + 1}>Next</button></form>"
+        * (page < last)
+    ),
+}
+
+
+def hits_of(query, page=None):
+    numbers = range(COUNTS.get(query, 0))
+    return [
+        {
+            "url": f"/item/{query}{n}",
+            "title": f"The {query} no. {n}",
+            "text": f"How the {query} grew in bed {n} last year",
+            "day": 10 + n % 15,
+        }
+        for n in (numbers[page * 10 - 10 : page * 10] if page else numbers)
+    ]
+
+
+def search_page(layout, pager="next link"):
+    frame, row = ROWS[layout]
+
+    def answer(asked):
+        query = asked.query.get("q", "fig")
+        page = int(asked.query.get("page") or int(asked.query.get("from", 0)) // 10 + 1)
+        rows = "".join(row.format(parity=("odd", "even")[n % 2], **hit) for n, hit in enumerate(hits_of(query, page)))
+        count = COUNTS.get(query, 0)
+        links = PAGERS[pager](query, page, count // 10 + 1)
+        body = f'<p class="count">{count} results</p>{frame.format(rows)}<div>{links}</div>'
+        body = body if rows else f"<p>Sorry, nothing for <b>{query}</b>.</p>"
+        return (
+            f"<meta charset=utf-8><ul>{MENU}</ul>{body}" + "<footer><a href=/a>Terms</a><a href=/b>Privacy</a></footer>"
+        )
+
+    return answer
+
+
+def learned(url, **arguments):
+    Path("c.ini").write_text(learn(url, {}, delay=0, **arguments).draft.text())
+    return Search("c.ini", delay=0)
+
+
+def expected(site, query):
+    return [(site.url + hit["url"], hit["title"], hit["text"], f"2026-03-{hit['day']}") for hit in hits_of(query)]
+
+
+def found(results):
+    return [(hit.url, hit.title, hit.description, hit.date) for hit in results]
+
+
+@pytest.mark.parametrize(
+    ("layout", "pager"), [(each, "next link") for each in ROWS] + [("list", each) for each in list(PAGERS)[1:]]
+)
+def test_a_learned_config_works_for_other_queries_and_every_page(serve, layout, pager):
+    site = serve({"/s": search_page(layout, pager)})
+    search = learned(f"{site.url}/s?lang=en&q=fig&page=2", query="fig")
+    assert len(site.log) <= 6
+    results = search.results("plum")
+    assert found(results) == expected(site, "plum")
+    assert results.approximate_result_count == 12
+    assert found(search.results("fig")) == expected(site, "fig")
+    assert list(search.results("banana")) == []
+    assert site.log[-1].query == {"lang": "en", "q": "banana"}
+    assert not re.search("css-1x9k2|odd|row.*nth", Path("c.ini").read_text())
+
+
+def test_a_plain_listing_and_an_example(serve):
+    site = serve({"/s": search_page("list")})
+    assert found(learned(f"{site.url}/s").results()) == expected(site, "fig")
+    assert len(list(learned(f"{site.url}/s", example="All about our c and more").results())) == 14
+
+
+def test_json_with_the_query_in_the_path(serve):
+    def answer(asked):
+        query = asked.path.rpartition("/")[2]
+        rows = [
+            {
+                "links": {"href": hit["url"]},
+                "name": hit["title"],
+                "summary": hit["text"],
+                "added": f"2026-03-{hit['day']}",
+            }
+            for hit in hits_of(query, int(asked.query.get("page", 1)))
+        ]
+        body = {"facets": [{"name": "all"}], "data": {"total": COUNTS.get(query, 0), "items": rows}}
+        return 200, {"Content-Type": "application/json"}, json.dumps(body)
+
+    site = serve({"*": answer})
+    search = learned(f"{site.url}/api/fig", query="fig")
+    assert found(search.results("plum")) == expected(site, "plum")
+    assert list(search.results("banana")) == []
+
+
+@pytest.mark.parametrize(
+    ("routes", "query", "message"),
+    [
+        ({"/s": f"<ul>{MENU}</ul><div id=app></div><script src=app.js></script>"}, "fig", "--render playwright"),
+        ({"/s": search_page("list")}, "plum", "'plum' is not in the URL"),
+        ({"/s": search_page("list"), "/s?q=fig&lang=en&page=2": None}, "fig", "claims 23 results and shows 10"),
+        ({"/robots.txt": "User-agent: *\nDisallow: /s"}, "fig", "robots.txt"),
+    ],
+)
+def test_when_it_cannot_it_says_why(serve, routes, query, message):
+    with pytest.raises(HarvestError, match=message):
+        learned(f"{serve(routes).url}/s?q=fig", query=query)
+
+
+def test_the_command_shows_hits_and_overwrites_nothing_unasked(serve):
+    site = serve({"/s": search_page("cards")})
+    words = "learn", f"{site.url}/s?q=fig", "--query", "fig", "-o", "configs/c.ini"
+    assert "The fig no. 0" in harvest(*words).stdout
+    Path("configs/c.ini").write_text("mine")
+    assert "--force" in harvest(*words, status=2).stderr
+    site.stop()
+    harvest(*words, "--force", status=1)
+    assert Path("configs/c.ini").read_text() == "mine"

@@ -1,0 +1,91 @@
+"""JavaScript pages, through the real Splash and the real Chromium."""
+
+import os
+from pathlib import Path
+
+import pytest
+from loopback import page
+from programs import crawl, free_port, harvest, need, program, read_jsonl
+
+from harvest import Crawler, Search
+from harvest.api.learn import learn
+
+APP = """<meta charset=utf-8><body><ul id=found></ul><script>
+var query = location.search.slice(3), request = new XMLHttpRequest();
+request.onload = function () { document.getElementById("found").innerHTML = request.responseText; };
+request.open("GET", "/rows?q=" + query);
+request.send();
+</script>"""
+
+
+@pytest.fixture(params=["splash", "playwright"])
+def renderer(request):
+    if request.param == "playwright":
+        program("chromium")
+        return {"render": "playwright", "delay": 0, "settings": {}}
+    url = need(os.environ.get("HARVEST_TEST_SPLASH_URL"), "a Splash at $HARVEST_TEST_SPLASH_URL (see .ci/splash)")
+    return {"render": "splash", "delay": 0, "settings": {"SPLASH_URL": url}}
+
+
+def test_a_rendered_crawl_keeps_robots_scope_max_and_status(serve, renderer):
+    other = serve()
+    links = "".join(f"<a href={each}>é</a>" for each in ("/gone", "/private", other.url, "/a", "/b"))
+    site = serve(
+        {
+            "/": f"<meta charset=utf-8><body><script>document.body.innerHTML = '{links}<img src=/i.png>'</script>",
+            "/robots.txt": "User-agent: *\nDisallow: /private",
+            "/i.png": (200, {"Content-Type": "image/png"}, "12345"),
+            "/gone": (410, {}, page()),
+            "/a": f"<iframe src={other.url}></iframe>Stay<script>location = '{other.url}'</script>",
+            "/b": page(),
+        }
+    )
+    records = Crawler(site.url, max=2, **renderer).crawl()
+    assert {url.removeprefix(site.url): each.status for url, each in records.items()} == {
+        "/": 200,
+        "/gone": 410,
+        "/a": 200,
+        "/i.png": 200,
+    }
+    assert (records[f"{site.url}/"].text, records[f"{site.url}/i.png"].size) == ("ééééé", 5)
+    assert sorted(site.asked) == ["/", "/a", "/gone", "/i.png"]
+    assert (records[f"{site.url}/a"].text, other.log) == ("Stay", [])
+
+
+def test_learn_and_search_a_page_that_a_script_fills(serve, renderer):
+    def rows(asked):
+        query = asked.query["q"]
+        return (
+            "".join(f"<li><a href=/{query}{n}>The {query} {n}</a>" for n in range(3))
+            if len(query) < 5
+            else "<p>No hits"
+        )
+
+    site = serve({"/": APP, "/rows": rows})
+    Path("c.ini").write_text(learn(f"{site.url}/?q=fig", query="fig", **renderer).draft.text())
+    search = Search("c.ini", delay=0, settings=renderer["settings"])
+    assert [hit.title for hit in search.results("plum")] == ["The plum 0", "The plum 1", "The plum 2"]
+
+
+def test_the_python_manuals_own_search(manual):
+    program("chromium")
+    words = "learn", f"{manual('python3.11/html')}/search.html?q=zipapp", "--query", "zipapp", "-o", "c.ini"
+    assert "--render playwright" in harvest(*words, status=1).stderr
+    harvest(*words, "--render", "playwright")
+    crawl("search", "-O", "hits.jsonl", config="c.ini", query="colorsys")
+    assert "library/colorsys.html" in read_jsonl("hits.jsonl")[0]["url"]
+
+
+@pytest.mark.parametrize(
+    ("render", "setting", "status", "message"),
+    [
+        ("playwright", "HARVEST_CHROMIUM=/nowhere", 2, "finds no Chromium at /nowhere"),
+        ("playwright", "HARVEST_CHROMIUM=false", 1, "does not start"),
+        ("splash", "SPLASH_URL=", 2, "needs Splash's address"),
+        ("splash", "SPLASH_URL=http://127.0.0.1:{port}", 1, "Splash does not answer"),
+    ],
+)
+def test_a_missing_renderer_is_an_error(serve, render, setting, status, message):
+    flags = "-s", setting.format(port=free_port()), "-O", "p.jsonl"
+    assert message in crawl("site", *flags, host=serve({"/": page()}).url, render=render, status=status).stderr
+    assert not Path("p.jsonl").exists()
