@@ -25,7 +25,7 @@ def crawl_once(name, url, expected):
         if name.startswith("harvest"):
             words = harvest_crawl(url, output, **({"state": "state"} if "state" in name else {}))
         else:
-            words = [sys.executable, HERE.absolute() / "peers.py", name, url, output]
+            words = [sys.executable, HERE / "peers.py", name, url, output]
         cost = measure(*words, cwd=scratch, env=os.environ | {"PATH": f"{BIN}:{os.environ['PATH']}"})
         pages = pages_in(output)
     if expected and pages != expected:

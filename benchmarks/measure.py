@@ -10,7 +10,7 @@ from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
-HERE = Path(__file__).parent
+HERE = Path(__file__).absolute().parent
 BIN = Path(sys.executable).parent
 MANUALS = {
     "PostgreSQL": ("postgresql-doc-15", "postgresql-doc-15/html"),

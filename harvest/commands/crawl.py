@@ -2,10 +2,12 @@
 
 import argparse
 import asyncio
+import gc
 import logging
 import sys
 from typing import Any
 
+from scrapy import signals
 from scrapy.commands import crawl
 from scrapy.exceptions import UsageError
 
@@ -13,6 +15,12 @@ from harvest.crawling.outcome import Outcome
 from harvest.errors import ConfigError, HarvestError, suggest
 
 logger = logging.getLogger("harvest")
+
+
+def _spare_the_collector() -> None:
+    """What has been imported stays to the end, and a page makes thousands of objects that die without its help."""
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 class Command(crawl.Command):
@@ -55,8 +63,10 @@ class Command(crawl.Command):
         if len(args) != 1 or args[0] not in spiders:
             raise ConfigError(f"name one spider, and give its arguments with -a; {suggest(' '.join(args), spiders)}")
         crawler = self._create_crawler(args[0])
+        crawler.signals.connect(_spare_the_collector, signals.spider_opened)
         running = process.crawl(crawler, **arguments)
         process.start()
+        gc.freeze()
         if isinstance(running, asyncio.Task):
             if not running.done():
                 raise HarvestError("stopped by force")

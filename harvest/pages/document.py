@@ -19,7 +19,7 @@ _WRAPPERS = frozenset({"html", "head", "body", "tbody", "thead", "tr", "meta", "
 _BREAK_BEFORE = frozenset({"br", "hr", "img", "td", "th", "option"})
 _WITH_REFERENCES = frozenset({"area", "frame", "iframe", "img", "video", "audio", "source", "base"})
 # The commonest inline tags are left out by the selector, in C.
-_ELEMENTS = ":not(span, a, code, em)"
+_ELEMENTS = ":not(span):not(a):not(code):not(em)"
 _SRCSET_URL = re.compile(r"[\s,]*(\S*[^\s,])(?:,+|[^,]*)")
 _REFRESH_URL = re.compile(r"""\s*[\d.]+\s*[;,]\s*(?:url\s*=\s*)?["']?([^"']+)""", re.IGNORECASE)
 

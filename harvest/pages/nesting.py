@@ -17,7 +17,7 @@ _CLOSED_BY_THEIR_LIKE = frozenset({"a", "td", "th", "tr"})
 
 
 def check_nesting(html: str) -> None:
-    if len(html) > 3 * MAX_NESTING and _has_many_open_tags(html) and _is_too_deep(html):
+    if html.count("<") > MAX_NESTING and _has_many_open_tags(html) and _is_too_deep(html):
         raise HarvestError(f"tags are nested more than {MAX_NESTING:,} deep")
 
 

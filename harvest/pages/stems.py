@@ -3,7 +3,6 @@
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable
-from functools import lru_cache
 from importlib.resources import files
 from operator import itemgetter
 
@@ -16,6 +15,9 @@ STEMMERS = (
 )
 MAX_WORD_LENGTH = 64
 
+_TOKENS_REMEMBERED = 200_000
+# Lower case, and a space for ASCII punctuation, at the speed of C. The rest is done once for each distinct token.
+_ROUGH_SPLIT = bytes(b if b > 127 or chr(b).isalnum() or chr(b) in "'_" else 32 for b in range(256)).lower()
 _WORD = regex.compile(r"\w+(?:'\w+)*")
 _NOT_ASCII_WORD = regex.compile(r"[^a-z0-9_]")
 
@@ -43,21 +45,28 @@ class Stemmer:
         if stopwords is None and self._is_english:
             stopwords = parse_stopwords(files(__package__).joinpath("stopwords.txt").read_text("utf-8"))
         self._stopwords = frozenset(stopwords or ())
-        self._stem = lru_cache(maxsize=100_000)(_stem_function(name))
-        self._stems_of = lru_cache(maxsize=100_000)(self._stem_token)
+        self._stem = _stem_function(name)
+        self._known: dict[bytes, tuple[str, ...]] = {}
 
     def count(self, text: str) -> dict[str, int]:
         """Each stem with its count, most frequent first."""
         counts: dict[str, int] = {}
-        stems_of = self._stems_of
-        for token, count in Counter(text.split()).items():
-            for stem in stems_of(token):
+        known = self._known
+        if len(known) > _TOKENS_REMEMBERED:
+            known.clear()
+        for token, count in Counter(text.encode(errors="replace").translate(_ROUGH_SPLIT).split()).items():
+            stems = known.get(token)
+            if stems is None:
+                stems = self._stem_token(token)
+                if len(token) <= MAX_WORD_LENGTH:
+                    known[token] = stems
+            for stem in stems:
                 counts[stem] = counts.get(stem, 0) + count
         return dict(sorted(counts.items(), key=itemgetter(1), reverse=True))
 
-    def _stem_token(self, token: str) -> tuple[str, ...]:
-        stems = []
-        for compound in _WORD.findall(_comparable(token)):
+    def _stem_token(self, token: bytes) -> tuple[str, ...]:
+        text, stems = token.decode(), []
+        for compound in [text] if token.isalnum() else _WORD.findall(_comparable(text)):
             if compound in self._stopwords:
                 continue
             for word in compound.split("'"):
@@ -66,5 +75,5 @@ class Stemmer:
                 if self._is_english and not word.isascii():
                     word = _NOT_ASCII_WORD.sub("", anyascii(word).lower())
                 if len(word) > 1:
-                    stems.append(self._stem(word))
+                    stems.append(word if word.isdigit() else self._stem(word))
         return tuple(stems)
