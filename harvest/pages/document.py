@@ -13,8 +13,8 @@ _INLINE = frozenset(
     | {"tt", "u", "var", "wbr"}
 )
 _UNREAD = frozenset({"script", "style", "template", "title", "iframe", "noembed", "noframes"})
-# Their text is in children that break the line themselves.
-_WRAPPERS = frozenset({"html", "head", "body", "tbody", "thead", "tr", "meta", "link", "base"})
+# They have no text, or have it in children that break the line themselves.
+_WRAPPERS = frozenset({"html", "head", "body", "tbody", "thead", "tr", "meta", "link", "base", "path", "polygon"})
 # They are empty, or followed by their like, so one break is enough.
 _BREAK_BEFORE = frozenset({"br", "hr", "img", "td", "th", "option"})
 _WITH_REFERENCES = frozenset({"area", "frame", "iframe", "img", "video", "audio", "source", "base"})
@@ -40,8 +40,9 @@ class Document:
 
 
 def parse_html(html: str, *, with_links: bool = True) -> Document:
-    check_nesting(html)
-    tree = LexborHTMLParser(html.encode(errors="replace"), options=LexborDocumentOptions.WO_EVENTS)
+    source = html.encode(errors="replace")
+    check_nesting(source)
+    tree = LexborHTMLParser(source, options=LexborDocumentOptions.WO_EVENTS)
     document = Document()
     if with_links:
         _read_anchors(tree, document)
