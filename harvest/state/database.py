@@ -50,6 +50,8 @@ def open_database(path: Path | None, schema: str | None, version: int) -> sqlite
             if schema:
                 # In WAL mode, NORMAL survives any kill; a power cut loses at most the last commits.
                 database.executescript(f"PRAGMA journal_mode={'WAL' if path else 'MEMORY'}; PRAGMA synchronous=NORMAL")
+                # With the default 2 MB, each vote of a large crawl reads from the file.
+                database.execute("PRAGMA cache_size=-40000")
             if schema and is_new:
                 stamp = f"PRAGMA application_id={_APPLICATION_ID}; PRAGMA user_version={version}"
                 database.executescript(f"BEGIN; {schema}; {stamp}; COMMIT")

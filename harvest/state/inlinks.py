@@ -1,9 +1,8 @@
 """Who links to whom in a kept crawl."""
 
 from collections import Counter
-from collections.abc import Iterable
 
-from harvest.state.stored import Stored
+from harvest.state.kept import KeptCrawl
 
 SOURCES_KEPT = 100
 
@@ -11,19 +10,17 @@ SOURCES_KEPT = 100
 class Inlinks:
     """For each URL, the number of pages that link to it. A link to a redirect counts for its final target too."""
 
-    def __init__(self, records: Iterable[Stored]) -> None:
-        """`records` is gone through twice, so that only the counts are held in memory."""
+    def __init__(self, crawl: KeptCrawl) -> None:
         self.counts: Counter[str] = Counter()
         self.redirects: dict[str, str] = {}
         # The linking pages themselves, for the URLs that someone may want to mend
         self.sources: dict[str, list[str]] = {}
-        for record in (stored.record for stored in records):
+        for record in (stored.record for stored in crawl.faults()):
             if record["kind"] == "redirect":
                 self.redirects[record["url"]] = record["location"]
-            if record["kind"] in {"redirect", "error"}:
-                self.sources[record["url"]] = []
+            self.sources[record["url"]] = []
         finals = {url: self.chain(url)[-1] for url in self.redirects}
-        for record in (stored.record for stored in records):
+        for record in (stored.record for stored in crawl):
             url, links = record["url"], record["links"] or ()
             targets = {*links, *(finals[link] for link in links if link in finals)} - {url}
             self.counts.update(targets)

@@ -16,6 +16,9 @@ class KeptCrawl(Protocol):
 
     def __iter__(self) -> Iterator[Stored]: ...
 
+    def faults(self) -> Iterator[Stored]:
+        """The errors and the redirects."""
+
     def close(self) -> None: ...
 
 

@@ -83,6 +83,9 @@ class RedisCrawl:
     def __iter__(self) -> Iterator[Stored]:
         return self._records()
 
+    def faults(self) -> Iterator[Stored]:
+        return (stored for stored in self if stored.record["kind"] in {"error", "redirect"})
+
     def _records(self, except_of: str = "") -> Iterator[Stored]:
         with self._errors():
             for start in count(0, _BATCH):

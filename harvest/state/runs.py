@@ -120,6 +120,9 @@ class FinishedRun:
     def __iter__(self) -> Iterator[Stored]:
         return self._read("run = ?")
 
+    def faults(self) -> Iterator[Stored]:
+        return self._read("run = ? AND kind IN ('error', 'redirect')")
+
     def known_pages(self) -> Iterator[Stored]:
         """The run's pages, and earlier ones that it did not reach."""
         return self._read("run <= ? AND kind = 'page'")
