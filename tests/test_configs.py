@@ -37,9 +37,10 @@ def extract(config, html):
     return Extractor(load_config(config), SearchOptions()).extract(ResultPage("http://h.test/", html))
 
 
-def test_the_dialect():
+def test_the_dialect(caplog):
     text = "; note\n[ One ]\n  # note\na b = 50% = half # kept\nk=1\n[two]\nd= <<END\n  [x]\n\n#y\nEND\n[one]\nk=2"
     assert values(text) == {"one": {"a b": "50% = half # kept", "k": "1\n2"}, "two": {"d": "  [x]\n\n#y"}}
+    assert caplog.messages == ["t:4: [one] a b: what looks like a comment is part of the value"]
 
 
 @given(st.lists(st.text("ab =#[]<%;", max_size=8), min_size=1))
@@ -79,6 +80,7 @@ def test_files_as_people_save_them(saved, line_end):
     [
         ("url title", "url title date", "c.ini:5: [hit] rows names 3 fields but rows_pat has 2 groups"),
         ("search_url", "search_ulr", "c.ini:2: [options] search_ulr: unknown option; did you mean search_url?"),
+        ("h.test/", "h.test/  # mine", "c.ini:2: [options] search_url: a comment must stand on a line of its own"),
         ("[hit]", "[hits]", "c.ini:3: unknown section [hits]; did you mean hit?"),
         ("\nEOT", "", "c.ini:5: [hit] rows_pat: no line EOT closes the block"),
         ("(.*)", "(.*", "c.ini:5: [hit] rows_pat: bad pattern"),

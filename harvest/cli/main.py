@@ -44,6 +44,8 @@ def main() -> int:
         parser = Parser(f"harvest {name}", command.__doc__ or "")
         command.add_arguments(parser)
         options = getattr(command, "parse", Parser.parse_intermixed_args)(parser, arguments)
+        # cron's locale is often ASCII, which crawled text is not.
+        sys.stdout.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
         logging.basicConfig(level=logging.WARNING, format="harvest: %(message)s")
         return command.run(options) or 0
 

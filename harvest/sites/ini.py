@@ -1,7 +1,12 @@
 """The INI dialect of Perl's Config::IniFiles. configparser rejects its <<EOT blocks."""
 
+import logging
+import re
+
 from harvest.arguments import Given
 from harvest.errors import ConfigError
+
+logger = logging.getLogger(__name__)
 
 
 class Section(dict[str, Given]):
@@ -40,6 +45,8 @@ def parse_ini(text: str, name: str) -> dict[str, Section]:
             if end is None:
                 raise ConfigError(f"{place}[{title}] {key}: no line {value[2:].strip()} closes the block")
             value, number = "\n".join(lines[number:end]), end + 1
+        elif re.search(r"\s[#;] \w", value):
+            logger.warning("%s[%s] %s: what looks like a comment is part of the value", place, title, key)
         earlier = sections[title].get(key)
         given = Given(value, f"{place}[{title}] ")
         sections[title][key] = Given(f"{earlier.value}\n{value}", earlier.place) if earlier else given

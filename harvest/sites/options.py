@@ -20,6 +20,8 @@ def web_url(value: Any) -> str:
     if not is_web_url(url) or not normalise(url):
         hint = "" if "://" in url else f"; try https://{url}"
         raise ValueError(f"{url!r} is not an http or https URL{hint}")
+    if re.search(r"\s[#;]", url):
+        raise ValueError("a comment must stand on a line of its own")
     if urlsplit(url).username is not None:
         raise ValueError("a password in the URL would reach logs and records; use Scrapy's HTTPAUTH_* settings")
     return url
