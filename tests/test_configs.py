@@ -81,6 +81,7 @@ def test_files_as_people_save_them(saved, line_end):
         ("url title", "url title date", "c.ini:5: [hit] rows names 3 fields but rows_pat has 2 groups"),
         ("search_url", "search_ulr", "c.ini:2: [options] search_ulr: unknown option; did you mean search_url?"),
         ("h.test/", "h.test/  # mine", "c.ini:2: [options] search_url: a comment must stand on a line of its own"),
+        ("[hit]", "[actions]\nrss = f sort=titel\n[hit]", "c.ini:4: [actions] rss: there is no field 'titel'; did you"),
         ("[hit]", "[hits]", "c.ini:3: unknown section [hits]; did you mean hit?"),
         ("\nEOT", "", "c.ini:5: [hit] rows_pat: no line EOT closes the block"),
         ("(.*)", "(.*", "c.ini:5: [hit] rows_pat: bad pattern"),
@@ -100,7 +101,9 @@ def test_errors_name_the_line_and_the_cause(old, new, message):
     [
         ("30 Dec", {}, "2026-12-30"),
         ("2 Jan", {}, "2027-01-02"),
-        ("3 hours ago", {}, "2027-01-03T09:00:00"),
+        ("3 hours ago", {}, "2027-01-03T09:00:00+00:00"),
+        ("Posted on March 3, 2026", {}, "2026-03-03"),
+        ("1790000000", {}, "2026-09-21T14:13:20+00:00"),
         ("04/05/2026", {"day_first": True}, "2026-05-04"),
         ("04/05/2026", {"day_first": False}, "2026-04-05"),
         ("5. März 2026", {"languages": ("de",)}, "2026-03-05"),

@@ -91,6 +91,16 @@ def test_an_impossible_output_stops_the_run_before_its_first_request(site, flags
     assert not site.log
 
 
+def test_the_feed_spider_keeps_entries_that_share_a_link_or_garble_an_emoji():
+    items = "".join(
+        f"<item><title>{title}</title><link>http://h.test/</link></item>" for title in ("&#55357;&#56832;", "Two")
+    )
+    Path("f.rss").write_text(f'<rss version="2.0"><channel>{items}</channel></rss>')
+    Path("f.jsonl").write_text('{"title": "no line end"}')
+    crawl("feed", "-o", "f.jsonl", url="f.rss")
+    assert [hit["title"] for hit in read_jsonl("f.jsonl")] == ["no line end", "\U0001f600", "Two"]
+
+
 def test_jsonl_and_csv_can_be_appended_to(site):
     for _ in range(2):
         crawl("search", "-o", "f.jsonl", "-o", "f.csv", config="c.ini")

@@ -120,6 +120,47 @@ def test_json_with_a_template_and_an_unreadable_date(serve):
     ]
 
 
+@pytest.mark.parametrize("second", ["<p>Please prove that you are human", (302, {"Location": "/login"}, "")])
+def test_a_block_is_not_the_end_of_the_results(serve, second):
+    site = serve({"/find": lambda asked: second if "p" in asked.query else result_list([1]), "/login": "Sign in here"})
+    with pytest.raises(HarvestError, match=r"page 2 says '(Please|Sign)"):
+        numbers(site, "search_page_param = p\n" + ROWS)
+
+
+@pytest.mark.parametrize(
+    ("html", "found"),
+    [
+        ("<p>Nothing found. Try these:</p>" + result_list([1]), []),
+        ("<script>say('Nothing found')</script><p hidden>Nothing found</p>" + result_list([1]), [1]),
+        (result_list([1], "<p>Nothing found beyond this", title="Nothing found {}"), [1]),
+    ],
+)
+def test_rows_below_a_visible_marker_are_only_suggestions(serve, html, found):
+    assert numbers(serve({"/find": html}), NEXT + ROWS) == found
+
+
+@pytest.mark.parametrize("text", ["1-10 of 1,250", "Page 1 of 125: 1.250 hits", "10 of about 1250", "1250 in 0.2 s"])
+def test_the_count_is_the_total_and_outweighs_a_marker(serve, text):
+    site = serve({"/find": f"<b>{text}</b><script>say('Nothing found')</script>"})
+    with pytest.raises(HarvestError, match="claims 1250 results"):
+        numbers(site, NEXT + "count_css = b\n" + ROWS)
+
+
+def test_a_next_link_is_sent_in_the_pages_encoding(serve):
+    html = result_list([1], '<a class=next href="?q=чай&p=2">.</a>').replace("utf-8", "windows-1251")
+    site = serve({"/find": html.encode("cp1251")})
+    numbers(site, "search_encoding = windows-1251\n" + NEXT + ROWS, "чай")
+    assert site.asked[-1] == "/find?q=%F7%E0%E9&p=2"
+
+
+def test_a_key_that_links_repeat_is_not_published(serve, monkeypatch):
+    monkeypatch.setenv("API_KEY", "s3cr3t")
+    site = serve({"/find": '<li class=hit><a href="#one">One</a>'})
+    assert [hit.url for hit in Search(config(site, "k = ${API_KEY}\n" + ROWS)).results("fig")] == [
+        f"{site.url}/find?q=fig#one"
+    ]
+
+
 def test_no_matches_is_a_success(serve):
     assert numbers(serve({"/find": result_list([])}), NEXT + ROWS) == []
 

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from harvest.api.runner import EmbeddedRun
 from harvest.items import Hit
-from harvest.sites.actions import read_wk_names
+from harvest.sites.actions import check_field_names, read_wk_names
 from harvest.sites.config import load_config
 from harvest.sites.extract import Extractor
 from harvest.sites.query import Secrets, SiteQuery
@@ -82,7 +82,7 @@ class Search:
 
     def __init__(self, config: str | Path, *, settings: Mapping[str, Any] | None = None, **options: Any) -> None:
         loaded = load_config(config)
-        Extractor(loaded, SiteQuery.read(loaded, options, Secrets()).options)
+        check_field_names(loaded, Extractor(loaded, SiteQuery.read(loaded, options, Secrets()).options).fields)
         self._wk_names = read_wk_names(loaded)
         self._arguments = {"config": config, **options}
         self._settings = settings or {}

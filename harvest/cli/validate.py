@@ -4,11 +4,11 @@ from argparse import ArgumentParser, Namespace
 
 from w3lib.encoding import html_to_unicode
 
-from harvest.arguments import parse_options
+from harvest.arguments import Given, parse_options
 from harvest.cli.terminal import harmless, print_hits
 from harvest.errors import ConfigError
 from harvest.settings import FEED_EXPORTERS
-from harvest.sites.actions import read_actions, read_feed_defaults, read_wk_names
+from harvest.sites.actions import check_field_names, read_actions, read_feed_defaults, read_wk_names
 from harvest.sites.config import Config, load_config
 from harvest.sites.extract import Extractor
 from harvest.sites.options import FeedOptions, SiteOptions
@@ -34,15 +34,18 @@ def run(options: Namespace) -> None:
     read_actions(config, {*FEED_EXPORTERS, "json", "marshal", "pickle"})
     read_feed_defaults(config)
     read_wk_names(config)
-    given = {name.lower(): value for name, (value, _) in config["options"].items()}
-    # What the command line may supply, and what the environment does, stands in as something valid.
-    stand_ins = {"state": "state"} if "stop_at_known" in given and "state" not in given else {}
-    stand_ins |= {name: _SOME_URL for name in ("search_url", "host", "url") if given.get(name, "").startswith("${")}
+    # The environment of the real run is not this one, so what comes from there cannot be checked.
+    for name in [name for name, (value, _) in config["options"].items() if "${" in value]:
+        config["options"][name] = Given("")
+    given = {name.lower(): value.strip() for name, (value, _) in config["options"].items()}
+    # What the command line may supply stands in as something valid.
+    stand_ins = {"state": "state"} if "stop_at_known" in given and not given.get("state") else {}
     if config["hit"] or config["search"] or options.page or any(name.startswith("search_") for name in given):
         spider = "search"
-        stand_ins |= {"search_url": _SOME_URL} if "search_url" not in given else {}
+        stand_ins |= {"search_url": _SOME_URL} if not given.get("search_url") else {}
         query = SiteQuery.read(config, stand_ins, secrets)
         extractor = Extractor(config, query.options)
+        check_field_names(config, extractor.fields)
         if options.page:
             _try_on_page(query, extractor, options.page, options.url)
     else:
@@ -54,10 +57,9 @@ def _check_plain(config: Config, given: dict[str, str], stand_ins: dict[str, str
     if not any(config.sections.values()):
         raise ConfigError(f"{config.name} is empty")
     if given.keys() & {"url", "keep_hits", "stop_at_known"}:
-        parse_options(FeedOptions, config.options_with(stand_ins | ({} if "url" in given else {"url": _SOME_URL})))
+        parse_options(FeedOptions, config.options_with(stand_ins | ({} if given.get("url") else {"url": _SOME_URL})))
         return "feed"
-    stand_ins |= {"redis": "redis://"} if given.get("redis", "").startswith("${") else {}
-    parse_options(SiteOptions, config.options_with(stand_ins | ({} if "host" in given else {"host": _SOME_URL})))
+    parse_options(SiteOptions, config.options_with(stand_ins | ({} if given.get("host") else {"host": _SOME_URL})))
     return "site"
 
 

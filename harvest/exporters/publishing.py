@@ -47,6 +47,9 @@ class AtomicFileStorage:
         if self.appends and self._format in _APPENDED_AS_BYTES and self.path.is_file():
             with self.path.open("rb") as earlier:
                 shutil.copyfileobj(earlier, self.staged.file)
+                earlier.seek(max(earlier.tell() - 1, 0))
+                if self._format in {"jsonl", "jsonlines", "jl"} and earlier.read() not in {b"", b"\n"}:
+                    self.staged.file.write(b"\n")
         return self.staged.file
 
     def earlier_rows(self) -> Iterator[dict[str, str]]:
@@ -54,7 +57,13 @@ class AtomicFileStorage:
         if self.appends and self._format == "csv" and self.path.is_file():
             csv.field_size_limit(sys.maxsize)
             with self.path.open(encoding="utf-8-sig", newline="") as earlier:
-                yield from csv.DictReader(earlier)
+                try:
+                    for row in (rows := csv.DictReader(earlier)):
+                        if None in row:
+                            raise csv.Error(f"line {rows.line_num} has more cells than the heading")
+                        yield row
+                except (UnicodeDecodeError, csv.Error) as error:
+                    raise HarvestError(f"cannot append to {self.path}: {error}") from error
 
     def store(self, file: IO[bytes]) -> None:
         assert self.staged

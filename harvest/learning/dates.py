@@ -32,7 +32,7 @@ def date_rule(texts: Sequence[str], language: str) -> tuple[str, dict[str, str]]
     languages = _languages(language) if any(re.search(r"[^\W\dTZ]", date[0]) for date in found) else ("en",)
     if languages != ("en",):
         options["search_language"] = " ".join(languages)
-    reader = DateReader(languages, options.get("search_day_first") == "yes")
+    reader = DateReader(languages, options.get("search_day_first") == "yes", warns=False)
     if not all(reader.read(date[0]) for date in found[:3]):
         return None
     is_whole = all(len(date.string) - len(date[0]) < 18 and reader.read(date.string) for date in found[:3])

@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 
 from harvest.errors import ConfigError, suggest
 from harvest.sites.config import Config
-from harvest.webfetch.dataset import WELL_KNOWN
+from harvest.webfetch.dataset import WELL_KNOWN, infer_wk_names
 from harvest.webfetch.formats import WRITERS
+from harvest.webfetch.html import PLACEHOLDER
 from harvest.webfetch.options import output_options
 
 # What any format can do. The other options need the whole table, which the streaming formats never hold.
@@ -29,6 +30,8 @@ def read_actions(config: Config, formats: Collection[str]) -> list[Action]:
         if name not in formats:
             raise ConfigError(f"{place}{written}: unknown format; {suggest(name, formats)}")
         actions += [_read_action(name, line, f"{place}{written}: ") for line in lines.split("\n")]
+        if len({action.file for action in actions}) < len(actions):
+            raise ConfigError(f"{place}{written}: another action writes the same file")
     return actions
 
 
@@ -41,6 +44,8 @@ def _read_action(name: str, line: str, place: str) -> Action:
         raise ConfigError(f"{place}{str(error).lower()}") from error
     if not file:
         raise ConfigError(f"{place}the file name is missing")
+    if unknown := [each for each in re.findall(r"\{\w*\}", file) if each not in {"{name}", "{query}"}]:
+        raise ConfigError(f"{place}{unknown[0]} is neither {{name}} nor {{query}}")
     options = {}
     for word in words:
         key, equals, value = word.partition("=")
@@ -51,6 +56,22 @@ def _read_action(name: str, line: str, place: str) -> Action:
     if name not in WRITERS and (unusable := set(options) - _FOR_ANY_FORMAT):
         raise ConfigError(f"{place}{name} does not take {', '.join(sorted(unusable))}")
     return Action(name, file, options)
+
+
+def check_field_names(config: Config, fields: Collection[str]) -> None:
+    """That the outputs' options name only fields that the hits will have."""
+    uses = [(f"{place}{name}: ", {name: value}) for name, (value, place) in config["feed"].items()]
+    for name, (lines, place) in config["actions"].items():
+        where = f"{place}{name}: "
+        uses += [(where, _read_action(name.lower(), line, where).options) for line in lines.split("\n")]
+    roles = infer_wk_names(list(fields)) | read_wk_names(config)
+    for place, values in uses:
+        options = output_options(values, place)
+        named = [*(key.removeprefix("-") for key in options.sort), *(options.filter or ())[:1]]
+        named += PLACEHOLDER.findall(options.format)
+        for name in [*(each for each in named if each not in roles), *options.fields]:
+            if name not in fields:
+                raise ConfigError(f"{place}there is no field {name!r}; {suggest(name, fields)}")
 
 
 def read_wk_names(config: Config, fields: Collection[str] | None = None) -> dict[str, str]:

@@ -16,11 +16,16 @@ from harvest.sites.hits import hit_url, make_hit
 from harvest.sites.options import SearchOptions
 from harvest.sites.page import ResultPage
 from harvest.sites.rulebook import read_hit_rules, read_page_rules
-from harvest.sites.rules import Fields, PatternRule, apply_templates
+from harvest.sites.rules import Fields, PatternRule, RowRule, apply_templates
 
 # WWW::SearchResult's methods that append, and the list that each appends to
 _LISTS = {"add_related_url": "related_urls", "add_related_title": "related_titles", "add_sources": "sources"}
 _ADDED = ("url", "title", "id", "position", "first_seen", "new", "date_text", "urls")
+_NUMBER = r"\d{1,3}(?:[,.' ]\d{3}\b)+|\d+"
+_OUT_OF_SIGHT = (
+    "//head | //script | //template | //noscript | //comment() | //*[@hidden or @aria-hidden "
+    "or contains(@style, 'none') or contains(@class, 'hid') or contains(@class, 'd-none')]"
+)
 
 
 @dataclass
@@ -28,6 +33,7 @@ class Extraction:
     hits: list[Hit] = field(default_factory=list)
     count: int | None = None
     next_urls: list[str] = field(default_factory=list)
+    next_is_script: bool = False
     next_button: Any = None
     says_no_results: bool = False
     matches: Counter[str] = field(default_factory=Counter)  # how often each rule found something, by its key
@@ -51,6 +57,11 @@ class Extractor:
         self._date_fields = {*options.search_dates, self.wk_names.get("date")}
         usual = (self.wk_names.get(name, name) for name in ("url", "title"))
         self.required = options.search_required or tuple(name for name in usual if name in self.field_keys)
+        if options.search_dates != SearchOptions.search_dates and (
+            unknown := set(options.search_dates) - {*self.fields}
+        ):
+            name = unknown.pop()
+            raise ConfigError(f"search_dates: there is no field {name!r}; {suggest(name, self.field_keys)}")
         for name in self.required:
             if name not in self.field_keys:
                 raise ConfigError(f"search_required: there is no field {name!r}; {suggest(name, self.field_keys)}")
@@ -81,17 +92,41 @@ class Extractor:
         for name, field_rule in self._page_rules.fields.items():
             nodes = field_rule.query.find_in_page(page) if field_rule.query else []
             if name == "next_button":
-                found.next_button = next((node for node in nodes if "disabled" not in node.attrib), None)
+                buttons = (node for node in nodes if not isinstance(node.root, str))
+                found.next_button = next((node for node in buttons if "disabled" not in node.attrib), None)
             fields[name] = field_rule.values(nodes, page.text)
         fields = apply_templates(self._page_rules.fields, fields)
         found.matches.update({rule.key: len(fields[name]) for name, rule in self._page_rules.fields.items()})
         # JSON and XPath conditions answer false or 0 where a selector would find nothing.
         found.says_no_results = any(value not in {"false", "0"} for value in fields.get("no_results", ()))
-        if number := re.search(r"\d{1,3}(?:[,.' ]\d{3}\b)+|\d+", " - ".join(fields.get("count", ()))):
-            found.count = int(re.sub(r"\D", "", number[0])[:18])
+        found.count = _total(" | ".join(fields.get("count", ())))
         references = (_prefixed(self._options.search_next_base_url, each) for each in fields.get("next", ()) if each)
-        urls = (join(page.base, reference).partition("#")[0] for reference in references)
-        found.next_urls = list(dict.fromkeys(filter(is_web_url, urls)))
+        urls = [join(page.base, reference).partition("#")[0] for reference in references]
+        # As in a browser, a link's query is sent in the page's encoding.
+        spelled = (hit_url(url, url, page.encoding) if not url.isascii() else url for url in urls if is_web_url(url))
+        found.next_urls = list(dict.fromkeys(filter(None, spelled)))
+        found.next_is_script = not found.next_urls and any(
+            re.match(r"(?i)javascript:(?!void|;|$)", url) for url in urls
+        )
+
+    def marker_leads(self, page: ResultPage) -> bool:
+        """Whether the no-results marker is in sight before the first row, and so not a row's text or a script's."""
+        rules = self._hit_rules.rows
+        firsts = (rule.pattern.matches(page.text)[:1] for rule in rules if isinstance(rule, PatternRule))
+        end = min((match.start() for matches in firsts for match in matches), default=None)
+        start = ResultPage(page.url, page.text[:end])
+        if page.is_json or start.selector.type != "html":
+            return False
+        rows = [row for rule in rules if isinstance(rule, RowRule) for row in rule.query.find_in_page(start)[:1]]
+        for node in [
+            *start.selector.xpath(_OUT_OF_SIGHT),
+            *(each for row in rows for each in row.xpath(". | following::*")),
+        ]:
+            if not isinstance(node.root, str) and node.root.getparent() is not None:
+                node.root.getparent().remove(node.root)
+        found = Extraction()
+        self._read_page_fields(ResultPage(page.url, start.selector.get()), found)
+        return found.says_no_results
 
     def _hit(self, row: Fields, page: ResultPage) -> Hit:
         def absolute(references: list[str]) -> list[str]:
@@ -118,6 +153,14 @@ class Extractor:
             hit[name] = reading and reading.iso
             hit.date_is_relative |= bool(reading and reading.is_relative)
         return hit
+
+
+def _total(text: str) -> int | None:
+    """The first number that is no part of a range, as in "1-10 of 250"."""
+    without_range = re.sub(rf"(?:{_NUMBER}) ?(?:[-–—]|to|bis|à) ?(?:{_NUMBER})", "|", text, count=1)
+    # "Page 1 of 25" counts pages, and "10 of 250" starts with those that are shown.
+    number = re.search(_NUMBER, re.sub(r"(?i)page \d+ of \d+|\d+ (?=of (about )?\d)", "|", without_range))
+    return int(re.sub(r"\D", "", number[0])[:18]) if number else None
 
 
 def _prefixed(base: str, reference: str) -> str:

@@ -1,6 +1,6 @@
 """What makes a hit: its URL, its id and its place."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from hashlib import blake2b
 from typing import Any
 
@@ -12,12 +12,12 @@ _NOT_IDENTITY = {"url", "position", "raw", "score", "normalized_score", "date", 
 
 def hit_url(base: str, reference: str, encoding: str = "utf-8") -> str | None:
     """The absolute URL, without tracking. It keeps its fragment: two hits may be parts of one page."""
-    absolute = join(base, reference) if reference.strip() else ""
+    absolute = join(base, reference) if reference.strip() not in {"", "#"} else ""
     if absolute.lower().startswith(("ftp:", "mailto:")):
         return absolute
     address, mark, fragment = absolute.partition("#")
     url = normalise(address, encoding) if is_web_url(address) else None
-    return url and url + (mark + fragment if fragment else "")
+    return url and url + (mark + fragment if fragment and not fragment.startswith(("utm_", "xtor=")) else "")
 
 
 def make_hit(values: Mapping[str, Any]) -> Hit:
@@ -25,6 +25,20 @@ def make_hit(values: Mapping[str, Any]) -> Hit:
     hit = Hit({"url": None, "title": None, **values, "position": None})
     if not hit.get("id"):
         said = {name: value for name, value in hit.items() if name not in _NOT_IDENTITY and value}
-        identity = hit["url"] or repr(sorted(said.items()) or hit)
-        hit["id"] = blake2b(identity.encode(errors="replace"), digest_size=8).hexdigest()
+        hit["id"] = digest(hit["url"] or repr(sorted(said.items()) or hit))
     return hit
+
+
+def digest(identity: str) -> str:
+    return blake2b(identity.encode(errors="replace"), digest_size=8).hexdigest()
+
+
+def change_urls(hit: Hit, change: Callable[[str], str]) -> None:
+    """An id that came from the URL follows it."""
+    if hit["url"] and hit["id"] == digest(hit["url"]):
+        hit["id"] = digest(change(hit["url"]))
+    for name, value in hit.items():
+        if isinstance(value, list):
+            hit[name] = [change(each) for each in value]
+        elif isinstance(value, str) and is_web_url(value):
+            hit[name] = change(value)

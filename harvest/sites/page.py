@@ -8,6 +8,7 @@ from typing import Any
 from parsel import Selector
 
 from harvest.errors import LayoutChangedError
+from harvest.pages.markup import one_line
 from harvest.pages.urls import is_web_url, join
 
 
@@ -38,6 +39,11 @@ class ResultPage:
             return json.loads(self.text)
         except (ValueError, RecursionError) as error:
             raise LayoutChangedError(f"{self.url} is not the JSON that the _json rules read ({error})") from error
+
+    def words(self) -> str:
+        """What it says, without its links."""
+        shown = "//text()[not(ancestor::a or ancestor::script or ancestor::style or ancestor::button)]"
+        return one_line(self.text if self.is_json else " ".join(self.selector.xpath(shown).getall()))
 
     @cached_property
     def base(self) -> str:

@@ -1,8 +1,10 @@
 """A search from its first page to its last: which page comes next, and whether the result can be trusted."""
 
 import logging
+import re
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
+from anyascii import anyascii
 from form2request import form2request
 from w3lib.url import canonicalize_url
 
@@ -20,6 +22,12 @@ MAX_PAGES = 10_000
 _MAX_WRONG_TURNS = 3
 # Counts are often estimates (Omega says 91 for 86), so only a clear shortfall means that results are missing.
 _COUNT_TOLERANCE = 0.8
+_LETTERS = re.compile(r"[^\W\d]+")
+_SAYS_NO_MORE = re.compile(
+    r"\bno (more|further|(\w+ )?(results|matches|hits|items|entries|posts))\b"
+    r"|\bnothing (more|found|here)|\bend of (the )?(results|list)",
+    re.IGNORECASE,
+)
 
 
 class Paging:
@@ -40,6 +48,7 @@ class Paging:
         self._pages = 0
         self._rows = 0
         self._first_url = ""
+        self._last_good: ResultPage | None = None
         self._echo: str | None = None
 
     def refused(self, status: int) -> None:
@@ -56,6 +65,9 @@ class Paging:
         self._pages += 1
         if self._pages == 1:
             self._first_url, self._echo = page.url, self._query_box(page)
+            if found.hits and found.says_no_results and not found.count and self._extractor.marker_leads(page):
+                logger.warning("%s says that nothing matches, so its rows are taken for suggestions", page.url)
+                return self._turn_back()
         elif found.hits and self._has_left_the_results(page):
             return self._turn_back()
         self.count = self.count if found.count is None else found.count
@@ -70,6 +82,7 @@ class Paging:
         if self._pages > MAX_PAGES:
             raise HarvestError(f"the results go on past the limit of {MAX_PAGES:,} pages; set max")
         self._rows += len(found.hits)
+        self._last_good = page
         self._alternatives = self._ways_on(found, page)[: _MAX_WRONG_TURNS + 1]
         self._turn_back()
         return hits
@@ -89,6 +102,8 @@ class Paging:
             self._number += self._query.options.search_page_step or len(found.hits)
             return [self._query.request(self._number)]
         requests = [PageRequest(url) for url in found.next_urls if self._keeps_the_query(url)]
+        if found.next_is_script:
+            logger.warning("the next link at %s runs a script, so paging ends; try search_page_param", page.url)
         if found.next_button is not None:
             requests.append(self._click(found, page))
         return [request for request in requests if _identity(request) not in self._asked]
@@ -123,9 +138,11 @@ class Paging:
         values = dict(parse_qsl(urlsplit(url).query, True, encoding=options.search_encoding or "utf-8"))
         asked = values.get(options.search_prefix.removesuffix("="))
         # Some sites respell the query, so only one that shares no word with it is another search.
-        return (
-            asked is None or not options.query or any(word in asked.lower() for word in options.query.lower().split())
-        )
+        words = anyascii(options.query).lower().split()
+        if asked is None or not words or any(word[:4] in anyascii(asked).lower() for word in words):
+            return True
+        logger.info("the next link searches for %r, so it is not followed", asked)
+        return False
 
     def _query_box(self, page: ResultPage) -> str | None:
         """The name of the form field in which the page repeats the query."""
@@ -145,7 +162,9 @@ class Paging:
         return self.count is not None and self._rows < self.count * _COUNT_TOLERANCE
 
     def _check_empty(self, found: Extraction, page: ResultPage) -> None:
-        if found.says_no_results or found.count == 0:
+        """Raise, unless this is how the site says that there is nothing, or nothing more."""
+        is_first = self._last_good is None
+        if found.count == 0 or (found.says_no_results and not (is_first and found.count)):
             return
         rules = " and ".join(self._extractor.row_keys)
         problem = f"{rules} matched no row at {page.url}"
@@ -153,13 +172,16 @@ class Paging:
             problem = f"{' and '.join(self._extractor.field_keys.values())} found nothing in any row at {page.url}"
         if self.expects_more():
             raise LayoutChangedError(f"{problem}, though the site claims {self.count} results")
-        is_promised = self._pages == 1 or (not self._is_numbered and self.count is None)
-        if is_promised and (marker := self._extractor.page_keys.get("no_results")):
+        if self._last_good:
+            is_complete = self.count is not None and self._rows >= self.count
+            if is_complete or not (news := _news_on(page, self._last_good)):
+                return
+            problem = f"page {self._pages} says {news!r}; {problem}"
+        if marker := self._extractor.page_keys.get("no_results"):
             raise LayoutChangedError(f"{problem}, and the page lacks the no-results marker ({marker})")
-        if self._pages == 1:
-            raise LayoutChangedError(
-                f"{problem}. If that is how the site says 'no matches', name its marker as no_results_pat in [search]"
-            )
+        raise LayoutChangedError(
+            f"{problem}. If that is how the site says 'no matches', name its marker as no_results_pat in [search]"
+        )
 
     def _has_required_fields(self, found: Extraction) -> bool:
         return all(any(hit.get(name) for hit in found.hits) for name in self._extractor.required)
@@ -172,6 +194,17 @@ class Paging:
             if not any(hit.get(name) for hit in found.hits):
                 key = self._extractor.field_keys[name]
                 raise LayoutChangedError(f"{key} found no {name} in any of the {len(found.hits)} rows at {page.url}")
+
+
+def _news_on(empty: ResultPage, before: ResultPage) -> str:
+    """What a page without rows says that the one before it did not, unless that is "no more".
+
+    The end of a list is the usual page with nothing in it. A captcha, a login or an error has words of its own.
+    """
+    known = set(_LETTERS.findall(before.words().lower()))
+    text = empty.words()
+    novel = [word for word in _LETTERS.finditer(text) if word[0].lower() not in known]
+    return "" if len(novel) < 2 or _SAYS_NO_MORE.search(text) else text[novel[0].start() :][:60]
 
 
 def _identity(request: PageRequest) -> tuple[str, bytes]:

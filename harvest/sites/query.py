@@ -4,6 +4,7 @@ import json
 import os
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 from urllib.parse import parse_qsl, quote, quote_plus
@@ -15,6 +16,7 @@ from harvest.sites.options import SearchOptions
 
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+_CREDENTIAL = re.compile("key|token|secret|pass|pw|auth|sig|cred", re.IGNORECASE)
 _FORM = "application/x-www-form-urlencoded"
 
 
@@ -30,25 +32,44 @@ class Secrets:
 
     def __init__(self, *, required: bool = True) -> None:
         self._required = required
-        self._names: dict[str, str] = {}
+        self._values: dict[str, str] = {}
+        self.encoding = "utf-8"  # of the site's URLs
 
     def expand(self, given: Given, key: str) -> Given:
         def value_of(variable: re.Match[str]) -> str:
             value = os.environ.get(variable[1], "").strip()
             if not value and self._required:
                 raise ConfigError(f"{given.place}{key}: the environment variable {variable[1]} is not set")
-            for spelling in (value, _escape(value, "utf-8"), quote(value), quote(value, ""), quote_plus(value)):
-                self._names[spelling] = variable[0]
+            self._values[value] = variable[0]
             return value or variable[0]
 
         return given._replace(value=_VARIABLE.sub(value_of, given.value)) if isinstance(given.value, str) else given
 
     def __bool__(self) -> bool:
-        return bool(self._names)
+        return bool(self._values)
+
+    def _spellings(self, value: str) -> set[str]:
+        spellings = {value}
+        for encoding in ("utf-8", self.encoding):
+            with suppress(UnicodeEncodeError):
+                data = value.encode(encoding)
+                spellings |= {_escape(value, encoding), quote(data), quote(data, ""), quote_plus(data)}
+        return spellings
 
     def hide(self, text: str) -> str:
-        values = sorted(filter(None, self._names), key=len, reverse=True)
-        return re.sub("|".join(map(re.escape, values)), lambda found: self._names[found[0]], text) if values else text
+        names = {each: name for value, name in self._values.items() if value for each in self._spellings(value)}
+        # A short value is hidden only as a word of its own, or it would garble every line.
+        patterns = [re.escape(each) if len(each) > 3 else rf"\b{re.escape(each)}\b" for each in names]
+        return re.sub("|".join(sorted(patterns, key=len, reverse=True)) or "(?!)", lambda found: names[found[0]], text)
+
+    def without_credentials(self, url: str) -> str:
+        """Sites repeat a search's parameters in their links. Those that are no credentials may be needed there."""
+        address, _, query = url.partition("#")[0].partition("?")
+        pairs = query.split("&")
+        kept = [pair for pair in pairs if (hidden := self.hide(pair)) == pair or not _CREDENTIAL.search(hidden)]
+        if kept == pairs:
+            return url
+        return address + "?" * bool(kept) + "&".join(kept) + "".join(url.partition("#")[1:])
 
 
 @dataclass(frozen=True)
@@ -72,11 +93,13 @@ class SiteQuery:
                     f"{given.place}{name}: write {lower} for harvest's own option, or options={name}=... for the site's"
                 )
             elif given.value is not None:
-                parameters[name] = [value.strip() for value in str(given.value).split("\n")]
+                several = given.value if isinstance(given.value, list | tuple) else str(given.value).split("\n")
+                parameters[name] = [str(value).strip() for value in several]
         try:
             options = parse_options(SearchOptions, settings)
         except ConfigError as error:
             raise ConfigError(secrets.hide(str(error))) from None
+        secrets.encoding = options.search_encoding or "utf-8"
         extra: dict[str, list[str]] = {}
         for name, value in parse_qsl(options.options, keep_blank_values=True):
             extra.setdefault(name, []).append(value)

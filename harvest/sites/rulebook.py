@@ -35,7 +35,9 @@ def read_page_rules(config: Config) -> Rules:
     for name, rule in rules.fields.items():
         if name not in PAGE_FIELDS and name not in in_templates:
             raise ConfigError(f"{rule.key}: [search] has no use for {name!r}; {suggest(name, PAGE_FIELDS)}")
-        if name == "next_button" and (not rule.query or rule.query.language == "json"):
+        if name == "next_button" and (
+            not rule.query or rule.query.language == "json" or "::text" in rule.query.expression
+        ):
             raise ConfigError(f"{rule.key}: a button is found by next_button_css or next_button_xpath")
     _check_templates(rules.fields)
     return rules

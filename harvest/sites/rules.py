@@ -55,13 +55,15 @@ class Query:
         if self.language == "css":
             # A leading > means the row's own children.
             child, css = self.expression.startswith(">"), self.expression.lstrip("> ")
-            return list(scope.xpath(css2xpath(css).replace("descendant-or-self::", "", child)))
-        # In a row, //a would find the whole page's first link every time.
-        return list(
-            scope.xpath(
-                f".{self.expression}" if self.expression.startswith("//") and _is_row(scope) else self.expression
-            )
-        )
+            path = css2xpath(css).replace("descendant-or-self::", "", child)
+        else:
+            # In a row, //a would find the whole page's first link every time.
+            path = f".{self.expression}" if self.expression.startswith("//") and _is_row(scope) else self.expression
+        try:
+            return list(scope.xpath(path))
+        except (ValueError, re.error) as error:
+            # A condition is evaluated only where there is something to test.
+            raise ConfigError(f"{self.name}: {error}") from error
 
 
 def _is_row(scope: Selector) -> bool:

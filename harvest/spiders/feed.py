@@ -59,8 +59,10 @@ class FeedSpider(HitSpider):
         with self.outcome.guard():
             feed = read_feed(body, name, content_type, self.feed_defaults["wk_names"])
             self.feed_defaults |= feed.channel | self.own_feed_defaults | {"wk_names": feed.wk_names}
+            if "link" in feed.channel:
+                self.feed_defaults["link"] = self.secrets.without_credentials(self.feed_defaults["link"])
             once: dict[str, Hit] = {}
-            for hit in feed.hits:
+            for hit in self.without_credentials(feed.hits):
                 once.setdefault(hit.id, hit)
             yield from self.numbered(once.values())
             yield from self.carried_over()

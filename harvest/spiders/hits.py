@@ -8,9 +8,11 @@ from twisted.python.failure import Failure
 from harvest.crawling.failures import describe
 from harvest.errors import SiteUnavailableError
 from harvest.items import Hit
+from harvest.sites.hits import change_urls
 from harvest.sites.options import HitOptions
 from harvest.spiders.base import HarvestSpider
 from harvest.state.seen import SeenHits
+from harvest.webfetch.dataset import infer_wk_names
 
 
 class HitSpider(HarvestSpider):
@@ -31,6 +33,11 @@ class HitSpider(HarvestSpider):
     def is_full(self) -> bool:
         return 0 < self.options.max <= self._position
 
+    def without_credentials(self, hits: list[Hit]) -> list[Hit]:
+        for hit in hits if self.secrets else ():
+            change_urls(hit, self.secrets.without_credentials)
+        return hits
+
     def are_known(self, hits: list[Hit]) -> bool:
         return bool(self._seen and hits and all(map(self._seen.knows, hits)))
 
@@ -40,7 +47,8 @@ class HitSpider(HarvestSpider):
                 return
             hit["position"] = self._position = self._position + 1
             if self._seen:
-                self._seen.recognise(hit, self.feed_defaults["wk_names"].get("date", "date"))
+                wk_names = infer_wk_names(list(hit)) | self.feed_defaults["wk_names"]
+                self._seen.recognise(hit, wk_names.get("date", "date"))
                 self._new += hit["new"]
             yield hit
 

@@ -39,6 +39,7 @@ def configure_feeds(
     feeds: dict[str, dict[str, Any]] = {}
     for uri, feed in settings.getdict("FEEDS").items():
         is_path = ":" not in str(uri)
+        feed = feed | {"overwrite": False} if uri == "stdout:" else feed
         feeds[str(places.resolve(str(uri), "output")) if is_path else str(uri)] = dict(feed)
     if not feeds and not actions:
         actions = [Action("jsonl", f"feeds/{'-'.join(filter(None, safe.values()))}.jsonl", {})]

@@ -13,6 +13,7 @@ from w3lib.encoding import html_to_unicode
 from harvest.errors import ConfigError
 from harvest.items import Hit
 from harvest.pages.urls import origin_of
+from harvest.sites.actions import check_field_names
 from harvest.sites.config import Config
 from harvest.sites.extract import Extractor
 from harvest.sites.options import SearchOptions
@@ -40,6 +41,9 @@ class SearchSpider(HitSpider):
         self.options = options = query.options
         extractor = Extractor(config, options)
         query.check()
+        # A subclass may add fields of its own.
+        if type(self).process_hit is HitSpider.process_hit:
+            check_field_names(config, extractor.fields)
         self.paging = Paging(query, extractor)
         first = query.request()
         self.start_url = options.search_url
@@ -72,7 +76,7 @@ class SearchSpider(HitSpider):
         with self.outcome.guard():
             hits = []
             if response.status // 100 == 2:
-                hits = self.paging.read(result_page(response, self.options.search_encoding))
+                hits = self.without_credentials(self.paging.read(result_page(response, self.options.search_encoding)))
             else:
                 self.paging.refused(response.status)
             stops_here = self.options.stop_at_known and self.are_known(hits)

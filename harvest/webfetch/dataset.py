@@ -43,6 +43,8 @@ class Dataset:
     def __post_init__(self) -> None:
         if len(set(self.fields)) < len(self.fields):
             raise ConfigError(f"fields: a name is repeated in {', '.join(self.fields)}")
+        if isinstance(self.records, Iterator):
+            self.records = list(self.records)
         self.wk_names = dict(self.wk_names) or infer_wk_names(self.fields)
         for name, target in list(self.wk_names.items()):
             if name not in WELL_KNOWN:
@@ -63,6 +65,8 @@ class Dataset:
     def __iter__(self) -> Iterator[dict[str, Any]]:
         """Each record as a dict."""
         for number, record in enumerate(self.records, 1):
+            if isinstance(record, str | Mapping):
+                raise ConfigError(f"record {number} is no list of values; for dicts, use Dataset.from_records")
             if len(record) > len(self.fields):
                 raise ConfigError(f"record {number} has {len(record)} values for {len(self.fields)} fields")
             yield dict.fromkeys(self.fields) | dict(zip(self.fields, record, strict=False))

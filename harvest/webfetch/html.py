@@ -9,7 +9,7 @@ from harvest.webfetch.dataset import Dataset
 from harvest.webfetch.options import OutputOptions
 from harvest.webfetch.values import Values, as_link, as_text, select, summary_html, well_known
 
-_PLACEHOLDER = re.compile(r"%([^\W\d][\w.-]*)%")
+PLACEHOLDER = re.compile(r"%(?![0-9A-F]{2}%)([^\W\d][\w.-]*)%")
 _URL_ATTRIBUTE = re.compile(r"""(?:href|src|action|poster|data)\s*=\s*["']?\s*$""", re.IGNORECASE)
 _UNQUOTED_ATTRIBUTE = re.compile(r"""<[^>]*=[^\s"'>]*$""")
 
@@ -75,7 +75,7 @@ def _item(data: Dataset, record: Values, options: OutputOptions) -> str:
     if options.format_func:
         return options.format_func(list(record.values()))
     if options.format:
-        return _PLACEHOLDER.sub(lambda placeholder: _fill(placeholder, data, record), options.format)
+        return PLACEHOLDER.sub(lambda placeholder: _fill(placeholder, data, record), options.format)
     url = as_link(well_known(data, record, "url"))
     item = escape(well_known(data, record, "title"))
     if item and url:

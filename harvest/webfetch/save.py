@@ -61,6 +61,10 @@ class StagedFile:
                 with suppress(PermissionError):
                     os.chown(self._staged, old.st_uid if os.geteuid() == 0 else -1, old.st_gid)
             self._set_access(self._staged)
+            exists = self._target.is_file() and not self._is_special
+            self._is_unchanged = exists and filecmp.cmp(self._staged, self._target, shallow=False)
+            if exists and self._options.backup and not self._is_unchanged:
+                self._back_up()
             if self._is_special:
                 with self._staged.open("rb") as source, self._target.open("ab") as device:
                     shutil.copyfileobj(source, device)
@@ -69,12 +73,9 @@ class StagedFile:
         """Whether the target changed. Unchanged content keeps its modification time and its backup."""
         with writing(self.name):
             try:
-                exists = self._target.is_file() and not self._is_special
-                if exists and filecmp.cmp(self._staged, self._target, shallow=False):
+                if self._is_unchanged:
                     self._set_access(self._target)
                     return False
-                if exists and self._options.backup:
-                    self._back_up()
                 if not self._is_special:
                     self._staged.replace(self._target)
                 return True
@@ -94,8 +95,9 @@ class StagedFile:
 
     def _back_up(self) -> None:
         copy = self._staged.with_suffix(".old.staged")
-        shutil.copy2(self._target, copy)
-        copy.replace(self._target.with_name(f"O{self._target.name}"))
+        with writing(backup := self._target.with_name(f"O{self._target.name}")):
+            shutil.copy2(self._target, copy)
+            copy.replace(backup)
 
 
 def _remove_abandoned(files: Iterable[Path]) -> None:

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from datetime import date, datetime
+from datetime import date
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -31,7 +31,7 @@ class _Item:
     def day(self, name: str) -> date:
         written = self.values.get(name, "")
         try:
-            return datetime.strptime(written.replace("-", ""), "%Y%m%d").date()
+            return date.fromisoformat(written)
         except ValueError:
             raise ConfigError(f"{self.place}: the item needs {name}=YYYYMMDD, not {written!r}") from None
 

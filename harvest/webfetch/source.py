@@ -5,6 +5,7 @@ import asyncio
 import logging
 import sys
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -90,6 +91,8 @@ class Source:
         if self.data is None:
             return [f"cannot export {file}: {type(self).__name__} sets no data" for _, (file,) in exports]
         failures = []
+        if single := [name for name, entries in self.actions.items() if not isinstance(entries, list | tuple)]:
+            raise ConfigError(f"action {single[0]}: must be a list of parameter lists, such as [['file']]")
         for name, entry in [(name, entry) for name, entries in self.actions.items() for entry in entries] + exports:
             parameters = list(entry) if isinstance(entry, list | tuple) else [entry]
             try:
@@ -113,6 +116,11 @@ class Source:
         if name == "rdf" and (missing := [key for key in ("title", "link", "description") if not values.get(key)]):
             raise ConfigError(f"{file} needs {', '.join(_CHANNEL[key] for key in missing)}")
         options = output_options({"title": type(self).__name__} | values)
+        if unknown := set(options.fields) - set(data.fields):
+            raise ConfigError(f"fields: there is no field {unknown.pop()!r}")
+        if fields := list(options.fields):
+            wk_names = {role: field for role, field in data.wk_names.items() if field in fields}
+            data = replace(data, fields=fields, wk_names=wk_names, records=[[*map(row.get, fields)] for row in data])
         self._savables.append((Path(file), WRITERS[name](data, options), {k: named[k] for k in _ACCESS if k in named}))
 
     @classmethod

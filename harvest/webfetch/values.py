@@ -39,15 +39,20 @@ def as_link(value: Any) -> str:
 
 
 def as_moment(value: Any) -> datetime | None:
-    """An ISO or RFC 822 date, or one like SiteNews's. Without a zone it is taken as UTC."""
+    """An ISO or RFC 822 date, one like SiteNews's, or the start of a month or year. Without a zone it is taken as UTC."""
     text = as_text(value).strip()
-    for parse in (datetime.fromisoformat, parsedate_to_datetime, lambda text: datetime.strptime(text, "%B %d, %Y")):
+    for parse in (datetime.fromisoformat, parsedate_to_datetime, _spelled_out):
         try:
             moment = parse(text)
             return moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC)
         except (ValueError, OverflowError):
             continue
     return None
+
+
+def _spelled_out(text: str) -> datetime:
+    layout = "%B %d, %Y" if "," in text else "%B %Y" if " " in text else "%Y-%m" if "-" in text else "%Y"
+    return datetime.strptime(text, layout.replace("%B", "%b") if text[3:4] == " " else layout)
 
 
 def well_known(data: Dataset, record: Values, name: str) -> str:
