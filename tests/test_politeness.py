@@ -40,6 +40,13 @@ def test_retry_after_is_obeyed(serve, status):
     assert gaps(site)[-1] >= 1
 
 
+def test_a_host_that_asks_for_a_long_rest_is_left_alone(serve):
+    site = serve({"/": page(*(f"/{number}" for number in range(40))), "*": (429, {"Retry-After": "3600"}, "")})
+    with pytest.raises(HarvestError, match="Retry-After"):
+        Crawler(site.url, delay=0, concurrency=1).crawl()
+    assert len(site.asked) == 4
+
+
 def test_robots_rules_hold_through_a_redirect_and_a_bom(serve):
     rules = "\ufeffUser-agent: harvest\r\nDisallow: /private\r\nAllow: /private/open\r\n"
     site = serve({"/": page("/private/a", "/private/open", "/hop"), "/hop": redirect("/private/b"), "*": page()})

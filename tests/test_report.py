@@ -77,6 +77,11 @@ def test_findings(serve, open_report):
     ]
 
 
+def test_a_redirect_loop_is_broken(serve, open_report):
+    tab = open_report(serve({"/": page("/a", "/b"), "/a": redirect("/b"), "/b": redirect("/a")}))
+    assert sorted(paths_in(tab, "broken-links")) == ["/", "/", "/a", "/b"]
+
+
 def test_the_table_sorts_filters_and_turns_pages(serve, open_report):
     tab = open_report(serve(web_of_pages(200)), max=70)
     assert "capped at 70 pages" in tab.inner_text("header")

@@ -146,6 +146,40 @@ def test_an_endless_site_is_a_trap_but_repeated_folders_are_not(serve):
     assert [url for url, record in records.items() if str(record.error).startswith("trap")] == ["/more/more/"]
 
 
+@pytest.mark.parametrize(
+    "answer",
+    [
+        lambda asked: page("a/", "b/", f"/?next={asked.path}"),
+        lambda asked: page("a/", "b/", head=f'<base href="{asked.path}">'),
+        lambda asked: page(f"{asked.path}a/", f"{asked.path}b/"),
+        lambda asked: page("a/", "b/", text=f"Made at {asked.time}"),
+    ],
+)
+def test_other_endless_sites(serve, answer):
+    assert len(visit(serve({"*": answer, "/": page("a/")}))) < 30
+
+
+def test_a_trailing_slash_is_no_trap(serve):
+    site = serve(
+        {"/": page("/docs"), "/docs/intro/": page()} | dict.fromkeys(("/docs", "/docs/"), page("/docs/", "intro/"))
+    )
+    assert visit(site)["/docs/intro/"].kind == "page"
+
+
+def test_xhtml(serve):
+    xhtml = (
+        200,
+        {"Content-Type": "application/xhtml+xml"},
+        '<html><head><script src="a"/></head><body>Text</body></html>',
+    )
+    assert visit(serve({"/": xhtml}))["/"].text == "Text"
+
+
+def test_a_bad_setting_is_one_line(serve):
+    (line,) = crawl("site", "-s", "DOWNLOAD_MAXSIZE=10MB", host=serve().url, status=2).stderr.splitlines()
+    assert "DOWNLOAD_MAXSIZE: '10MB' is not a whole number" in line
+
+
 def test_broken_pages_are_recorded_and_the_run_goes_on(serve):
     site = serve({"/": page("/big", "/bomb", "/endless", "/hang", "/drop", "/deep", "/500", "/good"), "/good": page()})
     site.routes |= {
@@ -185,12 +219,13 @@ def test_allow_deny_and_scope_from_a_config(serve):
 
 def test_external_links_are_checked_once_and_not_followed(serve):
     other = serve({"/ok": page("/deeper")})
-    site = serve({"/": page(f"{other.url}/ok", f"{other.url}/gone", "/b"), "/b": page(f"{other.url}/ok")})
+    site = serve({"/": page(f"{other.url}/ok", f"{other.url}/gone", "/b")})
+    site.routes |= {"/b": page(f"{other.url}/ok", "/out"), "/out": redirect(f"{other.url}/moved")}
     visit(site)
     assert not other.log
     records = visit(site, external="check")
     assert (records[f"{other.url}/ok"].status, records[f"{other.url}/gone"].kind) == (200, "error")
-    assert sorted(other.asked) == ["/gone", "/ok"]
+    assert sorted(other.asked) == ["/gone", "/moved", "/ok"]
 
 
 def test_private_addresses_are_refused_off_a_public_site(serve):

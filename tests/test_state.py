@@ -8,10 +8,10 @@ from pathlib import Path
 
 import feedparser
 import pytest
-from loopback import page, web_of_pages
+from loopback import page, redirect, web_of_pages
 from programs import crawl, harvest, read_jsonl, start_crawl, wait_until
 
-from harvest import Crawler
+from harvest import Crawler, HarvestError
 
 
 def night(site, **options):
@@ -116,6 +116,22 @@ def test_each_record_says_how_it_changed(serve):
         "new": 1,
     }
     assert changes(night(site)) == {"/down": "stale"}
+
+
+@pytest.mark.parametrize("others", [(503, {}, ""), redirect("/", 302)])
+def test_a_maintenance_night_loses_no_page(serve, others):
+    site = serve(web_of_pages(9) | {"/0": page()})
+    pages = set(night(site))
+    site.routes = {"/": page(text="Back soon"), "*": others}
+    assert changes(night(site)) == dict.fromkeys(pages, "stale") | {"/": "changed"}
+
+
+def test_a_site_that_is_mostly_unavailable_fails_and_is_not_resumed(serve):
+    site = serve({"/": page(*(f"/{number}" for number in range(4))), "*": (502, {}, "")})
+    with pytest.raises(HarvestError, match="4 URLs answered"):
+        night(site)
+    site.routes["*"] = page()
+    assert [record.kind for record in night(site).values()] == ["page"] * 5
 
 
 def test_a_page_outside_max_is_not_removed(serve):

@@ -16,6 +16,7 @@ from harvest.api.runner import EmbeddedRun
 from harvest.arguments import parse_options
 from harvest.errors import ConfigError
 from harvest.items import Resource
+from harvest.pages.urls import normalise
 from harvest.sites.config import load_config
 from harvest.sites.options import SiteOptions
 from harvest.spiders.site import SiteSpider
@@ -60,6 +61,8 @@ class Crawler:
 
     def crawl(self) -> dict[str, Resource]:
         """Each URL's record. With a callback, it gets them one by one in this thread, and none is kept."""
+        if inspect.iscoroutinefunction(self._callback):
+            raise ConfigError("callback: a coroutine function needs crawl_async")
         records: dict[str, Resource] = {}
         with closing(self._run()) as run:
             while record := run.next():
@@ -100,7 +103,7 @@ class Crawler:
 
 def _offline_spider(ua: Callable[[str], Any] | Mapping[str, Any]) -> type[SiteSpider]:
     """Classes close over `ua`, because Scrapy would deep-copy it in a setting."""
-    ask = ua.get if isinstance(ua, Mapping) else ua
+    ask = {normalise(url): answer for url, answer in ua.items()}.get if isinstance(ua, Mapping) else ua
 
     class Handler(BaseDownloadHandler):
         async def download_request(self, request: Request) -> Response:

@@ -17,7 +17,7 @@ from harvest.exporters.selection import is_wanted
 from harvest.exporters.tables import TableExporter, site_feed_defaults
 from harvest.state.inlinks import Inlinks
 from harvest.state.kept import open_crawl
-from harvest.webfetch.save import StagedFile, writing
+from harvest.webfetch.save import STDOUT, StagedFile, writing
 
 _EXPORTERS = {"json": default_settings.FEED_EXPORTERS_BASE["json"], **settings.FEED_EXPORTERS}
 
@@ -25,7 +25,7 @@ _EXPORTERS = {"json": default_settings.FEED_EXPORTERS_BASE["json"], **settings.F
 def add_arguments(parser: ArgumentParser) -> None:
     add_crawl_arguments(parser)
     parser.add_argument(
-        "-O", "-o", dest="outputs", metavar="FILE[:FORMAT]", action="append", required=True,
+        "-O", dest="outputs", metavar="FILE[:FORMAT]", action="append", required=True,
         help="a file to replace, or - for stdout; repeatable",
     )  # fmt: skip
     parser.add_argument("--only", choices=("all", "pages", "new", "changes"), help="which records to write")
@@ -33,6 +33,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> None:
     outputs = [_file_and_format(output) for output in options.outputs]
+    if len({file for file, _ in outputs}) < len(outputs):
+        raise ConfigError("-O names one file twice")
     with open_crawl(options.place, options.host) as crawl, ExitStack() as stack:
         defaults = site_feed_defaults(crawl.summary["start_url"])
         files = [stack.enter_context(StagedFile(file)) for file, _ in outputs]
@@ -51,7 +53,7 @@ def run(options: Namespace) -> None:
                 staged.prepare()
         for staged in files:
             staged.publish()
-    if named := [file for file, _ in outputs if file != "/dev/stdout"]:
+    if named := [file for file, _ in outputs if file != STDOUT]:
         print(f"wrote {', '.join(named)}", file=sys.stderr)
 
 
@@ -61,7 +63,7 @@ def _file_and_format(output: str) -> tuple[str, str]:
         file, name = output, Path(output).suffix[1:]
     if name.lower() not in _EXPORTERS:
         raise ConfigError(f"{output}: unknown format {name!r}; {suggest(name, _EXPORTERS)}")
-    return "/dev/stdout" if file == "-" else file, name.lower()
+    return STDOUT if file == "-" else file, name.lower()
 
 
 def _exporter(name: str, staged: StagedFile, defaults: dict[str, Any]) -> BaseItemExporter:

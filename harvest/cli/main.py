@@ -29,9 +29,6 @@ _USAGE = "\n".join(
 
 def main() -> int:
     name, *arguments = sys.argv[1:] or [""]
-    if name == "crawl":
-        os.environ.setdefault("SCRAPY_SETTINGS_MODULE", "harvest.settings")
-        import_module("scrapy.cmdline").execute(["harvest", name, *arguments])
     if name in {"-h", "--help", "help", "--version"}:
         print(f"harvest {__version__}" if name == "--version" else _USAGE)
         return 0
@@ -40,6 +37,9 @@ def main() -> int:
         return 2
 
     def run() -> int:
+        if name == "crawl":
+            os.environ.setdefault("SCRAPY_SETTINGS_MODULE", "harvest.settings")
+            import_module("scrapy.cmdline").execute(["harvest", name, *arguments])
         command = import_module(f"harvest.cli.{name}")
         parser = Parser(f"harvest {name}", command.__doc__ or "")
         command.add_arguments(parser)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
@@ -21,7 +22,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def parse(parser: ArgumentParser, arguments: list[str]) -> Namespace:
-    """Any argument that is no flag is a word, so that -hash excludes "hash" and does not ask for help."""
+    """One dash excludes a word, so that -hash does not ask for help."""
     own: list[str] = []
     words: list[str] = []
     rest = iter(arguments)
@@ -30,7 +31,7 @@ def parse(parser: ArgumentParser, arguments: list[str]) -> Namespace:
             words += rest
         elif argument == "--limit":
             own += [argument, next(rest, "")]
-        elif argument in {"--json", "--help", "-h"} or argument.startswith("--limit="):
+        elif argument == "-h" or re.match("--[a-z]", argument):
             own.append(argument)
         else:
             words.append(argument)

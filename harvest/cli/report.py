@@ -6,7 +6,7 @@ from harvest.cli.crawls import add_crawl_arguments
 from harvest.state.kept import open_crawl
 from harvest.web.audit import Audit
 from harvest.web.report import render_report
-from harvest.webfetch.save import save
+from harvest.webfetch.save import STDOUT, save
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -19,6 +19,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> None:
     with open_crawl(options.place, options.host) as crawl:
         audit = Audit(crawl)
-    save(options.output, render_report(audit))
+    save(STDOUT if options.output == "-" else options.output, render_report(audit))
+    if options.output == "-":
+        return
     broken = len(audit.broken_links) + len(audit.broken_media)
     print(f"wrote {options.output} (pages: {len(audit.pages):,}; broken links and media: {broken:,})")

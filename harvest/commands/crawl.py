@@ -5,11 +5,13 @@ import asyncio
 import gc
 import logging
 import sys
+from pathlib import Path
 from typing import Any
 
 from scrapy import signals
 from scrapy.commands import crawl
 from scrapy.exceptions import UsageError
+from scrapy.settings import BaseSettings
 
 from harvest.crawling.outcome import Outcome
 from harvest.errors import ConfigError, HarvestError, suggest
@@ -23,11 +25,27 @@ def _spare_the_collector() -> None:
     gc.set_threshold(20_000)
 
 
+def _check_log(settings: BaseSettings) -> None:
+    level = str(settings["LOG_LEVEL"]).upper()
+    if level in (levels := logging.getLevelNamesMapping()):
+        settings.set("LOG_LEVEL", level, "cmdline")
+    elif not level.isdigit():
+        raise UsageError(f"LOG_LEVEL: {level} is not known; {suggest(level, levels)}")
+    if file := settings["LOG_FILE"]:
+        try:
+            Path(file).open("a").close()
+        except OSError as error:
+            raise UsageError(f"cannot write the log {file}: {error.strerror}") from error
+
+
 class Command(crawl.Command):
     def process_options(self, args: list[str], opts: argparse.Namespace) -> None:
         assert self.settings is not None
         try:
             super().process_options(args, opts)
+            if unknown := [each for each in args if each.startswith("-")]:
+                raise UsageError(f"unknown flag {unknown[0]} (see --help)")
+            _check_log(self.settings)
         except UsageError as error:
             print(f"harvest: {error}", file=sys.stderr)
             sys.exit(ConfigError.exit_status)
@@ -69,7 +87,7 @@ class Command(crawl.Command):
         gc.freeze()
         if isinstance(running, asyncio.Task):
             if not running.done():
-                raise HarvestError("stopped by force")
+                raise HarvestError("stopped by force; no file was replaced, and with state the same command goes on")
             running.result()
         if process.bootstrap_failed:
             raise HarvestError("the spider could not start")

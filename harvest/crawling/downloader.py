@@ -10,10 +10,11 @@ import time
 from scrapy import Request, signals
 from scrapy.core.downloader import Downloader
 from scrapy.crawler import Crawler
+from scrapy.exceptions import IgnoreRequest
 from scrapy.http import Response
 
 from harvest.crawling.failures import Interrupted
-from harvest.crawling.politeness import MAX_RETRY_AFTER, Host, Politeness, retry_after
+from harvest.crawling.politeness import MAX_LONG_REFUSALS, MAX_RETRY_AFTER, Host, Politeness, retry_after
 from harvest.pages.urls import authority_of
 
 
@@ -50,6 +51,9 @@ class PoliteDownloader(Downloader):
         host = self.politeness.host(authority_of(request.url))
         async with host.slots:
             await self.politeness.wait_for_turn(host, is_part_of_page=request.meta.get("harvest_part_of_page", False))
+            # One such answer may be about one page. Several are about the host.
+            if host.long_refusals >= MAX_LONG_REFUSALS:
+                raise IgnoreRequest(f"{host.name} asks to be left alone for over {MAX_RETRY_AFTER:g} s (Retry-After)")
             started = time.perf_counter()
             response = await self.handlers.download_request_async(request)
             request.meta["harvest_load_time"] = elapsed = time.perf_counter() - started
@@ -67,5 +71,6 @@ class PoliteDownloader(Downloader):
             wait = 2.0 ** request.meta.get("retry_times", 0) * (1 if response.status == 429 else 0.1)
         if wait > MAX_RETRY_AFTER:
             request.meta["dont_retry"] = True
+            host.long_refusals += 1
         else:
             self.politeness.turns.pause(host.name, wait)

@@ -11,6 +11,7 @@ from harvest.webfetch.values import as_moment
 MIN_ADAPTIVE_DELAY = 0.2
 MAX_ADAPTIVE_DELAY = 10.0
 MAX_RETRY_AFTER = 120.0
+MAX_LONG_REFUSALS = 3
 
 
 class Turns(Protocol):
@@ -41,6 +42,7 @@ class Host:
     queue: asyncio.Lock = field(default_factory=asyncio.Lock)
     latency: float = 0
     crawl_delay: float = 0
+    long_refusals: int = 0
 
 
 class Politeness:

@@ -1,10 +1,13 @@
 """The download stack of harvest's spiders, in whichever project they run."""
 
+from collections.abc import Callable
 from typing import Any
 
 from scrapy.settings import BaseSettings
 
 from harvest import __version__
+from harvest.arguments import one_of, seconds, whole_number, yes_or_no
+from harvest.errors import ConfigError
 
 # Above Scrapy's defaults and below a project's settings
 BELOW_PROJECT = 5
@@ -56,6 +59,25 @@ _STOCK = {
         *("HttpCompressionMiddleware", "HttpProxyMiddleware", "HttpCacheMiddleware"),
     },
 }
+
+
+_CHECKED: dict[str, Callable[[Any], object]] = {
+    **dict.fromkeys(("DOWNLOAD_MAXSIZE", "REDIRECT_MAX_TIMES", "RETRY_TIMES"), whole_number(0)),
+    **dict.fromkeys(("HARVEST_LEASE_TIMEOUT", "CONCURRENT_REQUESTS_PER_DOMAIN"), whole_number(1)),
+    **dict.fromkeys(("DOWNLOAD_TIMEOUT", "DOWNLOAD_DELAY"), seconds),
+    "HARVEST_PRIVATE_ADDRESSES": one_of(("auto", "refuse", "allow")),
+    **dict.fromkeys(("DOWNLOAD_VERIFY_CERTIFICATES", "COOKIES_ENABLED", "ROBOTSTXT_OBEY"), yes_or_no),
+}
+
+
+def check(settings: BaseSettings) -> None:
+    """Scrapy would stumble over a bad value in the middle of its start, with a traceback."""
+    for name, parse in _CHECKED.items():
+        try:
+            value = parse(settings[name])
+        except ValueError as error:
+            raise ConfigError(f"{name}: {error}") from error
+        settings.set(name, value, settings.getpriority(name) or 0)
 
 
 def merge(settings: BaseSettings, values: dict[str, Any], priority: int | str) -> None:

@@ -18,7 +18,9 @@ def is_wanted(item: Any, only: str | None, format_name: str) -> bool:
         return only == "pages" or bool(item.get("new"))
     change, is_page = item.get("change"), item["kind"] == "page"
     if only == "changes":
-        return change == "removed" or (is_page and change in {"new", "changed"})
+        # What has turned into an error or a redirect has left the site too.
+        has_left = change == "removed" or (change == "changed" and item["kind"] in {"error", "redirect"})
+        return has_left or (is_page and change in {"new", "changed"})
     return is_page and (only == "pages" or change == "new")
 
 

@@ -20,7 +20,7 @@ _TITLE_SEPARATOR = re.compile(r" [-|–—·•»:/]+ |: ")
 def _parts(document: Document) -> set[int]:
     lines = [line for line in map(one_line, document.body.split("\n")) if line]
     texts = [*lines[:_LINES_AT_EACH_END], *lines[-_LINES_AT_EACH_END:]]
-    heads = [document.description, document.keywords, *_TITLE_SEPARATOR.split(document.title)]
+    heads = [f"\n{document.title}", document.description, document.keywords, *_TITLE_SEPARATOR.split(document.title)]
     return {*map(_key, texts), *(_key(f"\n{text}") for text in heads if text)}
 
 
@@ -56,5 +56,7 @@ def without_boilerplate(document: Document, repeated: frozenset[int]) -> Documen
 
     parts = _TITLE_SEPARATOR.split(document.title)
     title = document.title if all(map(own, parts)) else " ".join(filter(own, parts))
+    # The home page's title may be the site's name alone, by which it should be found.
+    title = title or (document.title if own(f"\n{document.title}") else "")
     lines = (line for line in map(one_line, document.body.split("\n")) if line and _key(line) not in repeated)
     return Document(title, own(document.description), own(document.keywords), " ".join(lines))

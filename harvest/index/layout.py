@@ -59,7 +59,10 @@ def composed(text: str) -> str:
 def index_errors(path: Path) -> Iterator[None]:
     try:
         yield
-    except (ValueError, OSError) as error:
+    except BaseException as error:
+        # A panic in Rust arrives as a class that cannot be imported.
+        if not isinstance(error, ValueError | OSError) and type(error).__name__ != "PanicException":
+            raise
         raise HarvestError(
             f"cannot use the index {path}: {error}; if it is damaged, delete it and index again"
         ) from error

@@ -69,6 +69,11 @@ def parse_html(html: str, *, with_links: bool = True) -> Document:
     return document
 
 
+def as_html(xhtml: str) -> str:
+    """To an HTML parser, <script/> opens a script that runs to the end of the page."""
+    return re.sub(r"<(script|style|title|textarea|iframe)(\s[^<>]*)?/>", r"<\1\2></\1>", xhtml)
+
+
 def plain_text(html: str) -> str:
     """The words of a piece of HTML, on one line."""
     return one_line(parse_html(f"<body>{html}", with_links=False).body if "<" in html or "&" in html else html)
@@ -76,7 +81,7 @@ def plain_text(html: str) -> str:
 
 def _is_in_svg(node: LexborNode) -> bool:
     parent = node.parent
-    return parent is not None and parent.tag in {"svg", "g", "symbol", "path"}
+    return parent is not None and parent.tag in {"svg", "g", "defs", "symbol", "path"}
 
 
 def _read_anchors(tree: LexborHTMLParser, document: Document) -> None:

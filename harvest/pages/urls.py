@@ -9,10 +9,14 @@ from w3lib.url import safe_url_string
 MAX_URL_LENGTH = 4096
 
 _DEFAULT_PORTS = {"http": 80, "https": 443}
-_SESSION = r"jsessionid|phpsessid|aspsessionid\w*|sessionid|session_id|sessid|cfid|cftoken|oscsid|zenid"
+_SESSION = r"jsessionid|phpsessid|aspsessionid\w*|sessid|cfid|cftoken|oscsid|zenid"
 _TRACKING = r"utm_\w+|gclid|gbraid|wbraid|dclid|fbclid|msclkid|yclid|igshid|mc_cid|mc_eid|_ga|_gl|_hsenc|_hsmi"
-_PATH_SESSION = re.compile(rf";(?:{_SESSION})=[^/;]*", re.IGNORECASE)
-_NOISE_PARAMETER = re.compile(rf"(?:{_SESSION}|{_TRACKING})(?:=|$)|sid=[0-9a-f]{{32}}$", re.IGNORECASE)
+_TRACKING += r"|srsltid|gad_source|gad_campaignid|mkt_tok|(?:mtm|pk)_(?:campaign|source|medium|kwd|keyword|content|cid)"
+_PATH_SESSION = re.compile(rf";(?:{_SESSION}|session_?id)=[^/;]*", re.IGNORECASE)
+# A short sid or session_id more likely numbers a story, or a session of a conference.
+_NOISE_PARAMETER = re.compile(
+    rf"(?:{_SESSION}|{_TRACKING})(?:=|$)|sid=[0-9a-f]{{32}}$|session_?id=(?!\d{{1,9}}$)", re.IGNORECASE
+)
 _PERCENT_ESCAPE = re.compile("%[0-9a-fA-F]{2}")
 _UNRESERVED = re.compile(r"[\w.~-]", re.ASCII)
 # Printable ASCII that safe_url_string would leave as it is.

@@ -36,7 +36,8 @@ def start_url(value: Any) -> str:
 
 
 def _patterns(value: Any) -> tuple[Pattern, ...]:
-    sources = value.split("\n") if isinstance(value, str) else value
+    given = value if isinstance(value, list | tuple | set) else [value]
+    sources = [line for each in given for line in str(getattr(each, "pattern", each)).split("\n")]
     return tuple(Pattern(source.strip(), f"the pattern {source.strip()}") for source in sources if source.strip())
 
 

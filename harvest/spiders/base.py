@@ -12,12 +12,11 @@ from scrapy.settings import BaseSettings
 from twisted.python.failure import Failure
 
 from harvest import settings as project_settings
-from harvest.arguments import one_of
 from harvest.crawling import stack
 from harvest.crawling.failures import Interrupted
 from harvest.crawling.outcome import Outcome, outcome_of
 from harvest.crawling.politeness import Politeness
-from harvest.errors import ConfigError, HarvestError
+from harvest.errors import HarvestError
 from harvest.sites.actions import read_feed_defaults, read_wk_names
 from harvest.sites.config import Config, load_config
 from harvest.sites.options import CommonOptions
@@ -79,10 +78,7 @@ class HarvestSpider(Spider):
         self.own_feed_defaults = read_feed_defaults(self.config)
         self.feed_defaults |= self.own_feed_defaults
         self.feed_defaults["wk_names"] = self.feed_defaults.get("wk_names", {}) | read_wk_names(self.config)
-        try:
-            one_of(("auto", "refuse", "allow"))(settings["HARVEST_PRIVATE_ADDRESSES"])
-        except ValueError as error:
-            raise ConfigError(f"HARVEST_PRIVATE_ADDRESSES: {error}") from error
+        stack.check(settings)
 
         options = self.options
         self.politeness = _politeness(options, settings)

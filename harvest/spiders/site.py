@@ -1,10 +1,13 @@
 """The site spider: a polite crawl that visits the most-linked pages first."""
 
+import string
+from collections import Counter
 from collections.abc import AsyncIterator
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
-from scrapy import Request
+from scrapy import Request, signals
 from scrapy.exceptions import DownloadConnectionRefusedError
 from scrapy.http import Response
 from twisted.python.failure import Failure
@@ -23,17 +26,16 @@ from harvest.sites.config import Config
 from harvest.sites.options import SiteOptions
 from harvest.spiders.base import HarvestSpider
 from harvest.spiders.keeping import open_frontier
-from harvest.spiders.visits import Origin, compare, failed, is_outage, read_answer
+from harvest.spiders.outages import OutageWatch
+from harvest.spiders.visits import Origin, as_stale, compare, failed, is_outage, read_answer
 from harvest.spiders.votes import MAX_SITEMAP_SIZE, Ballot
 from harvest.state.frontier import LINKED, RECHECK, SITEMAP, URGENT, Lease, Visit, Vote
 from harvest.state.redis_frontier import RedisFrontier
 from harvest.state.runs import timestamp
 from harvest.state.stored import Stored
 
-# After this many failures in a row, the home page is asked whether the whole site has gone.
-OUTAGE_STREAK = 5
-
-_REDIRECTS = {301, 302, 303, 307, 308}
+_TEMPORARY_REDIRECTS = {302, 303, 307}
+_REDIRECTS = {301, 308, *_TEMPORARY_REDIRECTS}
 
 
 class SiteSpider(HarvestSpider):
@@ -56,7 +58,9 @@ class SiteSpider(HarvestSpider):
         self.is_complete = False
         self._known_ballot: Ballot | None = None
         self._uncommitted: dict[int, tuple[Lease, Visit]] = {}
-        self._failures_in_a_row = 0
+        self._changes: Counter[str] = Counter()
+        self.crawler.signals.connect(self._count_change, signals.item_scraped)
+        self._watch = OutageWatch(self.crawler)
 
     def open_state(self, folder: Path | None) -> None:
         patience = self.settings.getint("HARVEST_LEASE_TIMEOUT")
@@ -117,6 +121,11 @@ class SiteSpider(HarvestSpider):
             self._run.exclude(url for url in unseen if url not in admitted)
             self.frontier.add([(url, 1, RECHECK) for url in unseen if url in admitted], Origin(depth=1).pack())
         self.is_complete = self.frontier.is_drained()
+        # A Redis worker has seen only its share.
+        if self.is_complete and not self.options.redis and (outage := self._watch.verdict()):
+            if self._run:
+                self._run.abandon()
+            raise outage
         return not self.is_complete
 
     def keep_alive(self) -> None:
@@ -132,7 +141,9 @@ class SiteSpider(HarvestSpider):
                 return self._read_sitemap(lease, origin, response)
             stored = read_answer(lease.url, origin, response, may_be_page=lease.role == LINKED)
             if response.status in _REDIRECTS and (location := response.headers.get("Location")):
-                return await self._redirected(response, stored, join(response.url, location.decode(errors="replace")))
+                return await self._redirected(
+                    response, stored, join(response.url, quote(location, safe=string.punctuation))
+                )
             if stored.record["kind"] == "page":
                 self.parse_page(response, stored.record)
             return await self._conclude(meta, stored)
@@ -151,10 +162,9 @@ class SiteSpider(HarvestSpider):
                     self._run.exclude([lease.url])
                 self.frontier.finish(lease, Visit())
                 return None
-            if isinstance(error, DownloadConnectionRefusedError):
-                self._failures_in_a_row += OUTAGE_STREAK * self._is_on_home(lease.url, origin)
-            is_lasting = isinstance(error, Unfetchable)
-            return await self._conclude(meta, failed(lease.url, origin, describe(error)), is_lasting=is_lasting)
+            if lease.role & SITEMAP and not isinstance(error, Unfetchable):
+                raise SiteUnavailableError(f"the sitemap {lease.url}: {describe(error)}")
+            return await self._conclude(meta, failed(lease.url, origin, describe(error)), error)
         return None
 
     async def _redirected(self, response: Response, stored: Stored, location: str) -> Resource | Request | None:
@@ -170,6 +180,9 @@ class SiteSpider(HarvestSpider):
             record["error"] = "redirect loop" if target in chain else "too many redirects"
             return await self._conclude(meta, stored)
 
+        if lease.role == RECHECK and response.status in _TEMPORARY_REDIRECTS:
+            # A page without links that is sent elsewhere for now: maintenance, more likely than a move.
+            return self._propose(meta, Visit(stored=as_stale(meta["previous"], record)))
         record.update(kind="redirect", error=None, location=target or location)
         if not target or (origin.depth and not self._ballot().follows_redirect(lease.url, target, lease.role)):
             return await self._conclude(meta, stored)
@@ -181,6 +194,8 @@ class SiteSpider(HarvestSpider):
         return self._propose(meta, visit)
 
     def _read_sitemap(self, lease: Lease, origin: Origin, response: Response) -> Resource | None:
+        if response.status >= 500 or response.status == 429:
+            raise SiteUnavailableError(f"the sitemap {lease.url}: HTTP {response.status}")
         try:
             if response.status != 200:
                 raise HarvestError(f"HTTP {response.status}")
@@ -192,10 +207,14 @@ class SiteSpider(HarvestSpider):
             return self._propose(response.meta, Visit(stored=stored))
         return None
 
-    async def _conclude(self, meta: dict[str, Any], stored: Stored, *, is_lasting: bool = False) -> Resource | None:
+    async def _conclude(
+        self, meta: dict[str, Any], stored: Stored, error: BaseException | None = None
+    ) -> Resource | None:
         """Turn an answer that is not followed further into its visit."""
         lease, origin, record = meta["lease"], meta["origin"], stored.record
         is_unchanged = record["status"] == 304 and meta["previous"]
+        is_lasting = isinstance(error, Unfetchable)
+        is_failure = is_outage(record) and not is_lasting
         votes: list[Vote] = []
         if not origin.depth:
             if record["kind"] != "page" and not is_unchanged:
@@ -203,14 +222,18 @@ class SiteSpider(HarvestSpider):
             self.frontier.note("home", lease.url)
             votes = await self._sitemap_votes(lease.url)
         elif self._is_on_home(lease.url, origin):
-            await self._watch_for_outage(is_outage(record) and not is_lasting)
-        if lease.role == RECHECK and record["status"] not in {404, 410}:
+            is_refused = isinstance(error, DownloadConnectionRefusedError)
+            await self._watch.note_answer(self._ballot().home, is_failure=is_failure, is_refused=is_refused)
+        if lease.role == RECHECK and not is_failure and record["status"] not in {404, 410}:
             self.frontier.finish(lease, Visit())
             return None
         if self._run:
             stored = compare(stored, meta["previous"], is_lasting=is_lasting)
+        if not origin.depth or self._is_on_home(lease.url, origin):
+            self._watch.note_record(stored.record)
+        votes += self._ballot().of_record(stored) if lease.role != RECHECK else []
         children = Origin(origin.depth + 1, (), tuple(stored.shape))
-        return self._propose(meta, Visit(votes + self._ballot().of_page(stored), children.pack(), stored))
+        return self._propose(meta, Visit(votes, children.pack(), stored))
 
     def _propose(self, meta: dict[str, Any], visit: Visit) -> Resource | None:
         """The record to yield. The visit takes effect in `commit`, once the pipelines are through with it."""
@@ -236,21 +259,6 @@ class SiteSpider(HarvestSpider):
     def _is_on_home(self, url: str, origin: Origin) -> bool:
         return bool(origin.depth) and authority_of(url) == authority_of(self._ballot().home)
 
-    async def _watch_for_outage(self, is_failure: bool) -> None:
-        """A site that dies halfway must fail the run, or a file of errors would replace the last good one."""
-        self._failures_in_a_row = self._failures_in_a_row + 1 if is_failure else 0
-        if self._failures_in_a_row < OUTAGE_STREAK:
-            return
-        home = self._ballot().home
-        try:
-            response = await self.crawler.engine.download_async(Request(home, meta={"harvest_sample": "all"}))
-            problem = f"HTTP {response.status}" if response.status >= 400 else None
-        except Exception as error:
-            problem = describe(error)
-        if problem:
-            raise SiteUnavailableError(f"it stopped answering during the crawl; {home}: {problem}")
-        self._failures_in_a_row = 0
-
     async def _sitemap_votes(self, home: str) -> list[Vote]:
         if not self.options.sitemap:
             return []
@@ -262,6 +270,10 @@ class SiteSpider(HarvestSpider):
         on_site = [url for url in named if self._ballot().scope.is_on_site(url)]
         return [(url, URGENT, SITEMAP) for url in on_site or [f"{origin_of(home)}/sitemap.xml"]]
 
+    def _count_change(self, item: Any) -> None:
+        if self._run and self._run.number > 1 and isinstance(item, Resource) and item["change"] != "unchanged":
+            self._changes[item["change"]] += 1
+
     def remember(self) -> None:
         options = self.options
         summary = {"start_url": self.start_url, "home": self._ballot().home, "is_capped": self.frontier.is_capped()}
@@ -271,6 +283,8 @@ class SiteSpider(HarvestSpider):
             "render": options.render,
             "external": options.external,
         }
+        if changes := [f"{count:,} {change}" for change, count in sorted(self._changes.items())]:
+            self.outcome.remarks.insert(0, ", ".join(changes))
         if summary["is_capped"]:
             self.outcome.remarks.insert(0, f"stopped at max={options.max}")
         if self._run:

@@ -10,7 +10,7 @@ from w3lib.encoding import html_to_unicode
 from harvest.crawling.handler import HTML_TYPES, media_type
 from harvest.errors import HarvestError
 from harvest.items import Resource
-from harvest.pages.document import parse_html
+from harvest.pages.document import as_html, parse_html
 from harvest.pages.links import find_links, robots_directives
 from harvest.pages.markup import one_line
 from harvest.pages.traps import Shape, find_trap, shape_of
@@ -79,11 +79,11 @@ def read_answer(url: str, origin: Origin, response: Response, *, may_be_page: bo
 def _read_page(stored: Stored, parent: Shape, response: Response) -> None:
     record, url = stored.record, stored.record["url"]
     encoding, html = html_to_unicode(header(response, "Content-Type"), response.body)
-    document = parse_html(html)
-    shape = shape_of(document, url, parent)
-    if trap := find_trap(document, url, shape, parent):
-        raise HarvestError(f"trap: {trap}")
+    document = parse_html(as_html(html) if record["content_type"] == "application/xhtml+xml" else html)
     links = find_links(document, url, encoding)
+    shape = shape_of(document, url, parent)
+    if trap := find_trap(links.followed, url, shape, parent):
+        raise HarvestError(f"trap: {trap}")
     headers = (value.decode("latin-1") for value in response.headers.getlist("X-Robots-Tag"))
     directives = robots_directives([document.robots, *headers])
     record.document = document
@@ -106,14 +106,20 @@ def is_outage(record: Resource) -> bool:
     return record["kind"] == "error" and (status is None or status >= 500 or status in {408, 429})
 
 
+def as_stale(previous: Stored, answer: Resource) -> Stored:
+    previous.record.update({name: answer[name] for name in ("error", "depth", "redirects")}, change="stale")
+    return previous
+
+
 def compare(stored: Stored, previous: Stored | None, *, is_lasting: bool) -> Stored:
     """Say how the answer differs from the last run's. After a 304 or an outage, that run's record stands in."""
     record = stored.record
     was_good = previous is not None and previous.record["kind"] in _GOOD_KINDS
     if previous and was_good and (record["status"] == 304 or (is_outage(record) and not is_lasting)):
-        change, error = ("unchanged", None) if record["status"] == 304 else ("stale", record["error"])
-        previous.record.update(change=change, error=error, depth=record["depth"], redirects=record["redirects"])
-        return previous
+        stand_in = as_stale(previous, record)
+        if record["status"] == 304:
+            stand_in.record.update(change="unchanged", error=None)
+        return stand_in
 
     said = ("kind", "status", "location", "title", "description", "keywords", "text", "links", "noindex")
     content = [record[name] for name in said] + [record["size"] if record["kind"] in {"media", "file"} else None]

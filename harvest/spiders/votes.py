@@ -9,7 +9,7 @@ from scrapy.utils.sitemap import Sitemap
 
 from harvest.errors import HarvestError
 from harvest.pages.scope import Scope
-from harvest.pages.urls import resolve
+from harvest.pages.urls import is_web_url, resolve
 from harvest.sites.options import SiteOptions
 from harvest.state.frontier import EXTRA, LINKED, SITEMAP, Vote
 from harvest.state.stored import Stored
@@ -24,7 +24,10 @@ class Ballot:
         self._checks_off_site = options.external == "check"
         self._link_role = lru_cache(maxsize=20_000)(self._role_of_link)
 
-    def of_page(self, stored: Stored) -> list[Vote]:
+    def of_record(self, stored: Stored) -> list[Vote]:
+        target, on_site = stored.record["location"], self.scope.is_on_site
+        if target and is_web_url(target) and on_site(stored.record["url"]) and not on_site(target):
+            return [(target, 1, EXTRA)] if self._wants_medium(target) else []
         links = [(url, count, role) for url, count in stored.followed.items() if (role := self._link_role(url))]
         return links + [(url, count, EXTRA) for url, count in stored.embedded.items() if self._wants_medium(url)]
 

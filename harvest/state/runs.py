@@ -91,6 +91,11 @@ class Run:
             write_note(db, "finished", summary | times | {"run": self.number})
             self._clear_frontier()
 
+    def abandon(self) -> None:
+        """Have the next run start afresh, as this one is not worth resuming."""
+        with storage_errors(self.path), self._database:
+            self._clear_frontier()
+
     def _clear_frontier(self) -> None:
         self._database.execute("DELETE FROM urls")
         self._database.execute("DELETE FROM turns")

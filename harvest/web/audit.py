@@ -69,6 +69,7 @@ class Audit:
             elif record["kind"] == "error" and (entry.inlinks or entry.change != "removed"):
                 errors.append(self._fault(entry.url, record["error"]))
 
+        errors += [self._fault(url, "redirect loop") for url in self._inlinks.redirects if self._is_loop(url)]
         errors.sort(key=lambda fault: -fault.inlinks)
         self.traps = [fault for fault in errors if fault.reason.startswith("trap")]
         broken = [fault for fault in errors if not fault.reason.startswith("trap")]
@@ -84,6 +85,9 @@ class Audit:
     def _fault(self, url: str, reason: str) -> Fault:
         return Fault(url, reason, self._inlinks.counts[url], self._inlinks.sources.get(url, []))
 
+    def _is_loop(self, url: str) -> bool:
+        return bool(self._inlinks.counts[url]) and self._inlinks.chain(url)[-1] in self._inlinks.redirects
+
     def _add_page(self, page: Entry, record: Resource) -> None:
         self.pages.append(page)
         self.stems.update(record["stems"] or {})
@@ -95,7 +99,8 @@ class Audit:
 
     def redirects(self, *, chained: bool) -> list[tuple[Fault, list[str]]]:
         """Each redirect that a page links to, with its hops."""
-        chains = (self._inlinks.chain(url) for url in self._inlinks.redirects if self._inlinks.counts[url])
+        linked = (url for url in self._inlinks.redirects if self._inlinks.counts[url] and not self._is_loop(url))
+        chains = map(self._inlinks.chain, linked)
         found = [(self._fault(chain[0], ""), chain[1:]) for chain in chains if (len(chain) > 2) == chained]
         return sorted(found, key=lambda each: (-len(each[1]), -each[0].inlinks))
 

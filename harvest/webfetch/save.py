@@ -15,12 +15,16 @@ from typing import Self
 from harvest.errors import HarvestError
 from harvest.webfetch.options import OutputOptions
 
+STDOUT = "/dev/stdout"
+
 
 @contextmanager
 def writing(name: object) -> Iterator[None]:
     try:
         yield
     except OSError as error:
+        if isinstance(error, BrokenPipeError) and name == STDOUT:
+            raise
         raise HarvestError(f"cannot write {name}: {error.strerror or error}") from error
 
 
@@ -34,7 +38,7 @@ class StagedFile:
             if Path(path).is_dir():
                 raise HarvestError(f"cannot write {path}: it is a folder")
             # A device or a pipe is written to, never replaced.
-            self._is_special = Path(path).exists() and (not Path(path).is_file() or str(path) == "/dev/stdout")
+            self._is_special = Path(path).exists() and (not Path(path).is_file() or str(path) == STDOUT)
             self._target = Path(path) if self._is_special else Path(os.path.realpath(path))
             folder = Path(tempfile.gettempdir()) if self._is_special else self._target.parent
             folder.mkdir(parents=True, exist_ok=True)

@@ -39,7 +39,7 @@ def as_link(value: Any) -> str:
 
 
 def as_moment(value: Any) -> datetime | None:
-    """An ISO or RFC 822 date, one like SiteNews's, or the start of a month or year. Without a zone it is taken as UTC."""
+    """An ISO or RFC 822 date, one like SiteNews's, or the start of a month or year. No zone means UTC."""
     text = as_text(value).strip()
     for parse in (datetime.fromisoformat, parsedate_to_datetime, _spelled_out):
         try:
