@@ -122,6 +122,21 @@ def test_a_plain_listing_and_an_example(serve):
     assert len(list(learned(f"{site.url}/s", example="All about our c and more").results())) == 14
 
 
+def test_a_page_number_of_any_name_is_not_kept_and_suggestions_are_no_hits(serve):
+    def answer(asked):
+        query, page = asked.query["q"], int(asked.query.get("n", 1))
+        rows = "".join(ROWS["read more"][1].format(**hit) for hit in hits_of(query, page) or hits_of("plum")[:3])
+        pager = "".join(f'<a href="?q={query}&n={n}">{n}</a>' for n in range(1, COUNTS.get(query, 0) // 10 + 2))
+        if query in COUNTS and not hits_of(query, page):
+            return None
+        return f"<main>{rows}</main><p>{pager}" if query in COUNTS else f"<p>No results. Popular:<main>{rows}</main>"
+
+    site = serve({"/s": answer})
+    search = learned(f"{site.url}/s?q=fig&n=2", query="fig")
+    assert found(search.results("fig")) == expected(site, "fig")
+    assert list(search.results("banana")) == []
+
+
 def test_json_with_the_query_in_the_path(serve):
     def answer(asked):
         query = asked.path.rpartition("/")[2]
@@ -148,7 +163,11 @@ def test_json_with_the_query_in_the_path(serve):
     [
         ({"/s": f"<ul>{MENU}</ul><div id=app></div><script src=app.js></script>"}, "fig", "--render playwright"),
         ({"/s": search_page("list")}, "plum", "'plum' is not in the URL"),
-        ({"/s": search_page("list"), "/s?q=fig&lang=en&page=2": None}, "fig", "claims 23 results and shows 10"),
+        (
+            {"/s": lambda asked: None if "page" in asked.query else search_page("list")(asked)},
+            "fig",
+            "claims 23 results and shows 10",
+        ),
         ({"/robots.txt": "User-agent: *\nDisallow: /s"}, "fig", "robots.txt"),
     ],
 )

@@ -7,7 +7,7 @@ import pytest
 from loopback import page
 from programs import crawl, free_port, harvest, need, program, read_jsonl
 
-from harvest import Crawler, Search
+from harvest import Crawler, HarvestError, Search
 from harvest.api.learn import learn
 
 APP = """<meta charset=utf-8><body><ul id=found></ul><script>
@@ -65,6 +65,10 @@ def test_learn_and_search_a_page_that_a_script_fills(serve, renderer):
     Path("c.ini").write_text(learn(f"{site.url}/?q=fig", query="fig", **renderer).draft.text())
     search = Search("c.ini", delay=0, settings=renderer["settings"])
     assert [hit.title for hit in search.results("plum")] == ["The plum 0", "The plum 1", "The plum 2"]
+    assert list(search.results("banana")) == []
+    site.routes["/rows"] = 500, {}, "<p>No hits"
+    with pytest.raises(HarvestError, match=r"asked in vain for .*/rows\?q=plum: HTTP 500"):
+        list(search.results("plum"))
 
 
 def test_the_python_manuals_own_search(manual):

@@ -9,8 +9,9 @@ from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import HtmlResponse, Response
 
-from harvest.crawling.failures import Interrupted, Unfetchable
+from harvest.crawling.failures import Interrupted, Unfetchable, describe
 from harvest.crawling.outcome import outcome_of
+from harvest.crawling.rendering import Rendered, is_refusal
 from harvest.errors import ConfigError, HarvestError
 from harvest.pages.urls import is_web_url
 
@@ -54,7 +55,7 @@ class PlaywrightRenderer:
         self._exits.push_async_callback(browser.close)
         return browser
 
-    async def render(self, response: HtmlResponse) -> str:
+    async def render(self, response: HtmlResponse) -> Rendered:
         self._launch = self._launch or asyncio.create_task(self._start())
         browser = await self._launch
         timeout = self._crawler.settings.getfloat("DOWNLOAD_TIMEOUT") or None
@@ -78,22 +79,26 @@ class PlaywrightRenderer:
         if not self._crawler.crawling or outcome_of(self._crawler).error:
             raise Interrupted
 
-    async def _load(self, page: Page, response: HtmlResponse) -> str:
+    async def _load(self, page: Page, response: HtmlResponse) -> Rendered:
         pending = 0
         is_served = False
+        unanswered: dict[str, str | None] = {}
 
         async def answer(route: Route) -> None:
             nonlocal pending, is_served
             pending += 1
             with suppress(Error):
                 if not route.request.is_navigation_request():
-                    await self._relay(route)
+                    unanswered[route.request.url] = f"no answer within {MAX_SETTLING_TIME} s"
+                    unanswered[route.request.url] = await self._relay(route)
                 elif is_served:
                     # 204 leaves the page as it is: frames and script redirects would escape the scope.
                     await route.fulfill(status=204)
                 else:
                     is_served = True
-                    await route.fulfill(body=response.text, content_type="text/html; charset=utf-8")
+                    cookies = b"\n".join(response.headers.getlist("Set-Cookie")).decode("latin-1")
+                    headers = {"Set-Cookie": cookies} if cookies else {}
+                    await route.fulfill(body=response.text, content_type="text/html; charset=utf-8", headers=headers)
             pending -= 1
 
         await page.context.route("**/*", answer)
@@ -105,12 +110,14 @@ class PlaywrightRenderer:
             earlier, html = html, await page.content()
             is_loaded = await page.evaluate("document.readyState") != "loading"
             if is_loaded and ((html == earlier and not pending) or time.monotonic() > give_up):
-                return html
+                return Rendered(html, [(url, why) for url, why in unanswered.items() if why])
 
-    async def _relay(self, route: Route) -> None:
+    async def _relay(self, route: Route) -> str | None:
+        """Why the script got nothing, if it did."""
         asked = route.request
         if asked.resource_type not in {*_CACHED_TYPES, "xhr", "fetch"} or not is_web_url(asked.url):
-            return await route.abort()
+            await route.abort()
+            return None
         response = self._cache.get(asked.url)
         if response is None:
             meta = {"harvest_part_of_page": True}
@@ -119,13 +126,15 @@ class PlaywrightRenderer:
             )
             try:
                 response = await self._crawler.engine.download_async(request)
-            except Exception:
-                return await route.abort()
+            except Exception as error:
+                await route.abort()
+                return None if asked.resource_type == "stylesheet" else describe(error)
             has_room = sum(len(each.body) for each in self._cache.values()) < _MAX_CACHE_SIZE
             if asked.resource_type in _CACHED_TYPES and response.status == 200 and has_room:
                 self._cache[asked.url] = response
         headers = {str(k): v for k, v in response.headers.to_unicode_dict().items() if k.lower() != "content-length"}
-        return await route.fulfill(status=response.status, headers=headers, body=response.body)
+        await route.fulfill(status=response.status, headers=headers, body=response.body)
+        return f"HTTP {response.status}" if is_refusal(response.status) else None
 
     @staticmethod
     async def _close_quietly(context: BrowserContext) -> None:

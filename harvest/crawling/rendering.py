@@ -4,7 +4,8 @@ The page is fetched like any other and only then handed to the browser. So robot
 the status and the load time are all as they would be without rendering, and media never pass through a browser.
 """
 
-from typing import Protocol, Self
+from typing import NamedTuple, Protocol, Self
+from urllib.parse import urlsplit
 
 from scrapy import Request, signals
 from scrapy.crawler import Crawler
@@ -12,8 +13,17 @@ from scrapy.exceptions import NotConfigured
 from scrapy.http import HtmlResponse, Response
 
 
+class Rendered(NamedTuple):
+    html: str
+    unanswered: list[tuple[str, str]]  # each URL of which a script got no data, and why
+
+
+def is_refusal(status: int) -> bool:
+    return status >= 500 or status in {0, 401, 403, 429}
+
+
 class Renderer(Protocol):
-    async def render(self, response: HtmlResponse) -> str:
+    async def render(self, response: HtmlResponse) -> Rendered:
         """Raises Unfetchable if this page cannot be rendered, and HarvestError if none can."""
 
     async def close(self) -> None: ...
@@ -45,7 +55,14 @@ class RenderMiddleware:
         ):
             return response
         request.meta["harvest_measured"] = len(response.body), len(response.body)
-        html = await self._renderer.render(response)
+        html, unanswered = await self._renderer.render(response)
+        # Those of other sites are mostly advertising and statistics.
+        own = [f"{url}: {why}" for url, why in unanswered if _domain(url) == _domain(response.url)]
+        request.meta["harvest_unanswered"] = next(iter(own), None)
         headers = response.headers.copy()
         headers["Content-Type"] = "text/html; charset=utf-8"
         return response.replace(body=html.encode(errors="replace"), encoding="utf-8", headers=headers)
+
+
+def _domain(url: str) -> list[str]:
+    return (urlsplit(url).hostname or "").split(".")[-2:]

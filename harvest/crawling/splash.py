@@ -9,6 +9,7 @@ from scrapy.crawler import Crawler
 from scrapy.http import HtmlResponse, Response
 
 from harvest.crawling.failures import Interrupted, Unfetchable, describe
+from harvest.crawling.rendering import Rendered, is_refusal
 from harvest.errors import ConfigError, HarvestError
 
 # scrapy-splash imports this from where Scrapy no longer has it.
@@ -23,7 +24,7 @@ function main(splash, args)
   splash.media_source_enabled = false
   splash.resource_timeout = 10
   splash:set_user_agent(args.agent)
-  local pending = 0
+  local pending, statuses = 0, {}
   -- Frames and script redirects would escape the scope, but locking now would refuse the page itself.
   -- So the page's first act is a request that never leaves Splash, upon which it is locked.
   splash:autoload([[try {
@@ -33,10 +34,14 @@ function main(splash, args)
     splash:lock_navigation()
     local is_wanted = string.sub(request.url, 1, 4) == 'http' and string.sub(request.url, -13) ~= '/harvest-lock'
     local is_frame = string.sub(request.headers['Accept'] or '', 1, 27) == 'text/html,application/xhtml'
-    if is_wanted and not is_frame then pending = pending + 1 else request:abort() end
+    if is_wanted and not is_frame then
+      pending, statuses[request.url] = pending + 1, 0
+    else
+      request:abort()
+    end
   end)
   splash:on_response(function(response)
-    if string.sub(response.url, 1, 4) == 'http' then pending = pending - 1 end
+    if statuses[response.url] then pending, statuses[response.url] = pending - 1, response.status end
   end)
   -- autoload runs only in a page that has a script.
   splash:set_content{data=args.html .. '<script>0</script>', mime_type='text/html; charset=utf-8', baseurl=args.url}
@@ -47,7 +52,7 @@ function main(splash, args)
     if now == html and pending <= 0 then break end
     html = now
   end
-  return {rendered=html}
+  return {rendered=html, statuses=statuses}
 end
 """
 
@@ -71,7 +76,7 @@ class SplashRenderer:
         if not self._url:
             raise ConfigError("render=splash needs Splash's address, as in -s SPLASH_URL=http://127.0.0.1:8050")
 
-    async def render(self, response: HtmlResponse) -> str:
+    async def render(self, response: HtmlResponse) -> Rendered:
         settings = self._crawler.settings
         timeout = min(settings.getfloat("DOWNLOAD_TIMEOUT") or 60, 60)
         request = scrapy_splash.SplashRequest(
@@ -97,7 +102,10 @@ class SplashRenderer:
             raise HarvestError(f"{self._url} is not Splash: it answered HTTP {answer.status} without JSON") from None
         if "rendered" not in result:
             raise Unfetchable(f"Splash could not render it: {result.get('description', answer.status)}")
-        return str(result["rendered"])
+        refused = ((url, status) for url, status in dict(result["statuses"]).items() if is_refusal(status))
+        return Rendered(
+            result["rendered"], [(url, f"HTTP {status}" if status else "no answer") for url, status in refused]
+        )
 
     async def close(self) -> None:
         """Splash is a server of its own."""

@@ -7,8 +7,9 @@ from urllib.parse import parse_qsl, quote, unquote, urlencode, urlsplit
 from harvest.arguments import names_of
 from harvest.learning.draft import CannotLearnError, Draft, comment
 from harvest.pages.markup import one_line
-from harvest.pages.urls import normalise
+from harvest.pages.urls import join, normalise
 from harvest.sites.options import SearchOptions
+from harvest.sites.page import ResultPage
 
 PAGE_PARAMETER = re.compile(
     r"page[_-]?(n|no|num|number|index)?|paged|pg|start(_?index|_?at)?|offset|ofs|skip", re.IGNORECASE
@@ -21,6 +22,7 @@ _TAKEN_NAMES = names_of(SearchOptions) | {"maximum_to_retrieve"}
 def first_page(url: str, query: str) -> str:
     """The URL without the page number at which it happened to be copied."""
     address, _, form = (normalise(url) or url).partition("?")
+    address = re.sub(r"(?<=/)page/\d{1,3}/?$", "", address)
 
     def is_page_number(pair: str) -> bool:
         name, _, value = pair.partition("=")
@@ -28,6 +30,21 @@ def first_page(url: str, query: str) -> str:
 
     kept = "&".join(pair for pair in form.split("&") if not is_page_number(pair))
     return f"{address}?{kept}" if kept else address
+
+
+def without_own_page_number(url: str, page: ResultPage) -> str:
+    """For a page number of any name: the parameter in which a link labelled with a number differs from the URL."""
+    address, _, form = url.partition("?")
+    own = dict(parse_qsl(form))
+    for link in () if page.is_json else page.selector.xpath("//a[@href][number(.) > 0 or @rel='next' or @rel='prev']"):
+        other = dict(parse_qsl(urlsplit(join(page.base, link.attrib["href"])).query))
+        differing = [name for name in own if other.get(name, own[name]) != own[name]]
+        if len(differing) == 1 and (number := own[differing[0]]).isdigit() and other[differing[0]].isdigit():
+            is_size = re.search("size|limit|per|count|num|rows|max|year", differing[0], re.IGNORECASE)
+            if not is_size and len(number) < 4:
+                kept = "&".join(pair for pair in form.split("&") if pair != f"{differing[0]}={number}")
+                return f"{address}?{kept}".rstrip("?")
+    return url
 
 
 def read_address(url: str, query: str, encoding: str) -> Draft:

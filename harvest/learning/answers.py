@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 from typing import Any
+from urllib.parse import parse_qsl, urlsplit
 
 from harvest.learning.dates import date_rule
 from harvest.learning.draft import Draft, comment
@@ -13,7 +14,7 @@ _MAX_DEPTH = 5
 # For each field, the last part of the keys that usually hold it, best first
 _KEYS = {
     "url": ("htmlurl", "permalink", "weburl", "url", "link", "href", "uri", "location", "path"),
-    "title": ("title", "headline", "name", "fullname", "displayname", "subject", "label", "rendered", "message"),
+    "title": ("title", "headline", "name", "fullname", "displayname", "subject", "label", "message"),
     "description": (
         "description",
         "summary",
@@ -59,6 +60,12 @@ def _plain(key: str) -> str:
     return re.sub(r"[\W_]", "", key).lower()
 
 
+def _meaning(path: tuple[str, ...]) -> str:
+    """The last key, unless that only says in which form the value is."""
+    is_form = len(path) > 1 and _plain(path[-1]) in {"rendered", "raw", "value", "html", "plain"}
+    return _plain(path[-1 - is_form])
+
+
 def find_rows(data: Any, empty: Any, example: str) -> tuple[tuple[str, ...], list[Any]] | None:
     """The list of objects that says most, and that the answer without results does not have as well."""
     unchanged = dict(_walk(empty))
@@ -89,8 +96,8 @@ def hit_rules(path: tuple[str, ...], rows: list[Any], example: str) -> Draft:
 
     def named(field: str) -> list[tuple[str, ...]]:
         usual = _KEYS[field]
-        keys = [key for key in (columns if field == "description" else varied) if _plain(key[-1]) in usual]
-        return sorted(keys, key=lambda key: (len(key), usual.index(_plain(key[-1]))))
+        keys = [key for key in (columns if field == "description" else varied) if _meaning(key) in usual]
+        return sorted(keys, key=lambda key: (len(key), usual.index(_meaning(key))))
 
     links = [key for key, texts in varied.items() if all(re.match(r"(https?:/)?/\S*$", text) for text in texts)]
     pages = [key for key in links if not re.search("image|thumb|icon|avatar|photo", " ".join(key), re.IGNORECASE)]
@@ -112,7 +119,10 @@ def hit_rules(path: tuple[str, ...], rows: list[Any], example: str) -> Draft:
             found[field] = unused[0]
     draft = Draft(hit={"row_json": _written(path)} | {f"{field}_json": _written(key) for field, key in found.items()})
     for key, texts in columns.items():
-        if (rule := date_rule(texts, "")) and not rule[0]:
+        is_unix_time = re.search("(?i)date|time|creat|updat|publish", key[-1]) and re.fullmatch(
+            r"\d{10}(\d{3})?", texts[0]
+        )
+        if (rule := ("", {}) if is_unix_time else date_rule(texts, "")) and not rule[0]:
             draft |= Draft(rule[1], hit={"date_json": _written(key)})
             break
     if "url" not in found:
@@ -129,16 +139,25 @@ def guess_count(data: Any) -> Iterator[Draft]:
         yield Draft(search={"count_json": _written(path)})
 
 
-def guess_no_results(path: tuple[str, ...]) -> Iterator[Draft]:
+def guess_no_results(path: tuple[str, ...], data: Any, empty: Any) -> Iterator[Draft]:
     yield Draft(search={"no_results_json": f"{_written(path)} == `[]`"})
+    usual = dict(_walk(data))
+    for key, value in _walk(empty):
+        if key == path and key and value is None:
+            # A key that was renamed would read as null too.
+            is_there = f"contains(keys({_written(key[:-1])}), `{json.dumps(key[-1])}`)"
+            yield Draft(search={"no_results_json": f"{is_there} && !({_written(key)})"})
+        elif key and value is True and not usual.get(key):
+            yield Draft(search={"no_results_json": _written(key)})
 
 
-def guess_paging(data: Any, rows: int) -> Iterator[Draft]:
-    """A next link, or else the parameter that the answer repeats, or else the usual ones."""
+def guess_paging(data: Any, rows: int, url: str) -> Iterator[Draft]:
+    """A next link, or else a parameter that the answer or its URL has, or else the usual ones."""
     values = [(path, value) for path, value in _walk(data) if path]
     for path, value in values:
         if "next" in _plain("".join(path[-2:])) and isinstance(value, str) and re.match(r"https?://|[/?]", value):
             yield Draft(search={"next_json": _written(path)})
+    values += [((name,), int(value)) for name, value in parse_qsl(urlsplit(url).query) if value in {"0", "1"}]
     for path, value in values:
         if type(value) is int and value in {0, 1}:
             if _plain(path[-1]) in {"page", "currentpage", "pagenumber"}:

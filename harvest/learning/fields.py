@@ -49,7 +49,7 @@ def hit_rules(listing: Listing, page: ResultPage, empty: ResultPage | None) -> D
     row_rule = link and _row_rule(links, link, page, empty)
     if not (link and row_rule):
         return None
-    link += upwards
+    link = _with_other_headings(link, row_rule, page) + upwards
     columns = _columns(rows)
     title = _title(columns, {row: links[row] for row in rows})
     draft = Draft(hit=row_rule | {"url_css": link, "title_css": (title and _field_selector(title, rows)) or link})
@@ -65,6 +65,15 @@ def hit_rules(listing: Listing, page: ResultPage, empty: ResultPage | None) -> D
     ]
     date = _date(others, links, rows, page.selector.xpath("/html/@lang").get(""))
     return draft | _description(others, links, rows, has_date=bool(date.hit)) | date
+
+
+def _with_other_headings(link: str, row_rule: dict[str, str], page: ResultPage) -> str:
+    """A leading row often has a larger heading than the rest."""
+    if not (re.fullmatch(r"h\d a", link) and "row_css" in row_rule):
+        return link
+    rows = [row for row in select(row_rule["row_css"], page.selector.root) if not select(link, row)]
+    others = (css for css in (f"h{level} a" for level in range(1, 7)) if any(select(css, row) for row in rows))
+    return ", ".join(sorted([link, *others]))
 
 
 def _way_up(links: Column, page: ResultPage) -> str:

@@ -9,7 +9,7 @@ from itertools import islice
 from harvest.errors import HarvestError, LayoutChangedError, SiteUnavailableError
 from harvest.items import Hit
 from harvest.learning import answers, signs
-from harvest.learning.address import first_page, read_address
+from harvest.learning.address import first_page, read_address, without_own_page_number
 from harvest.learning.draft import CannotLearnError, Draft, comment
 from harvest.learning.elements import text_of
 from harvest.learning.fields import hit_rules
@@ -62,19 +62,15 @@ class Learner:
         return page
 
     async def learn(self, url: str) -> Learned:
-        if (
-            self._query
-            and self._query.lower() in url.partition("#")[2].lower()
-            and self._query.lower() not in url.partition("#")[0].lower()
-        ):
+        address, _, fragment = url.lower().partition("#")
+        if self._query and self._query.lower() in fragment and self._query.lower() not in address:
             raise CannotLearnError(
                 "the query stands after the #, where only the page's scripts see it; give the URL that they ask for"
             )
         url = first_page(url, self._query)
         pasted = await self._page(PageRequest(url))
-        draft = read_address(url, self._query, pasted.encoding) | Draft(
-            {"render": self._render} if self._render else {}
-        )
+        draft = read_address(without_own_page_number(url, pasted), self._query, pasted.encoding)
+        draft |= Draft({"render": self._render} if self._render else {})
         # From here on the requests are the config's own.
         page = await self._page(draft.query(self._query).request())
         empty = await self._page_without_results(draft) if self._query else None
@@ -105,8 +101,8 @@ class Learner:
         return _Guesses(
             answers.hit_rules(path, rows, self._example),
             answers.guess_count(page.data),
-            answers.guess_no_results(path),
-            answers.guess_paging(page.data, len(rows)),
+            answers.guess_no_results(path, page.data, empty.data if empty and empty.is_json else None),
+            answers.guess_paging(page.data, len(rows), page.url),
         )
 
     @property
@@ -118,7 +114,9 @@ class Learner:
             raise CannotLearnError(f"{page.url} is XML. If it is a feed, the feed spider reads it as it is")
         listings = ListFinder(page, empty, self._query, self._example).listings()
         for listing in listings[:3]:
-            if listing.score > listings[0].score / 2 and (rules := hit_rules(listing, page, empty)):
+            # Failing that, the page without results may suggest others in the same markup.
+            rules = hit_rules(listing, page, empty) or (empty and hit_rules(listing, page, None))
+            if listing.score > listings[0].score / 2 and rules:
                 paging = list(guess_paging(page, listing.rows, draft))
                 markers = signs.guess_no_results(page, empty, listing.rows, NONSENSE) if empty else ()
                 return _Guesses(rules, signs.guess_count(page, listing.rows), markers, paging, bool(paging))
@@ -132,6 +130,8 @@ class Learner:
             }
 
         reason = f"{page.url} shows no list of {self._wanted}"
+        if page.unanswered:
+            return f"{reason}; its scripts asked in vain for {page.unanswered}"
         is_same = empty and words(page) == words(empty)
         says_none = empty and not page.selector.css("noscript") and signs.says_none(text_of(page.selector.root))
         if not self._render and page.selector.css("script") and (is_same or not empty) and not says_none:
@@ -164,7 +164,11 @@ class Learner:
                 paging = self._paging(draft | guess)
                 assert paging.request
                 paging.read(await self._page(paging.request))
-                more = paging.read(second := await self._page(paging.request)) if paging.request else []
+                more: list[Hit] = []
+                # A pager of numbers may offer the first page before the second.
+                for _ in range(2):
+                    if paging.request and not more:
+                        more = paging.read(second := await self._page(paging.request))
                 # A "more" link may show the same rows again, under other URLs.
                 if more and _gist(more[0]) != _gist(first):
                     note = comment("The way to the next page")
@@ -198,7 +202,9 @@ class Learner:
             says_so = [page for page in (empty, *pages) if extractor.extract(page).says_no_results]
             if says_so == [empty] and self._finds_nothing(draft | guess, empty):
                 return Draft(search=comment("Tells a search without matches from a changed layout")) | guess
-        if not self._finds_nothing(draft, empty):
+        if draft.extractor().extract(empty).hits:
+            self._gaps.append("When nothing matches the site lists other things, which this config takes for hits.")
+        elif not self._finds_nothing(draft, empty):
             self._gaps.append("No no-results marker was found, so a search without matches fails as a changed layout.")
         return Draft()
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from urllib.parse import parse_qsl, urlsplit
 
+from harvest.learning.address import PAGE_PARAMETER
 from harvest.learning.draft import Draft
 from harvest.learning.elements import Element, first_that, literal, named_steps, names_of, selectors, text_of, visible
 from harvest.learning.fields import select
@@ -43,6 +44,13 @@ def guess_paging(page: ResultPage, rows: list[Element], draft: Draft) -> Iterato
     for control in controls:
         if _MAYBE_NEXT.fullmatch(_label(control)):
             yield from _rule_for(control, root)
+    # A link that is only an icon
+    own = urlsplit(page.url)
+    for url in dict.fromkeys(join(page.base, each.get("href")) for each in controls if _is_link(each) and not seconds):
+        if urlsplit(url).path == own.path and any(
+            PAGE_PARAMETER.fullmatch(name) for name, _ in parse_qsl(urlsplit(url).query)
+        ):
+            yield from _numbered(url, page.url, len(rows), draft)
     if seconds:
         # Paging passes over the links to pages that it has seen.
         pager = first_that(lambda css: len(select(css, root)) <= 2 * len(numbers) + 4, selectors(seconds))

@@ -31,7 +31,11 @@ def guess_count(page: ResultPage, rows: list[Element]) -> Iterator[Draft]:
     blocks = [
         (text, each) for each in visible(root) if each not in in_rows and len(each) < 12 for text in [text_of(each)]
     ]
-    for text, element in sorted((block for block in blocks if len(block[0]) < 400), key=lambda block: len(block[0])):
+    # A number of results goes before a number of products, which may be the whole shop's.
+    blocks.sort(
+        key=lambda block: (not re.search(r"(?i)\d (\w+ )?(result|match|hit)|\d\)? of \d", block[0]), len(block[0]))
+    )
+    for text, element in (block for block in blocks if len(block[0]) < 400):
         if pattern := _count_pattern(text):
             css = first_that(lambda css: select(css, root)[:1] == [element], _named(element))  # noqa: B023
             yield Draft(search={"count_css": css or "body", "count_re": pattern})

@@ -97,7 +97,7 @@ def _read_standard(text: str) -> str | None:
             return datetime.fromtimestamp(int(text[:10]), UTC).isoformat()
         if re.fullmatch(r"(19|20)\d{6}", text):
             return date.fromisoformat(text).isoformat()
-        if parts := _ISO.fullmatch(text):
+        if parts := _ISO.fullmatch(re.sub(r"[年月년월] ?", "-", text).rstrip("日일")):
             day = date(int(parts[1]), int(parts[2]), int(parts[3])).isoformat()
             zone = (parts[5] or "").replace("UTC", "Z")
             return datetime.fromisoformat(f"{day}T{parts[4]}{zone}").isoformat() if parts[4] else day

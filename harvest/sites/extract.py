@@ -116,7 +116,7 @@ class Extractor:
         end = min((match.start() for matches in firsts for match in matches), default=None)
         start = ResultPage(page.url, page.text[:end])
         if page.is_json or start.selector.type != "html":
-            return False
+            return page.is_json and self.page_keys["no_results"].lower().endswith("_json")
         rows = [row for rule in rules if isinstance(rule, RowRule) for row in rule.query.find_in_page(start)[:1]]
         for node in [
             *start.selector.xpath(_OUT_OF_SIGHT),

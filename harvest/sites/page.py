@@ -13,7 +13,8 @@ from harvest.pages.urls import is_web_url, join
 
 
 class ResultPage:
-    def __init__(self, url: str, text: str, encoding: str = "utf-8") -> None:
+    def __init__(self, url: str, text: str, encoding: str = "utf-8", unanswered: str | None = None) -> None:
+        self.unanswered = unanswered  # what its scripts asked for in vain
         self.url = url
         self.text = text.replace("\r\n", "\n").replace("\r", "\n")
         self.encoding = "utf-8" if encoding.startswith("utf") else encoding

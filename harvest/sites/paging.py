@@ -54,7 +54,7 @@ class Paging:
     def refused(self, status: int) -> None:
         """The site answered with an error status, which for a page number past the end is no failure."""
         assert self.request
-        if not (self._pages and self._is_numbered and status in {404, 410, 416} and not self.expects_more()):
+        if not (self._pages and self._is_numbered and status in {400, 404, 410, 416} and not self.expects_more()):
             page = f"page {self._pages + 1}, " if self._pages else ""
             raise SiteUnavailableError(f"{page}{self.request.url} answered HTTP {status}")
         self.request = None
@@ -76,6 +76,9 @@ class Paging:
             return self._turn_back()
         self._check_required(found, page)
         complete = [hit for hit in found.hits if any(hit.get(name) for name in self._extractor.required or hit)]
+        if lacking := len(found.hits) - len(complete):
+            needed = " or ".join(self._extractor.required)
+            logger.warning("rows left out at %s, as they have no %s: %d", page.url, needed, lacking)
         hits = [hit for hit in complete if hit.id not in self._seen and not self._seen.add(hit.id)]  # type: ignore[func-returns-value]
         if not hits:
             return self._turn_back()
@@ -163,6 +166,8 @@ class Paging:
 
     def _check_empty(self, found: Extraction, page: ResultPage) -> None:
         """Raise, unless this is how the site says that there is nothing, or nothing more."""
+        if page.unanswered:
+            raise SiteUnavailableError(f"{page.url} has no rows, and its scripts asked in vain for {page.unanswered}")
         is_first = self._last_good is None
         if found.count == 0 or (found.says_no_results and not (is_first and found.count)):
             return

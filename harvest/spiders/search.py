@@ -103,4 +103,4 @@ def result_page(response: Response, site_encoding: str | None = None) -> ResultP
     content_type = header(response, "Content-Type")
     default = "utf-8" if "json" in (content_type or "") else site_encoding
     encoding, text = html_to_unicode(content_type, response.body, default)
-    return ResultPage(response.url, text, encoding)
+    return ResultPage(response.url, text, encoding, unanswered=response.meta.get("harvest_unanswered"))

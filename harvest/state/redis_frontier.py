@@ -17,6 +17,7 @@ from harvest.state.frontier import Lease, Visit, Vote
 from harvest.state.stored import Stored
 
 FORMAT = 1
+TIMEOUT = 10
 
 # In the order in which frontier.lua unpacks them
 _KEYS = ("notes", "urls", "ranking", "extras", "window", "entries", "visits", "ready", "leases", "workers", "records")
@@ -36,11 +37,12 @@ class RedisCrawl:
         from redis.backoff import NoBackoff
         from redis.retry import Retry
 
+        self._lost = ""
         self._failure = redis.RedisError
         self.name = f"Redis at {url.partition('//')[2].rpartition('@')[2].partition('?')[0]}"
         try:
             # No silent retries: a step that ran but whose answer was lost must not run again.
-            self._redis: Any = redis.Redis.from_url(url, socket_timeout=30, retry=Retry(NoBackoff(), 0))
+            self._redis: Any = redis.Redis.from_url(url, socket_timeout=TIMEOUT, retry=Retry(NoBackoff(), 0))
         except ValueError as error:
             raise ConfigError(f"redis: {error}") from error
         with self._errors():
@@ -52,10 +54,14 @@ class RedisCrawl:
 
     @contextmanager
     def _errors(self) -> Iterator[None]:
+        # Each call would wait for the timeout again, and hold up the end of the run.
+        if self._lost:
+            raise HarvestError(self._lost)
         try:
             yield
         except self._failure as error:
-            raise HarvestError(f"{self.name}: {error}") from error
+            self._lost = f"{self.name}: {error}"
+            raise HarvestError(self._lost) from error
 
     def _only_crawl(self) -> str:
         crawls: list[str] = sorted(url.decode() for url in self._redis.smembers(_CRAWLS))
