@@ -137,6 +137,11 @@ def test_a_page_number_of_any_name_is_not_kept_and_suggestions_are_no_hits(serve
     assert list(search.results("banana")) == []
 
 
+def test_a_menu_is_not_taken_for_a_listing_that_a_script_builds(serve):
+    with pytest.raises(HarvestError, match="--render playwright"):
+        learned(serve({"/": f"<nav><ul>{MENU}</ul></nav><script src=app.js></script>"}).url)
+
+
 def test_json_with_the_query_in_the_path(serve):
     def answer(asked):
         query = asked.path.rpartition("/")[2]

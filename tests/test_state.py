@@ -134,6 +134,14 @@ def test_a_site_that_is_mostly_unavailable_fails_and_is_not_resumed(serve):
     assert [record.kind for record in night(site).values()] == ["page"] * 5
 
 
+def test_a_failed_start_is_not_resumed_where_it_was_redirected(serve):
+    site = serve({"/": redirect("/closed", 302), "/closed": (503, {}, "")})
+    with pytest.raises(HarvestError, match="HTTP 503"):
+        night(site)
+    site.routes = {"/": page()}
+    assert list(night(site)) == ["/"]
+
+
 def test_a_page_outside_max_is_not_removed(serve):
     site = serve(web_of_pages(30))
     night(site)

@@ -150,6 +150,9 @@ class ListFinder:
         first = listing.rows[0]
         if len(listing.rows) == 1 and not ((with_query or self._example) and len(first.findall(".//a")) <= 8):
             return 0
+        is_menu = any(each.tag in {"nav", "footer"} for each in first.iterancestors())
+        if is_menu and not (with_query or self._example):
+            return 0
         is_chrome = any(
             each.tag in _CHROME_TAGS or each.get("role") == "navigation" or _CHROME_NAME.search(names_of(each))
             for each in (first, *first.iterancestors())

@@ -123,10 +123,14 @@ class SiteSpider(HarvestSpider):
         self.is_complete = self.frontier.is_drained()
         # A Redis worker has seen only its share.
         if self.is_complete and not self.options.redis and (outage := self._watch.verdict()):
-            if self._run:
-                self._run.abandon()
-            raise outage
+            raise self._giving_up(outage)
         return not self.is_complete
+
+    def _giving_up(self, error: HarvestError) -> HarvestError:
+        """Resuming would only repeat tonight's errors, or follow tonight's redirect to a maintenance page."""
+        if self._run:
+            self._run.abandon()
+        return error
 
     def keep_alive(self) -> None:
         if isinstance(self.frontier, RedisFrontier):
@@ -218,7 +222,7 @@ class SiteSpider(HarvestSpider):
         votes: list[Vote] = []
         if not origin.depth:
             if record["kind"] != "page" and not is_unchanged:
-                raise _bad_start(record)
+                raise self._giving_up(_bad_start(record))
             self.frontier.note("home", lease.url)
             votes = await self._sitemap_votes(lease.url)
         elif self._is_on_home(lease.url, origin):
