@@ -42,6 +42,19 @@ def test_kills_at_many_points_lose_and_double_nothing(serve, max_pages):
     assert sorted(each.name for each in Path().iterdir()) == ["p.jsonl", "state"]
 
 
+def test_no_output_replaces_the_kept_crawl(serve):
+    site = serve({"/": page()})
+    night(site)
+    database = "state/crawl.sqlite"
+    for refused in (
+        crawl("site", "-O", f"{database}:jsonl", host=site.url, state="state", status=1),
+        harvest("export", "state", "-O", f"{database}:jsonl", status=1),
+        harvest("report", "state", "-o", database, status=1),
+    ):
+        assert "where a state folder keeps its data" in refused.stderr
+    assert night(site)["/"].change == "unchanged"
+
+
 def test_a_second_process_is_refused_and_ctrl_c_says_how_to_go_on(serve):
     site = serve({"/": page("/slow")})
     site.routes["/slow"] = site.hang

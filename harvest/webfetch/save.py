@@ -17,6 +17,8 @@ from harvest.webfetch.options import OutputOptions
 
 STDOUT = "/dev/stdout"
 
+_STATE_FILES = {"crawl.sqlite", "hits.sqlite"}
+
 
 @contextmanager
 def writing(name: object) -> Iterator[None]:
@@ -40,6 +42,8 @@ class StagedFile:
             # A device or a pipe is written to, never replaced.
             self._is_special = Path(path).exists() and (not Path(path).is_file() or str(path) == STDOUT)
             self._target = Path(path) if self._is_special else Path(os.path.realpath(path))
+            if self._target.name.removesuffix("-wal") in _STATE_FILES:
+                raise HarvestError(f"cannot write {path}: that is where a state folder keeps its data")
             folder = Path(tempfile.gettempdir()) if self._is_special else self._target.parent
             folder.mkdir(parents=True, exist_ok=True)
             stem = f".{self._target.name[:50]}."
