@@ -11,10 +11,10 @@ from tempfile import TemporaryDirectory
 
 from measure import BIN, harvest_crawl, manual, measure, serving
 
+from harvest.extract.document import Document
+from harvest.extract.ntv import document_to_ntv
 from harvest.index.searching import SiteIndex
-from harvest.pages.document import Document
-from harvest.pages.ntv import document_to_ntv
-from harvest.state.runs import FinishedRun
+from harvest.storage.runs import FinishedRun
 
 DOCUMENTS = 100_000
 # For each manual: a page that lists things by name, and the pattern of each one's URL and name

@@ -4,10 +4,12 @@ They are dicts, because a config or a subclass adds keys of its own. Exporters w
 so what only harvest's components need travels in ordinary attributes.
 """
 
+from collections.abc import Callable
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from harvest.pages.document import Document
+    from harvest.extract.document import Document
 
 
 class Record(dict[str, Any]):
@@ -23,8 +25,12 @@ class Record(dict[str, Any]):
 class Resource(Record):
     """What one URL of a site answered."""
 
-    document: "Document | None" = None
+    load_document: "Callable[[], Document | None] | None" = None
     ntv: str | None = None
+
+    @cached_property
+    def document(self) -> "Document | None":
+        return self.load_document() if self.load_document else None
 
     @classmethod
     def blank(cls, url: str, depth: int, **values: Any) -> "Resource":
@@ -42,3 +48,5 @@ class Hit(Record):
 
     # "3 hours ago" names another moment on every run, so the first reading of it is kept.
     date_is_relative = False
+    # Whether `content` is cleaned HTML. A config's own field of that name is plain text.
+    content_is_html = False

@@ -1,4 +1,4 @@
-"""The project's settings. The spiders' download stack is in harvest.crawling.stack; docs/settings.md lists both."""
+"""The project's settings. The spiders' download stack is in harvest.components.stack; docs/settings.md lists both."""
 
 from harvest import addon
 
@@ -19,8 +19,8 @@ LOG_FORMAT = "%(asctime)s %(levelname)s: %(message)s"
 LOG_VERSIONS: list[str] = []
 
 EXTENSIONS = {
-    "harvest.crawling.progress.Progress": 10,
-    "harvest.crawling.outcome.Outcome": 20,
+    "harvest.components.progress.Progress": 10,
+    "harvest.components.outcome.Outcome": 20,
     "harvest.exporters.publishing.FeedPublisher": 30,
     "scrapy.extensions.feedexport.FeedExporter": None,
 }

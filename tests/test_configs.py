@@ -9,12 +9,12 @@ from hypothesis import strategies as st
 from programs import ROOT, harvest
 
 from harvest import HarvestError, Search
-from harvest.sites.config import load_config
-from harvest.sites.dates import DateReader
-from harvest.sites.extract import Extractor
-from harvest.sites.ini import parse_ini
-from harvest.sites.options import SearchOptions
-from harvest.sites.page import ResultPage
+from harvest.config.files import load_config
+from harvest.config.ini import parse_ini
+from harvest.search.dates import DateReader
+from harvest.search.extractor import Extractor
+from harvest.search.options import SearchOptions
+from harvest.search.page import ResultPage
 
 GOOD = r"""[options]
 search_url = http://h.test/

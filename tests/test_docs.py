@@ -10,7 +10,7 @@ from urllib.request import urlopen
 import pytest
 from programs import BIN, ROOT, harvest, run
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 BLOCK = re.compile(r"^```(sh|python|ini|text)\n(.*?)^```", re.DOTALL | re.MULTILINE)
 # These install or never end. Other tests run what they do.
 NOT_RUN = re.compile(r"^(make|git clone|cd|\. |source|pip|harvest serve).*", re.MULTILINE)
@@ -31,7 +31,9 @@ def examples(page):
 
 
 @pytest.mark.parametrize(
-    "page", [page for page in PAGES if any(kind == "sh" for kind, _ in examples(page))], ids=lambda page: page.name
+    "page",
+    [page for page in PAGES if any(kind == "sh" for kind, _ in examples(page))],
+    ids=lambda page: str(page.relative_to(ROOT)),
 )
 def test_the_examples_run(page, serve):
     site = serve({f"/{file.name}": file.read_text() for file in DEMO_SITE.glob("*.html")})
@@ -52,7 +54,7 @@ def test_the_examples_run(page, serve):
                 file.write(code)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_links_lead_somewhere(page):
     for file, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text()):
         target = page.parent / file if file else page

@@ -5,11 +5,11 @@ from contextlib import ExitStack, closing
 
 import pytest
 
+from harvest.crawl.frontier import EXTRA, LINKED, Visit
+from harvest.crawl.snapshot import Snapshot
 from harvest.items import Resource
-from harvest.state.frontier import EXTRA, LINKED, Visit
-from harvest.state.redis_frontier import RedisFrontier
-from harvest.state.runs import Run
-from harvest.state.stored import Stored
+from harvest.storage.redis_frontier import RedisFrontier
+from harvest.storage.runs import Run
 
 
 @pytest.fixture(params=["sqlite", "redis"])
@@ -30,7 +30,7 @@ def reopen(request, tmp_path):
 
 
 def visit(url, *votes, kind="page"):
-    return Visit(list(votes), f"from {url}", Stored(Resource.blank(url, 0, kind=kind)))
+    return Visit(list(votes), f"from {url}", Snapshot(Resource.blank(url, 0, kind=kind)))
 
 
 def drain(frontier, visits, chance=None):
@@ -86,6 +86,6 @@ def test_a_successor_gets_the_open_leases_and_the_finished_records(reopen):
     frontier.note("home", "a")
 
     frontier = reopen(max_pages=9, window=2)
-    assert [stored.record.url for stored in frontier.records_of_others()] == ["b"]
+    assert [snapshot.record.url for snapshot in frontier.records_of_others()] == ["b"]
     assert drain(frontier, {}) == [first.url, "c"]
     assert frontier.recall("home") == "a"

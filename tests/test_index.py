@@ -14,10 +14,10 @@ from loopback import page
 from programs import command, free_port, harvest, server
 
 from harvest import Crawler, HarvestError, html_to_ntv
+from harvest.extract.document import Document
 from harvest.index import layout
 from harvest.index.building import index_crawl, index_documents
 from harvest.index.searching import SiteIndex
-from harvest.pages.document import Document
 
 BANNER = "Finest fruit since forever"
 DOCUMENTS = {

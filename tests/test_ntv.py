@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from programs import BIN, command, need, run
 
 from harvest import html_to_ntv
-from harvest.pages.docseq import read_documents, to_xml
+from harvest.extract.docseq import read_documents, to_xml
 
 PAGE = "<title>Früh &amp; spät</title><meta name=keywords content='a, b'><meta name=description content=D><p>Body"
 MARKUP = st.sampled_from(

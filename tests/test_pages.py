@@ -5,12 +5,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from harvest import HarvestError
-from harvest.pages.document import parse_html, plain_text
-from harvest.pages.links import find_links, robots_directives
-from harvest.pages.patterns import Pattern
-from harvest.pages.scope import Scope, refuses_off_site
-from harvest.pages.stems import Stemmer, parse_stopwords
-from harvest.pages.urls import normalise
+from harvest.crawl.scope import Scope, refuses_off_site
+from harvest.extract.html import robots_directives
+from harvest.extract.patterns import Pattern
+from harvest.extract.stems import Stemmer, parse_stopwords
+from harvest.extract.text import plain_text
+from harvest.extract.urls import normalise
 
 
 @pytest.mark.parametrize(
@@ -27,34 +27,6 @@ from harvest.pages.urls import normalise
 )
 def test_text(html, text):
     assert plain_text(html) == text
-
-
-def test_the_first_meta_wins_in_any_letter_case():
-    document = parse_html(
-        "<META NAME='Description' content='a > b'><meta name=description content=c><title> T\n1 </title>"
-    )
-    assert (document.description, document.title) == ("a > b", "T 1")
-
-
-def test_nesting_past_the_limit_is_refused():
-    with pytest.raises(HarvestError, match="nested more than 20,000"):
-        parse_html("<div>" * 100_000)
-
-
-@pytest.mark.parametrize("padding", ["", f"<style>{' ' * 6000}</style>"])
-def test_links_resolve_against_a_base_wherever_it_stands(padding):
-    html = (
-        f'{padding}<base href="/b/"><a href="x#1"></a><a href="x#2"></a><img src="i.png"><a href="file:///etc/hosts">'
-    )
-    links = find_links(parse_html(html), "http://h.test/a/page")
-    assert (links.followed, links.embedded) == ({"http://h.test/b/x": 2}, {"http://h.test/b/i.png": 1})
-
-
-def test_every_kind_of_embedding_is_found():
-    html = """<img src=1 srcset="2 1x, 3,a 2x"><picture><source srcset=4></picture>
-        <video src=5 poster=6><source src=7></video><audio src=8></audio><img src="data:image/gif,x">"""
-    names = [url.rpartition("/")[2] for url in find_links(parse_html(html), "http://h.test/").embedded]
-    assert names == ["1", "2", "3,a", "4", "5", "6", "7", "8"]
 
 
 @pytest.mark.parametrize(

@@ -181,17 +181,17 @@ def test_a_bad_setting_is_one_line(serve):
 
 
 def test_broken_pages_are_recorded_and_the_run_goes_on(serve):
-    site = serve({"/": page("/big", "/bomb", "/endless", "/hang", "/drop", "/deep", "/500", "/good"), "/good": page()})
+    site = serve({"/": page("/big", "/bomb", "/endless", "/hang", "/drop", "/links", "/500", "/good"), "/good": page()})
     site.routes |= {
-        "/big": "x" * 1_000_001,
+        "/big": "x" * 2_000_001,
         "/bomb": (200, {"Content-Encoding": "gzip"}, gzip.compress(bytes(20_000_000))),
         "/endless": (200, {}, iter(lambda: bytes(50_000), None)),
         "/hang": site.hang,
         "/drop": DROP,
-        "/deep": "<div>" * 50_000,
+        "/links": "".join(f"<a href={number}>" for number in range(100_001)),
         "/500": (500, {}, ""),
     }
-    records = visit(site, settings={"DOWNLOAD_MAXSIZE": 1_000_000, "DOWNLOAD_TIMEOUT": 3})
+    records = visit(site, settings={"DOWNLOAD_MAXSIZE": 2_000_000, "DOWNLOAD_TIMEOUT": 3})
     assert Counter(kinds(records).values()) == {"page": 2, "error": 7}
     assert all("DOWNLOAD_MAXSIZE" in records[url].error for url in ("/big", "/bomb", "/endless"))
     assert "DOWNLOAD_TIMEOUT" in records["/hang"].error

@@ -9,7 +9,7 @@ from programs import ROOT, free_port, harvest, program, read_jsonl, server
 from harvest import Crawler
 from harvest.index.building import index_crawl
 from harvest.index.searching import SiteIndex
-from harvest.state.seen import SeenHits
+from harvest.storage.hits import SeenHits
 
 STORED = ROOT / "tests/stored"
 PAGES = {"http://site.invalid/": '<title>Home</title><a href="/fig">ripe</a>', "http://site.invalid/fig": "figs"}

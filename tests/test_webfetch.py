@@ -15,10 +15,10 @@ from hypothesis import strategies as st
 from programs import harvest
 
 from harvest import Dataset, HarvestError, Source
-from harvest.webfetch.formats import WRITERS
-from harvest.webfetch.options import output_options
+from harvest.formats.options import output_options
+from harvest.formats.registry import WRITERS
+from harvest.formats.wf import read_wf
 from harvest.webfetch.sitenews import SiteNews
-from harvest.webfetch.wf import read_wf
 
 FRUIT = Dataset(
     ["name", "page", "replies"],

@@ -14,13 +14,13 @@ from scrapy.responsetypes import responsetypes
 
 from harvest.api.runner import EmbeddedRun
 from harvest.arguments import parse_options
+from harvest.config.files import load_config
+from harvest.config.options import SiteOptions
 from harvest.errors import ConfigError
+from harvest.extract.urls import normalise
+from harvest.formats.dataset import Dataset
 from harvest.items import Resource
-from harvest.pages.urls import normalise
-from harvest.sites.config import load_config
-from harvest.sites.options import SiteOptions
 from harvest.spiders.site import SiteSpider
-from harvest.webfetch.dataset import Dataset
 
 
 class Crawler:

@@ -6,13 +6,13 @@ from typing import Any
 
 from harvest.api.runner import EmbeddedRun
 from harvest.arguments import parse_options
-from harvest.crawling.failures import describe
+from harvest.components.failures import describe
+from harvest.config.files import Config
 from harvest.errors import HarvestError, SiteUnavailableError
 from harvest.learning.learner import Learned, Learner
-from harvest.sites.config import Config
-from harvest.sites.options import SearchOptions
-from harvest.sites.page import ResultPage
-from harvest.sites.query import PageRequest
+from harvest.search.options import SearchOptions
+from harvest.search.page import ResultPage
+from harvest.search.query import PageRequest
 from harvest.spiders.search import SearchSpider, result_page
 
 

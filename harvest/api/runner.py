@@ -19,7 +19,7 @@ from scrapy.crawler import Crawler
 from scrapy.settings import Settings
 from scrapy.utils.reactor import is_reactor_installed
 
-from harvest.crawling.outcome import outcome_of
+from harvest.components.outcome import outcome_of
 from harvest.errors import HarvestError
 from harvest.spiders.base import HarvestSpider
 

@@ -5,13 +5,14 @@ from pathlib import Path
 from typing import Any, Self
 
 from harvest.api.runner import EmbeddedRun
+from harvest.config.actions import check_field_names, read_wk_names
+from harvest.config.files import load_config
+from harvest.config.secrets import Secrets
+from harvest.formats.dataset import Dataset
 from harvest.items import Hit
-from harvest.sites.actions import check_field_names, read_wk_names
-from harvest.sites.config import load_config
-from harvest.sites.extract import Extractor
-from harvest.sites.query import Secrets, SiteQuery
+from harvest.search.extractor import Extractor
+from harvest.search.query import SiteQuery
 from harvest.spiders.search import SearchSpider
-from harvest.webfetch.dataset import Dataset
 
 
 class Results:

@@ -5,7 +5,7 @@ from contextlib import closing
 
 from harvest.cli.crawls import add_crawl_arguments
 from harvest.errors import ConfigError
-from harvest.state.redis_frontier import RedisCrawl
+from harvest.storage.redis_frontier import RedisCrawl
 
 
 def add_arguments(parser: ArgumentParser) -> None:

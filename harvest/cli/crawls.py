@@ -3,7 +3,7 @@
 from argparse import ArgumentParser
 
 from harvest.cli.running import checked
-from harvest.sites.options import start_url
+from harvest.config.options import start_url
 
 
 def add_crawl_arguments(

@@ -12,8 +12,8 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
 
+from harvest.atomicfile import writing
 from harvest.errors import HarvestError
-from harvest.webfetch.save import writing
 
 _STEPS = """
 crawl site -a host={site}/index.html -a delay=0 -a state={state} -O {out}/pages.jsonl -O {out}/pages.ntv

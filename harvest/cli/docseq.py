@@ -7,7 +7,7 @@ from contextlib import nullcontext
 from harvest.cli.filters import FilterParser, Problem, write_sequence
 from harvest.cli.running import run_command
 from harvest.errors import HarvestError
-from harvest.pages.docseq import read_documents, to_xml
+from harvest.extract.docseq import read_documents, to_xml
 
 
 def main() -> int:

@@ -11,13 +11,13 @@ from scrapy.settings import default_settings
 from scrapy.utils.misc import load_object
 
 from harvest import settings
+from harvest.atomicfile import STDOUT, StagedFile, writing
 from harvest.cli.crawls import add_crawl_arguments
 from harvest.errors import ConfigError, suggest
 from harvest.exporters.selection import is_wanted
 from harvest.exporters.tables import TableExporter, site_feed_defaults
-from harvest.state.inlinks import Inlinks
-from harvest.state.kept import open_crawl
-from harvest.webfetch.save import STDOUT, StagedFile, writing
+from harvest.storage.crawls import open_crawl
+from harvest.storage.inlinks import Inlinks
 
 _EXPORTERS = {"json": default_settings.FEED_EXPORTERS_BASE["json"], **settings.FEED_EXPORTERS}
 
@@ -43,7 +43,7 @@ def run(options: Namespace) -> None:
         with writing(" or ".join(file for file, _ in outputs)):
             for exporter in exporters:
                 exporter.start_exporting()
-            for record in (stored.record for stored in crawl if not stored.is_hop):
+            for record in (snapshot.record for snapshot in crawl if not snapshot.is_hop):
                 record["inlinks"] = inlinks[record["url"]]
                 for (_, name), exporter in zip(outputs, exporters, strict=True):
                     if is_wanted(record, options.only, name):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from harvest import __version__
 from harvest.cli.running import Parser, checked
-from harvest.pages import ntv
+from harvest.extract import ntv
 
 
 class Problem(NamedTuple):

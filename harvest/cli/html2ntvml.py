@@ -10,7 +10,7 @@ from itertools import chain, islice
 from harvest.cli.filters import FilterParser, Problem, write_sequence
 from harvest.cli.running import run_command
 from harvest.errors import HarvestError
-from harvest.pages import ntv
+from harvest.extract import ntv
 
 MAX_FILE_SIZE = 50_000_000
 

@@ -9,11 +9,11 @@ from pathlib import Path
 from harvest.arguments import one_of
 from harvest.cli.running import checked
 from harvest.errors import ConfigError, HarvestError
+from harvest.extract.docseq import read_documents, to_document
+from harvest.extract.document import Document
+from harvest.extract.stems import STEMMERS
+from harvest.extract.urls import MAX_URL_LENGTH
 from harvest.index.building import index_crawl, index_documents
-from harvest.pages.docseq import read_documents, to_document
-from harvest.pages.document import Document
-from harvest.pages.stems import STEMMERS
-from harvest.pages.urls import MAX_URL_LENGTH
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -5,14 +5,14 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from harvest.api.learn import learn
+from harvest.atomicfile import save
 from harvest.cli.running import checked
 from harvest.cli.terminal import print_hits
+from harvest.config.options import web_url
 from harvest.errors import ConfigError
+from harvest.extract.markup import one_line
+from harvest.extract.urls import authority_of
 from harvest.learning.draft import Draft, comment
-from harvest.pages.markup import one_line
-from harvest.pages.urls import authority_of
-from harvest.sites.options import web_url
-from harvest.webfetch.save import save
 
 _HITS_SHOWN = 5
 

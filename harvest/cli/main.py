@@ -12,6 +12,9 @@ from harvest.errors import suggest
 COMMANDS = {
     "crawl": "run a spider: scrapy crawl, from any folder",
     "demo": "do the whole job on a small bundled site, offline",
+    "check": "find a site's broken links and other faults",
+    "run": "run the jobs in configs/ that are due",
+    "status": "show how each job last went",
     "learn": "write a search config from a result page's URL",
     "validate": "check a config, and try it on a saved page",
     "export": "write a kept crawl in any format",

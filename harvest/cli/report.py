@@ -2,11 +2,11 @@
 
 from argparse import ArgumentParser, Namespace
 
+from harvest.atomicfile import STDOUT, save
 from harvest.cli.crawls import add_crawl_arguments
-from harvest.state.kept import open_crawl
+from harvest.storage.crawls import open_crawl
 from harvest.web.audit import Audit
 from harvest.web.report import render_report
-from harvest.webfetch.save import STDOUT, save
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -11,9 +11,9 @@ from aiohttp.http import HttpProcessingError
 
 from harvest.arguments import whole_number
 from harvest.cli.running import checked
+from harvest.config.options import web_url
 from harvest.errors import HarvestError
 from harvest.index.searching import SiteIndex
-from harvest.sites.options import web_url
 from harvest.web.search import search_app
 
 

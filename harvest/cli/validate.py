@@ -6,15 +6,18 @@ from w3lib.encoding import html_to_unicode
 
 from harvest.arguments import Given, parse_options
 from harvest.cli.terminal import harmless, print_hits
+from harvest.config.actions import check_field_names, read_actions, read_feed_defaults, read_wk_names
+from harvest.config.files import Config, load_config
+from harvest.config.options import CommonOptions, SiteOptions
+from harvest.config.run import RunConfig
+from harvest.config.secrets import Secrets
 from harvest.errors import ConfigError
+from harvest.search.extractor import Extractor
+from harvest.search.options import FeedOptions
+from harvest.search.page import ResultPage
+from harvest.search.paging import Paging
+from harvest.search.query import SiteQuery
 from harvest.settings import FEED_EXPORTERS
-from harvest.sites.actions import check_field_names, read_actions, read_feed_defaults, read_wk_names
-from harvest.sites.config import Config, load_config
-from harvest.sites.extract import Extractor
-from harvest.sites.options import FeedOptions, SiteOptions
-from harvest.sites.page import ResultPage
-from harvest.sites.paging import Paging
-from harvest.sites.query import Secrets, SiteQuery, read_headers
 from harvest.textfiles import read_bytes
 
 # For what a config may leave to the command line
@@ -30,7 +33,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> None:
     config = load_config(options.config)
     secrets = Secrets(required=False)
-    read_headers(config, secrets)
+    RunConfig.read(config, CommonOptions(), _SOME_URL, secrets)
     read_actions(config, {*FEED_EXPORTERS, "json", "marshal", "pickle"})
     read_feed_defaults(config)
     read_wk_names(config)

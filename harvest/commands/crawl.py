@@ -13,13 +13,13 @@ from scrapy.commands import crawl
 from scrapy.exceptions import UsageError
 from scrapy.settings import BaseSettings
 
-from harvest.crawling.outcome import Outcome
+from harvest.components.outcome import Outcome
 from harvest.errors import ConfigError, HarvestError, suggest
 
 logger = logging.getLogger("harvest")
 
 
-def _spare_the_collector() -> None:
+def _collect_garbage_less_often() -> None:
     """What has been imported stays to the end, and a page makes thousands of objects that die without its help."""
     gc.freeze()
     gc.set_threshold(20_000)
@@ -81,7 +81,7 @@ class Command(crawl.Command):
         if len(args) != 1 or args[0] not in spiders:
             raise ConfigError(f"name one spider, and give its arguments with -a; {suggest(' '.join(args), spiders)}")
         crawler = self._create_crawler(args[0])
-        crawler.signals.connect(_spare_the_collector, signals.spider_opened)
+        crawler.signals.connect(_collect_garbage_less_often, signals.spider_opened)
         running = process.crawl(crawler, **arguments)
         process.start()
         gc.freeze()

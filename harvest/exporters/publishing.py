@@ -16,11 +16,11 @@ from scrapy.exceptions import CloseSpider, NotConfigured
 from scrapy.extensions.feedexport import FeedExporter, FeedSlot
 from w3lib.url import file_uri_to_path
 
-from harvest.crawling.outcome import outcome_of
+from harvest.atomicfile import StagedFile, writing
+from harvest.components.outcome import outcome_of
 from harvest.errors import ConfigError, HarvestError, suggest
 from harvest.exporters.selection import OnlyFilter
-from harvest.webfetch.options import output_options
-from harvest.webfetch.save import StagedFile, writing
+from harvest.formats.options import output_options
 
 logger = logging.getLogger("harvest")
 
@@ -118,7 +118,7 @@ class FeedPublisher(FeedExporter):
     def open_spider(self, spider: Spider) -> None:
         """Open the files now, so that an unwritable folder stops the run before its first request."""
         self._outcome = outcome_of(self.crawler)
-        self._outcome.publish = self._publish
+        self._outcome.at_end(self._publish)
         with self._guard("the feeds"):
             super().open_spider(spider)
         for slot in self.slots:

@@ -5,8 +5,8 @@ from typing import IO, Any
 import orjson
 from scrapy.exporters import BaseItemExporter, JsonLinesItemExporter
 
+from harvest.extract import ntv
 from harvest.items import Record
-from harvest.pages import ntv
 from harvest.pipelines import ntv_of
 
 

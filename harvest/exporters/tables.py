@@ -10,12 +10,13 @@ from typing import IO, Any, ClassVar, Self
 from scrapy.crawler import Crawler
 from scrapy.exporters import BaseItemExporter
 
+from harvest.components.context import context_of
+from harvest.extract.urls import authority_of
+from harvest.formats.dataset import Dataset, infer_wk_names
+from harvest.formats.options import output_options
+from harvest.formats.registry import WRITERS
+from harvest.formats.values import as_text
 from harvest.items import Hit, Record
-from harvest.pages.urls import authority_of
-from harvest.webfetch.dataset import Dataset, infer_wk_names
-from harvest.webfetch.formats import WRITERS
-from harvest.webfetch.options import output_options
-from harvest.webfetch.values import as_text
 
 
 def site_feed_defaults(start_url: str) -> dict[str, Any]:
@@ -47,7 +48,7 @@ class _Spool:
 
 
 class TableExporter(BaseItemExporter):
-    """`item_export_kwargs` are the options of harvest.webfetch.options. They override the spider's `feed_defaults`."""
+    """`item_export_kwargs` are the options of harvest.formats.options. They override the spider's `feed_defaults`."""
 
     format: ClassVar[str]
 
@@ -56,14 +57,16 @@ class TableExporter(BaseItemExporter):
         output_options(self._kwargs)
         self._file = file
         self._spool = _Spool()
-        self._spider: Any = None
+        self._name = ""
+        self._defaults: dict[str, Any] = {}
         self._class_wk_names: dict[str, str] = {}
         self._is_plain = False
 
     @classmethod
     def from_crawler(cls, crawler: Crawler, file: IO[bytes], **kwargs: Any) -> Self:
         exporter = cls(file, **kwargs)
-        exporter._spider = crawler.spider
+        exporter._name = crawler.spider.name if crawler.spider else ""
+        exporter._defaults = context_of(crawler).feed_defaults
         return exporter
 
     def export_item(self, item: Any) -> None:
@@ -77,7 +80,7 @@ class TableExporter(BaseItemExporter):
         self._spool.append(values)
 
     def finish_exporting(self) -> None:
-        spider_defaults = {"title": getattr(self._spider, "name", ""), **getattr(self._spider, "feed_defaults", {})}
+        spider_defaults = {"title": self._name, **self._defaults}
         options = output_options(spider_defaults | self._kwargs)
         if self.format != "html" and "num_links" not in self._kwargs:
             options = replace(options, num_links=None)

@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from hashlib import blake2b
 from zlib import crc32
 
-from harvest.pages.document import Document
-from harvest.pages.markup import one_line
+from harvest.extract.document import Document
+from harvest.extract.markup import one_line
 
 MIN_PAGES = 5
 SAMPLE_SIZE = 500

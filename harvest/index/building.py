@@ -12,14 +12,14 @@ from typing import Any
 import orjson
 import tantivy
 
+from harvest.atomicfile import writing
 from harvest.errors import ConfigError
+from harvest.extract.document import Document
 from harvest.index.boilerplate import find_boilerplate, without_boilerplate
 from harvest.index.layout import ABOUT, FOLDER_NAME, FORMAT, SCHEMA, analyzer, composed, index_errors, read_about
-from harvest.pages.document import Document
-from harvest.state.database import locked
-from harvest.state.inlinks import Inlinks
-from harvest.state.runs import FinishedRun
-from harvest.webfetch.save import writing
+from harvest.storage.database import locked
+from harvest.storage.inlinks import Inlinks
+from harvest.storage.runs import FinishedRun
 
 _HEAP_SIZE = 60_000_000
 # The version of a document that came from a stream, which a crawl's update leaves alone
@@ -94,7 +94,7 @@ def index_crawl(folder: Path, stemmer: str | None = None, *, replaces: bool = Fa
     with closing(FinishedRun(folder)) as run, _updating(folder, stemmer or run.summary["stemmer"], replaces) as update:
 
         def pages() -> Iterator[tuple[str, Document]]:
-            records = (stored.record for stored in run.known_pages())
+            records = (snapshot.record for snapshot in run.known_pages())
             return ((record["url"], record.document) for record in records if record.document and not record["noindex"])
 
         repeated, _ = find_boilerplate(pages())

@@ -11,8 +11,8 @@ from typing import Any
 from tantivy import Filter, Query, SchemaBuilder, Searcher, TextAnalyzer, TextAnalyzerBuilder, Tokenizer
 
 from harvest.errors import HarvestError
-from harvest.pages.stems import MAX_WORD_LENGTH
-from harvest.state.database import check_version
+from harvest.extract.stems import MAX_WORD_LENGTH
+from harvest.storage.database import check_version
 
 FORMAT = 1
 FOLDER_NAME = "index"

@@ -5,11 +5,11 @@ from collections import Counter
 from urllib.parse import parse_qsl, quote, unquote, urlencode, urlsplit
 
 from harvest.arguments import names_of
+from harvest.extract.markup import one_line
+from harvest.extract.urls import join, normalise
 from harvest.learning.draft import CannotLearnError, Draft, comment
-from harvest.pages.markup import one_line
-from harvest.pages.urls import join, normalise
-from harvest.sites.options import SearchOptions
-from harvest.sites.page import ResultPage
+from harvest.search.options import SearchOptions
+from harvest.search.page import ResultPage
 
 PAGE_PARAMETER = re.compile(
     r"page[_-]?(n|no|num|number|index)?|paged|pg|start(_?index|_?at)?|offset|ofs|skip", re.IGNORECASE

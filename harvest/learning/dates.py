@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from harvest.sites.dates import DateReader
+from harvest.search.dates import DateReader
 
 # Each way of writing a date, as the pattern that goes into a config where the date is only part of a text
 PATTERNS = (

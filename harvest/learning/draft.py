@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass, field
 
+from harvest.config.files import Config
+from harvest.config.secrets import Secrets
 from harvest.errors import HarvestError
-from harvest.sites.config import Config
-from harvest.sites.extract import Extractor
-from harvest.sites.query import Secrets, SiteQuery
+from harvest.search.extractor import Extractor
+from harvest.search.query import SiteQuery
 
 
 class CannotLearnError(HarvestError):

@@ -11,7 +11,7 @@ from lxml.html import HtmlElement
 from parsel.csstranslator import css2xpath
 
 from harvest.errors import ConfigError
-from harvest.pages.markup import one_line
+from harvest.extract.markup import one_line
 
 Element: TypeAlias = HtmlElement
 

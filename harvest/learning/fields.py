@@ -7,6 +7,8 @@ from os.path import commonprefix
 
 from parsel import Selector
 
+from harvest.extract.text import plain_text
+from harvest.extract.urls import folder_of, join
 from harvest.learning.dates import date_rule
 from harvest.learning.draft import Draft
 from harvest.learning.elements import (
@@ -23,10 +25,8 @@ from harvest.learning.elements import (
     visible,
 )
 from harvest.learning.lists import Listing, Shape, shapes_in
-from harvest.pages.document import plain_text
-from harvest.pages.urls import folder_of, join
-from harvest.sites.page import ResultPage
-from harvest.sites.rules import Query, markup_of
+from harvest.search.page import ResultPage
+from harvest.search.rules import Query, markup_of
 
 _SAMPLE = 30
 _DESCRIPTION_NAME = re.compile("desc|summary|snippet|excerpt|abstract|teaser|context")

@@ -15,9 +15,9 @@ from harvest.learning.elements import text_of
 from harvest.learning.fields import hit_rules
 from harvest.learning.lists import ListFinder
 from harvest.learning.pagers import guess_paging
-from harvest.sites.page import ResultPage
-from harvest.sites.paging import Paging
-from harvest.sites.query import PageRequest
+from harvest.search.page import ResultPage
+from harvest.search.paging import Paging
+from harvest.search.query import PageRequest
 
 NONSENSE = "zqxjkvwpfh"
 MAX_PAGING_TRIES = 3

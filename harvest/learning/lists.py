@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from urllib.parse import parse_qsl, urlsplit
 
+from harvest.extract.markup import one_line
 from harvest.learning.elements import Element, children, is_inside, names_of, stable_classes, text_of, visible
-from harvest.pages.markup import one_line
-from harvest.sites.hits import hit_url
-from harvest.sites.page import ResultPage
+from harvest.search.hits import hit_url
+from harvest.search.page import ResultPage
 
 # Enough to tell what a list is like
 _SAMPLE = 60

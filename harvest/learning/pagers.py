@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterator
 from urllib.parse import parse_qsl, urlsplit
 
+from harvest.extract.markup import one_line
+from harvest.extract.urls import join
 from harvest.learning.address import PAGE_PARAMETER
 from harvest.learning.draft import Draft
 from harvest.learning.elements import Element, first_that, literal, named_steps, names_of, selectors, text_of, visible
 from harvest.learning.fields import select
-from harvest.pages.markup import one_line
-from harvest.pages.urls import join
-from harvest.sites.page import ResultPage
+from harvest.search.page import ResultPage
 
 _NEXT = re.compile(
     r"\W*(next|older|(show |load )?more|weiter|nächste|vor(wärts)?|suivante?"

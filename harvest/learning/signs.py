@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 
+from harvest.extract.markup import one_line
 from harvest.learning.draft import Draft
 from harvest.learning.elements import Element, as_xpath, first_that, literal, named_steps, selectors, text_of, visible
 from harvest.learning.fields import select
-from harvest.pages.markup import one_line
-from harvest.sites.page import ResultPage
+from harvest.search.page import ResultPage
 
 _NUMBER = r"(\d[\d,.]*)"
 _THINGS = (

@@ -7,7 +7,8 @@ from itemadapter import ItemAdapter
 from w3lib.encoding import html_to_unicode
 
 from harvest.errors import HarvestError
-from harvest.pages.document import Document, parse_html
+from harvest.extract.document import Document
+from harvest.extract.html import parse_text
 
 logger = logging.getLogger("harvest")
 
@@ -15,7 +16,7 @@ logger = logging.getLogger("harvest")
 @lru_cache(maxsize=8)
 def _parsed(html: str | bytes) -> Document:
     """Cached, so that both pipelines and the exporter share one parse of an item."""
-    return parse_html(html if isinstance(html, str) else html_to_unicode(None, html)[1], with_links=False)
+    return parse_text(html if isinstance(html, str) else html_to_unicode(None, html)[1])
 
 
 def text_of(adapter: ItemAdapter, name: str) -> str:

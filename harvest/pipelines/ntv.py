@@ -4,8 +4,8 @@ from typing import Any
 
 from itemadapter import ItemAdapter
 
+from harvest.extract.ntv import document_to_ntv
 from harvest.items import Resource
-from harvest.pages.ntv import document_to_ntv
 from harvest.pipelines.documents import document_of, text_of
 
 

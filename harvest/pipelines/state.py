@@ -6,10 +6,10 @@ from scrapy import signals
 from scrapy.crawler import Crawler
 from scrapy.exceptions import DropItem
 
-from harvest.crawling.outcome import outcome_of
+from harvest.components.outcome import outcome_of
+from harvest.crawl.frontier import Frontier
 from harvest.errors import HarvestError
 from harvest.items import Resource
-from harvest.state.frontier import Frontier
 
 
 class Keeper(Protocol):
@@ -46,10 +46,10 @@ class StatePipeline:
         if not self._keeper.is_complete:
             return
         with self._outcome.guard():
-            for stored in self._keeper.frontier.records_of_others():
+            for snapshot in self._keeper.frontier.records_of_others():
                 if not self._crawler.crawling:
                     raise HarvestError("stopped while exporting; run the same command to export again")
-                if not stored.is_hop and not self._outcome.error:
+                if not snapshot.is_hop and not self._outcome.error:
                     await self._crawler.signals.send_catch_log_async(
-                        signals.item_scraped, item=stored.record, response=None, spider=self._crawler.spider
+                        signals.item_scraped, item=snapshot.record, response=None, spider=self._crawler.spider
                     )

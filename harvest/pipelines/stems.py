@@ -7,10 +7,11 @@ from itemadapter import ItemAdapter
 from scrapy.crawler import Crawler
 
 from harvest.arguments import Given, parse_options
+from harvest.components.context import context_of
+from harvest.config.options import StemOptions
+from harvest.extract.stems import Stemmer
 from harvest.items import Resource
-from harvest.pages.stems import Stemmer
 from harvest.pipelines.documents import document_of
-from harvest.sites.options import StemOptions
 
 
 class StemPipeline:
@@ -21,7 +22,7 @@ class StemPipeline:
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        options = getattr(crawler.spider, "options", None)
+        options: object = context_of(crawler).run.options
         if not isinstance(options, StemOptions):
             given = {name: Given(crawler.settings[f"HARVEST_{name}"], "HARVEST_") for name in ("STEMMER", "STOPWORDS")}
             options = parse_options(StemOptions, given)

@@ -12,16 +12,18 @@ from scrapy.settings import BaseSettings
 from twisted.python.failure import Failure
 
 from harvest import settings as project_settings
-from harvest.crawling import stack
-from harvest.crawling.failures import Interrupted
-from harvest.crawling.outcome import Outcome, outcome_of
-from harvest.crawling.politeness import Politeness
+from harvest.components import stack
+from harvest.components.context import context_of
+from harvest.components.failures import Interrupted
+from harvest.components.outcome import Outcome, outcome_of
+from harvest.components.politeness import Politeness
+from harvest.config.actions import read_feed_defaults, read_wk_names
+from harvest.config.files import Config, load_config
+from harvest.config.options import CommonOptions
+from harvest.config.run import RunConfig
+from harvest.config.secrets import Secrets
 from harvest.errors import HarvestError
-from harvest.sites.actions import read_feed_defaults, read_wk_names
-from harvest.sites.config import Config, load_config
-from harvest.sites.options import CommonOptions
-from harvest.sites.query import Secrets, read_headers
-from harvest.spiders.outputs import Places, configure_feeds
+from harvest.exporters.outputs import Places, configure_feeds
 
 GENTLE_CONCURRENCY = 2
 UNTHROTTLED_CONCURRENCY = 8
@@ -35,6 +37,7 @@ class HarvestSpider(Spider):
 
     options: CommonOptions
     start_url = ""
+    always_counted: tuple[str, ...] = ("item",)
 
     @classmethod
     def update_settings(cls, settings: BaseSettings) -> None:
@@ -74,19 +77,22 @@ class HarvestSpider(Spider):
         legacy_name = arguments.pop("search_configfile", None)
         self.config = load_config(arguments.pop("config", legacy_name))
         self.configure(self.config, arguments)
-        self.site_headers = read_headers(self.config, self.secrets)
+        context = context_of(self.crawler)
+        context.run = RunConfig.read(self.config, self.options, self.start_url, self.secrets)
         self.own_feed_defaults = read_feed_defaults(self.config)
         self.feed_defaults |= self.own_feed_defaults
         self.feed_defaults["wk_names"] = self.feed_defaults.get("wk_names", {}) | read_wk_names(self.config)
         stack.check(settings)
 
         options = self.options
-        self.politeness = _politeness(options, settings)
+        context.politeness = self.politeness = _politeness(options, settings)
+        context.feed_defaults, context.counted_kinds = self.feed_defaults, self.always_counted
+        context.expected_items = getattr(options, "max", 0)
         if options.obey_robots is not None:
             settings.set("ROBOTSTXT_OBEY", options.obey_robots, "cmdline")
         settings.set("HARVEST_RENDER", options.render, "cmdline")
         if options.render == "splash":
-            settings["DOWNLOADER_MIDDLEWARES"].set("harvest.crawling.splash.SplashMiddleware", 725, "spider")
+            settings["DOWNLOADER_MIDDLEWARES"].set("harvest.components.splash.SplashMiddleware", 725, "spider")
         places = Places(settings["HARVEST_DIR"], is_daemon="_job" in given)
         if not settings.getbool("HARVEST_EMBEDDED"):
             configure_feeds(settings, self.config, places, self.file_name_parts, has_state=bool(options.state))
@@ -103,7 +109,7 @@ class HarvestSpider(Spider):
         """Called after a good run, once its files are in place."""
 
     def _opened(self) -> None:
-        self.outcome.remember = self.remember
+        self.outcome.after_publishing(self.remember)
         if self.secrets and not self.settings.getbool("HARVEST_EMBEDDED"):
             for handler in logging.root.handlers:
                 handler.addFilter(self._hide_in_log)

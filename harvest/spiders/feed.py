@@ -8,12 +8,13 @@ from scrapy import Request
 from scrapy.http import Response
 
 from harvest.arguments import parse_options
+from harvest.config.files import Config
+from harvest.config.options import web_url
 from harvest.errors import ConfigError, SiteUnavailableError
+from harvest.extract.urls import is_web_url, origin_of
 from harvest.items import Hit
-from harvest.pages.urls import is_web_url, origin_of
-from harvest.sites.config import Config
-from harvest.sites.feeds import read_feed
-from harvest.sites.options import FeedOptions, web_url
+from harvest.search.feeds import read_feed
+from harvest.search.options import FeedOptions
 from harvest.spiders.hits import HitSpider
 from harvest.spiders.visits import header
 from harvest.textfiles import read_bytes

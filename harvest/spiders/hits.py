@@ -5,14 +5,14 @@ from pathlib import Path
 
 from twisted.python.failure import Failure
 
-from harvest.crawling.failures import describe
+from harvest.components.failures import describe
 from harvest.errors import SiteUnavailableError
+from harvest.formats.dataset import infer_wk_names
 from harvest.items import Hit
-from harvest.sites.hits import change_urls
-from harvest.sites.options import HitOptions
+from harvest.search.hits import change_urls
+from harvest.search.options import HitOptions
 from harvest.spiders.base import HarvestSpider
-from harvest.state.seen import SeenHits
-from harvest.webfetch.dataset import infer_wk_names
+from harvest.storage.hits import SeenHits
 
 
 class HitSpider(HarvestSpider):

@@ -5,12 +5,12 @@ from hashlib import blake2b
 from pathlib import Path
 from typing import Any
 
-from harvest.crawling.politeness import Politeness
-from harvest.sites.options import SiteOptions
-from harvest.state.frontier import Frontier
-from harvest.state.redis_frontier import RedisFrontier
-from harvest.state.runs import Run
-from harvest.state.sqlite_frontier import SqliteFrontier
+from harvest.components.politeness import Politeness
+from harvest.config.options import SiteOptions
+from harvest.crawl.frontier import Frontier
+from harvest.storage.redis_frontier import RedisFrontier
+from harvest.storage.runs import Run
+from harvest.storage.sqlite_frontier import SqliteFrontier
 
 
 def open_frontier(

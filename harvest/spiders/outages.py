@@ -3,7 +3,8 @@
 from scrapy import Request
 from scrapy.crawler import Crawler
 
-from harvest.crawling.failures import describe
+from harvest.components.failures import describe
+from harvest.components.meta import SAMPLE
 from harvest.errors import SiteUnavailableError
 from harvest.items import Resource
 
@@ -28,7 +29,7 @@ class OutageWatch:
         if self._failures_in_a_row < STREAK and not is_refused:
             return
         try:
-            response = await self._crawler.engine.download_async(Request(home, meta={"harvest_sample": "all"}))
+            response = await self._crawler.engine.download_async(Request(home, meta={SAMPLE: "all"}))
             problem = f"HTTP {response.status}" if response.status >= 400 else None
         except Exception as error:
             problem = describe(error)

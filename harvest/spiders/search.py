@@ -10,16 +10,17 @@ from scrapy.http import Response
 from scrapy.settings import BaseSettings
 from w3lib.encoding import html_to_unicode
 
+from harvest.components.meta import RENDER, UNANSWERED
+from harvest.config.actions import check_field_names
+from harvest.config.files import Config
 from harvest.errors import ConfigError
+from harvest.extract.urls import origin_of
 from harvest.items import Hit
-from harvest.pages.urls import origin_of
-from harvest.sites.actions import check_field_names
-from harvest.sites.config import Config
-from harvest.sites.extract import Extractor
-from harvest.sites.options import SearchOptions
-from harvest.sites.page import ResultPage
-from harvest.sites.paging import Paging
-from harvest.sites.query import PageRequest, SiteQuery
+from harvest.search.extractor import Extractor
+from harvest.search.options import SearchOptions
+from harvest.search.page import ResultPage
+from harvest.search.paging import Paging
+from harvest.search.query import PageRequest, SiteQuery
 from harvest.spiders.hits import HitSpider
 from harvest.spiders.visits import header
 
@@ -68,7 +69,7 @@ class SearchSpider(HitSpider):
             method=page.method,
             body=page.body,
             headers={"Content-Type": page.content_type} if page.content_type else None,
-            meta={"harvest_render": bool(self.options.render)},
+            meta={RENDER: bool(self.options.render)},
             errback=self.download_failed,
         )
 
@@ -103,4 +104,4 @@ def result_page(response: Response, site_encoding: str | None = None) -> ResultP
     content_type = header(response, "Content-Type")
     default = "utf-8" if "json" in (content_type or "") else site_encoding
     encoding, text = html_to_unicode(content_type, response.body, default)
-    return ResultPage(response.url, text, encoding, unanswered=response.meta.get("harvest_unanswered"))
+    return ResultPage(response.url, text, encoding, unanswered=response.meta.get(UNANSWERED))

@@ -13,26 +13,28 @@ from scrapy.http import Response
 from twisted.python.failure import Failure
 
 from harvest.arguments import parse_options
-from harvest.crawling.failures import Disallowed, Unfetchable, describe
-from harvest.crawling.handler import HTML_TYPES
-from harvest.crawling.robots import RobotsMiddleware
+from harvest.components.context import context_of
+from harvest.components.failures import Disallowed, Unfetchable, describe
+from harvest.components.meta import RENDER, SAMPLE
+from harvest.components.robots import RobotsMiddleware
+from harvest.config.files import Config
+from harvest.config.options import SiteOptions
+from harvest.crawl.frontier import LINKED, RECHECK, SITEMAP, URGENT, Lease, Visit, Vote
+from harvest.crawl.snapshot import Snapshot
 from harvest.errors import HarvestError, SiteUnavailableError
 from harvest.exporters.tables import site_feed_defaults
+from harvest.extract.reading import HTML_TYPES
+from harvest.extract.urls import authority_of, join, normalise, origin_of, resolve
 from harvest.items import Resource
-from harvest.pages.urls import authority_of, join, normalise, origin_of, resolve
 from harvest.pipelines import NtvPipeline, StemPipeline
 from harvest.pipelines.state import StatePipeline
-from harvest.sites.config import Config
-from harvest.sites.options import SiteOptions
 from harvest.spiders.base import HarvestSpider
 from harvest.spiders.keeping import open_frontier
 from harvest.spiders.outages import OutageWatch
 from harvest.spiders.visits import Origin, as_stale, compare, failed, is_outage, read_answer
 from harvest.spiders.votes import MAX_SITEMAP_SIZE, Ballot
-from harvest.state.frontier import LINKED, RECHECK, SITEMAP, URGENT, Lease, Visit, Vote
-from harvest.state.redis_frontier import RedisFrontier
-from harvest.state.runs import timestamp
-from harvest.state.stored import Stored
+from harvest.storage.redis_frontier import RedisFrontier
+from harvest.storage.runs import timestamp
 
 _TEMPORARY_REDIRECTS = {302, 303, 307}
 _REDIRECTS = {301, 308, *_TEMPORARY_REDIRECTS}
@@ -66,7 +68,7 @@ class SiteSpider(HarvestSpider):
         patience = self.settings.getint("HARVEST_LEASE_TIMEOUT")
         self.frontier, self._run = open_frontier(self.options, folder, self.politeness, patience, self.resources)
         is_kept = self._run or self.options.redis
-        self.advice_when_stopped = (
+        context_of(self.crawler).advice_when_stopped = (
             "run the same command to go on" if is_kept else "with -a state=DIR a run can be resumed"
         )
         if self._run and self._run.is_resumed:
@@ -93,17 +95,17 @@ class SiteSpider(HarvestSpider):
         previous = self._previous(lease)
         meta: dict[str, Any] = {"dont_redirect": True, "lease": lease, "origin": origin, "previous": previous}
         if lease.role == LINKED:
-            meta |= {"harvest_sample": "files", "harvest_render": bool(self.options.render)}
+            meta |= {SAMPLE: "files", RENDER: bool(self.options.render)}
         elif lease.role & SITEMAP:
             meta |= {"download_maxsize": MAX_SITEMAP_SIZE, "dont_redirect": False}
         else:
-            meta |= {"harvest_sample": "all", "dont_retry": not self._ballot().scope.is_on_site(lease.url)}
+            meta |= {SAMPLE: "all", "dont_retry": not self._ballot().scope.is_on_site(lease.url)}
         # What a script puts in a page can change while its source stays the same.
-        is_conditional = self._run and self._run.is_comparable and not meta.get("harvest_render")
+        is_conditional = self._run and self._run.is_comparable and not meta.get(RENDER)
         headers = previous.validators if previous and is_conditional else None
         return Request(lease.url, self._answered, headers=headers, meta=meta, errback=self._failed)
 
-    def _previous(self, lease: Lease) -> Stored | None:
+    def _previous(self, lease: Lease) -> Snapshot | None:
         """The last run's record, unless it was a page then and is only measured now, or the other way round."""
         previous = self._run.previous(lease.url) if self._run else None
         if not previous or lease.role == RECHECK:
@@ -143,14 +145,14 @@ class SiteSpider(HarvestSpider):
         with self.outcome.guard():
             if lease.role & SITEMAP:
                 return self._read_sitemap(lease, origin, response)
-            stored = read_answer(lease.url, origin, response, may_be_page=lease.role == LINKED)
+            snapshot = read_answer(lease.url, origin, response, may_be_page=lease.role == LINKED)
             if response.status in _REDIRECTS and (location := response.headers.get("Location")):
                 return await self._redirected(
-                    response, stored, join(response.url, quote(location, safe=string.punctuation))
+                    response, snapshot, join(response.url, quote(location, safe=string.punctuation))
                 )
-            if stored.record["kind"] == "page":
-                self.parse_page(response, stored.record)
-            return await self._conclude(meta, stored)
+            if snapshot.record["kind"] == "page":
+                self.parse_page(response, snapshot.record)
+            return await self._conclude(meta, snapshot)
         return None
 
     async def _failed(self, failure: Failure) -> Resource | None:
@@ -171,9 +173,9 @@ class SiteSpider(HarvestSpider):
             return await self._conclude(meta, failed(lease.url, origin, describe(error)), error)
         return None
 
-    async def _redirected(self, response: Response, stored: Stored, location: str) -> Resource | Request | None:
+    async def _redirected(self, response: Response, snapshot: Snapshot, location: str) -> Resource | Request | None:
         assert response.request
-        meta, record = response.meta, stored.record
+        meta, record = response.meta, snapshot.record
         lease, origin = meta["lease"], meta["origin"]
         target = normalise(location)
         chain = (*origin.redirects, lease.url)
@@ -182,19 +184,19 @@ class SiteSpider(HarvestSpider):
             return response.request.replace(url=location, meta=meta | {"respelled": True})
         if target in chain or len(chain) > self.settings.getint("REDIRECT_MAX_TIMES"):
             record["error"] = "redirect loop" if target in chain else "too many redirects"
-            return await self._conclude(meta, stored)
+            return await self._conclude(meta, snapshot)
 
         if lease.role == RECHECK and response.status in _TEMPORARY_REDIRECTS:
             # A page without links that is sent elsewhere for now: maintenance, more likely than a move.
-            return self._propose(meta, Visit(stored=as_stale(meta["previous"], record)))
+            return self._propose(meta, Visit(snapshot=as_stale(meta["previous"], record)))
         record.update(kind="redirect", error=None, location=target or location)
         if not target or (origin.depth and not self._ballot().follows_redirect(lease.url, target, lease.role)):
-            return await self._conclude(meta, stored)
+            return await self._conclude(meta, snapshot)
         if lease.role == RECHECK:
-            return self._propose(meta, Visit(stored=stored))
-        visit = Visit([(target, URGENT, lease.role)], origin._replace(redirects=chain).pack(), stored)
+            return self._propose(meta, Visit(snapshot=snapshot))
+        visit = Visit([(target, URGENT, lease.role)], origin._replace(redirects=chain).pack(), snapshot)
         # A target that is visited for other reasons cannot stand for this URL as well.
-        stored.is_hop = not self.frontier.knows(target)
+        snapshot.is_hop = not self.frontier.knows(target)
         return self._propose(meta, visit)
 
     def _read_sitemap(self, lease: Lease, origin: Origin, response: Response) -> Resource | None:
@@ -206,16 +208,16 @@ class SiteSpider(HarvestSpider):
             self.frontier.finish(lease, Visit(self._ballot().of_sitemap(response.url, response.body), lease.context))
         except HarvestError as error:
             self.logger.warning("the sitemap %s cannot be used: %s", lease.url, error)
-            stored = failed(lease.url, origin, str(error))
-            stored.record["status"] = response.status
-            return self._propose(response.meta, Visit(stored=stored))
+            snapshot = failed(lease.url, origin, str(error))
+            snapshot.record["status"] = response.status
+            return self._propose(response.meta, Visit(snapshot=snapshot))
         return None
 
     async def _conclude(
-        self, meta: dict[str, Any], stored: Stored, error: BaseException | None = None
+        self, meta: dict[str, Any], snapshot: Snapshot, error: BaseException | None = None
     ) -> Resource | None:
         """Turn an answer that is not followed further into its visit."""
-        lease, origin, record = meta["lease"], meta["origin"], stored.record
+        lease, origin, record = meta["lease"], meta["origin"], snapshot.record
         is_unchanged = record["status"] == 304 and meta["previous"]
         is_lasting = isinstance(error, Unfetchable)
         is_failure = is_outage(record) and not is_lasting
@@ -232,22 +234,22 @@ class SiteSpider(HarvestSpider):
             self.frontier.finish(lease, Visit())
             return None
         if self._run:
-            stored = compare(stored, meta["previous"], is_lasting=is_lasting)
+            snapshot = compare(snapshot, meta["previous"], is_lasting=is_lasting)
         if not origin.depth or self._is_on_home(lease.url, origin):
-            self._watch.note_record(stored.record)
-        votes += self._ballot().of_record(stored) if lease.role != RECHECK else []
-        children = Origin(origin.depth + 1, (), tuple(stored.shape))
-        return self._propose(meta, Visit(votes, children.pack(), stored))
+            self._watch.note_record(snapshot.record)
+        votes += self._ballot().of_record(snapshot) if lease.role != RECHECK else []
+        children = Origin(origin.depth + 1, (), tuple(snapshot.shape))
+        return self._propose(meta, Visit(votes, children.pack(), snapshot))
 
     def _propose(self, meta: dict[str, Any], visit: Visit) -> Resource | None:
         """The record to yield. The visit takes effect in `commit`, once the pipelines are through with it."""
-        assert visit.stored
-        if self._run and "change" not in visit.stored.record:
-            compare(visit.stored, meta["previous"], is_lasting=True)
-        if visit.stored.is_hop:
+        assert visit.snapshot
+        if self._run and "change" not in visit.snapshot.record:
+            compare(visit.snapshot, meta["previous"], is_lasting=True)
+        if visit.snapshot.is_hop:
             self.frontier.finish(meta["lease"], visit)
             return None
-        record = visit.stored.record
+        record = visit.snapshot.record
         if str(record["error"]).startswith("trap"):
             self.logger.warning("%s is not followed: %s", record["url"], record["error"])
         self._uncommitted[id(record)] = meta["lease"], visit
@@ -257,7 +259,7 @@ class SiteSpider(HarvestSpider):
         if id(record) not in self._uncommitted:
             return True
         lease, visit = self._uncommitted.pop(id(record))
-        visit.stored = visit.stored if keep else None
+        visit.snapshot = visit.snapshot if keep else None
         return self.frontier.finish(lease, visit)
 
     def _is_on_home(self, url: str, origin: Origin) -> bool:

@@ -7,12 +7,13 @@ from scrapy.utils._compression import _DecompressionMaxSizeExceeded
 from scrapy.utils.gz import gunzip
 from scrapy.utils.sitemap import Sitemap
 
+from harvest.config.options import SiteOptions
+from harvest.crawl.frontier import EXTRA, LINKED, SITEMAP, Vote
+from harvest.crawl.scope import Scope
+from harvest.crawl.snapshot import Snapshot
 from harvest.errors import HarvestError
-from harvest.pages.scope import Scope
-from harvest.pages.urls import is_web_url, resolve
-from harvest.sites.options import SiteOptions
-from harvest.state.frontier import EXTRA, LINKED, SITEMAP, Vote
-from harvest.state.stored import Stored
+from harvest.extract.document import LINK, MEDIA
+from harvest.extract.urls import is_web_url, resolve
 
 MAX_SITEMAP_SIZE = 52_428_800  # the protocol's own limit
 
@@ -24,12 +25,13 @@ class Ballot:
         self._checks_off_site = options.external == "check"
         self._link_role = lru_cache(maxsize=20_000)(self._role_of_link)
 
-    def of_record(self, stored: Stored) -> list[Vote]:
-        target, on_site = stored.record["location"], self.scope.is_on_site
-        if target and is_web_url(target) and on_site(stored.record["url"]) and not on_site(target):
+    def of_record(self, snapshot: Snapshot) -> list[Vote]:
+        target, on_site = snapshot.record["location"], self.scope.is_on_site
+        if target and is_web_url(target) and on_site(snapshot.record["url"]) and not on_site(target):
             return [(target, 1, EXTRA)] if self._wants_medium(target) else []
-        links = [(url, count, role) for url, count in stored.followed.items() if (role := self._link_role(url))]
-        return links + [(url, count, EXTRA) for url, count in stored.embedded.items() if self._wants_medium(url)]
+        followed = snapshot.votes(LINK) if snapshot.document and "nofollow" not in snapshot.document.robots else {}
+        links = [(url, count, role) for url, count in followed.items() if (role := self._link_role(url))]
+        return links + [(url, count, EXTRA) for url, count in snapshot.votes(MEDIA).items() if self._wants_medium(url)]
 
     def _role_of_link(self, url: str) -> int:
         if self.scope.admits_page(url):

@@ -9,9 +9,10 @@ from itertools import pairwise
 from operator import attrgetter
 from typing import NamedTuple
 
+from harvest.extract.document import MEDIA
 from harvest.items import Resource
-from harvest.state.inlinks import Inlinks
-from harvest.state.kept import KeptCrawl
+from harvest.storage.crawls import StoredCrawl
+from harvest.storage.inlinks import Inlinks
 
 # Search engines cut them at about these lengths.
 MAX_TITLE = 60
@@ -42,7 +43,7 @@ class Fault(NamedTuple):
 
 
 class Audit:
-    def __init__(self, crawl: KeptCrawl) -> None:
+    def __init__(self, crawl: StoredCrawl) -> None:
         self.summary = crawl.summary
         self._inlinks = Inlinks(crawl)
         self.pages: list[Entry] = []
@@ -54,9 +55,9 @@ class Audit:
         self._copies: dict[bytes, list[Entry]] = defaultdict(list)
         errors: list[Fault] = []
         embedded: set[str] = set()
-        for stored in crawl:
-            record = stored.record
-            embedded.update(stored.embedded)
+        for snapshot in crawl:
+            record = snapshot.record
+            embedded.update(snapshot.votes(MEDIA))
             entry = self._entry(record)
             if entry.change == "removed":
                 self.removed.append(entry)

@@ -7,10 +7,10 @@ from datetime import datetime
 from statistics import median
 from urllib.parse import unquote
 
-from harvest.pages.urls import authority_of, origin_of
+from harvest.extract.urls import authority_of, origin_of
 from harvest.web import audit as audits
 from harvest.web.audit import Audit
-from harvest.web.pages import asset, template
+from harvest.web.templating import asset, template
 
 # A finding lists this many. The table of pages, which a script draws a screenful at a time, has them all.
 MAX_ROWS = 1000

@@ -8,7 +8,7 @@ from aiohttp import web
 
 from harvest.errors import ConfigError, HarvestError
 from harvest.index.searching import MAX_QUERY_LENGTH, Answer, SiteIndex
-from harvest.web.pages import template
+from harvest.web.templating import template
 
 PAGE_SIZE = 10
 MAX_PAGE = 100

@@ -1,1 +1,1 @@
-"""Tables of records, the formats they are published in, and safe saving. Plain Python."""
+"""WebFetch's sources, which capture records and publish them without a crawl. Plain Python."""

@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import Any
 
 from harvest.errors import ConfigError
-from harvest.pages.document import plain_text
+from harvest.extract.text import plain_text
+from harvest.formats.dataset import Dataset
 from harvest.textfiles import read_text
-from harvest.webfetch.dataset import Dataset
 from harvest.webfetch.source import Source
 
 FIELDS = ["date", "title", "priority", "expired", "position", "label", "url", "category", "text"]

@@ -9,12 +9,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
+from harvest.atomicfile import save
 from harvest.errors import ConfigError, HarvestError, suggest
-from harvest.webfetch.dataset import Dataset
-from harvest.webfetch.formats import WRITERS
-from harvest.webfetch.html import with_banner
-from harvest.webfetch.options import output_options
-from harvest.webfetch.save import save
+from harvest.formats.dataset import Dataset
+from harvest.formats.html import with_banner
+from harvest.formats.options import output_options
+from harvest.formats.registry import WRITERS
 
 _LAYOUT = ("style", "num_links", "table_sections", "font_size", "font_face")
 _ACCESS = ("mode", "group", "backup")

@@ -1,0 +1,31 @@
+"""What a spider shares with the components of its crawler."""
+
+from dataclasses import dataclass, field
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from scrapy.crawler import Crawler
+
+from harvest.components.politeness import Politeness
+from harvest.config.run import RunConfig
+
+
+@dataclass
+class RunContext:
+    """The spider fills it in before any component is built. Under `scrapy shell` they see these defaults."""
+
+    run: RunConfig = field(default_factory=RunConfig)
+    politeness: Politeness = field(default_factory=lambda: Politeness(None, 1))
+    feed_defaults: dict[str, Any] = field(default_factory=dict)
+    counted_kinds: tuple[str, ...] = ("item",)  # the log's last line names them even if there are none
+    expected_items: int = 0  # for the progress bar; 0 if unknown
+    advice_when_stopped: str = ""
+
+
+_contexts: WeakKeyDictionary[Crawler, RunContext] = WeakKeyDictionary()
+
+
+def context_of(crawler: Crawler) -> RunContext:
+    if crawler not in _contexts:
+        _contexts[crawler] = RunContext()
+    return _contexts[crawler]

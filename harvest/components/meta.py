@@ -1,0 +1,13 @@
+"""The keys that harvest puts in a request's meta."""
+
+# What the spider asks for
+SAMPLE = "harvest_sample"  # "all": no body is needed. "files": only that of a content type in READ_TYPES
+READ_TYPES = "harvest_read_types"  # HTML's, unless given
+RENDER = "harvest_render"
+PART_OF_PAGE = "harvest_part_of_page"  # asked for by a page's script, so it comes without a delay
+TRUSTED = "harvest_trusted"  # the user named this host, so it may have a private address
+
+# What the components found
+LOAD_TIME = "harvest_load_time"
+MEASURED = "harvest_measured"  # the body's size and the bytes received, where the response's body does not tell them
+UNANSWERED = "harvest_unanswered"  # what a rendered page's scripts asked for in vain

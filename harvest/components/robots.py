@@ -1,0 +1,67 @@
+"""robots.txt by RFC 9309. Scrapy's middleware allows everything when the file answers 503, and obeys a 404's body."""
+
+import asyncio
+import time
+from typing import Self
+
+from protego import Protego
+from scrapy import Request
+from scrapy.crawler import Crawler
+from scrapy.exceptions import IgnoreRequest, NotConfigured
+
+from harvest.components.context import context_of
+from harvest.components.failures import Disallowed, RobotsUnavailable, describe
+from harvest.extract.urls import authority_of, origin_of
+
+MAX_SIZE = 512 * 1024
+MAX_CRAWL_DELAY = 300
+MAX_AGE = 24 * 3600
+
+
+class RobotsMiddleware:
+    def __init__(self, crawler: Crawler) -> None:
+        self._crawler = crawler
+        self._agent = crawler.settings["ROBOTSTXT_USER_AGENT"] or crawler.settings["USER_AGENT"].partition("/")[0]
+        self._files: dict[str, tuple[float, asyncio.Task[Protego | None]]] = {}
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        if not crawler.settings.getbool("ROBOTSTXT_OBEY"):
+            raise NotConfigured
+        return cls(crawler)
+
+    async def process_request(self, request: Request) -> None:
+        if request.meta.get("dont_obey_robotstxt"):
+            return
+        rules = await self.rules_for(request.url)
+        if rules and not rules.can_fetch(request.url, self._agent):
+            raise Disallowed(f"forbidden by {origin_of(request.url)}/robots.txt (its owner can say obey_robots=no)")
+
+    async def rules_for(self, url: str) -> Protego | None:
+        origin = origin_of(url)
+        if origin not in self._files or self._files[origin][0] < time.monotonic():
+            self._files[origin] = time.monotonic() + MAX_AGE, asyncio.create_task(self._fetch(origin))
+        task = self._files[origin][1]
+        if task.done() and (error := task.exception()):
+            # Raised afresh, or its traceback would grow with every URL of the host.
+            raise error.with_traceback(None)
+        return await task
+
+    async def _fetch(self, origin: str) -> Protego | None:
+        url = f"{origin}/robots.txt"
+        try:
+            response = await self._crawler.engine.download_async(Request(url, meta={"dont_obey_robotstxt": True}))
+        except Exception as error:
+            if type(error) is IgnoreRequest and "redirections" in str(error):
+                return None
+            raise RobotsUnavailable(f"{describe(error)} (asking for {url})") from error
+        if response.status >= 500 or response.status == 429:
+            raise RobotsUnavailable(f"{url} answered HTTP {response.status}, so nothing may be fetched")
+        if response.status >= 300:
+            return None
+        rules = Protego.parse(response.body[:MAX_SIZE].decode("utf-8-sig", errors="replace"))
+        if delay := rules.crawl_delay(self._agent):
+            if not 0 <= delay <= MAX_CRAWL_DELAY:
+                raise RobotsUnavailable(f"{url} asks for a Crawl-delay of {delay:g} s; the limit is {MAX_CRAWL_DELAY}")
+            context_of(self._crawler).politeness.obey_crawl_delay(authority_of(url), delay)
+        return rules

@@ -1,0 +1,1 @@
+"""Config files and arguments, checked before a run starts. Plain Python."""

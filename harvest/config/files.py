@@ -1,0 +1,70 @@
+"""Finding a site's config file and reading its sections."""
+
+import sys
+import zipfile
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from importlib.resources import files
+from importlib.resources.abc import Traversable
+from pathlib import Path
+from typing import Any
+
+from harvest.arguments import Given
+from harvest.config.ini import Section, parse_ini
+from harvest.errors import ConfigError, suggest
+from harvest.textfiles import decode_text, read_text
+
+SECTIONS = ("options", "search", "hit", "headers", "login", "detail", "sources", "actions", "feed", "wk_names", "job")
+
+
+@dataclass(frozen=True)
+class Config:
+    name: str = ""
+    sections: dict[str, Section] = field(default_factory=dict)
+
+    def __getitem__(self, title: str) -> Section:
+        return self.sections.get(title, Section())
+
+    @classmethod
+    def parse(cls, text: str, name: str) -> "Config":
+        sections = parse_ini(text, name)
+        for title, section in sections.items():
+            if title not in SECTIONS:
+                raise ConfigError(f"{section.place}unknown section [{title}]; {suggest(title, SECTIONS)}")
+        return cls(name, sections)
+
+    def options_with(self, overrides: Mapping[str, Any]) -> dict[str, Given]:
+        """The [options], and after them the caller's own, which win."""
+        kept = {name: given for name, given in self["options"].items() if name not in overrides}
+        return kept | {name: Given(value) for name, value in overrides.items()}
+
+
+def load_config(reference: str | Path | None) -> Config:
+    """A config by its path, or by its name in ./configs or among those that came with harvest."""
+    written = str(reference or "").strip()
+    if not written:
+        return Config()
+    path = Path(written).expanduser()
+    if "/" in written or path.is_file():
+        return Config.parse(read_text(path), written)
+    known = {
+        file.name.lower().removesuffix(".ini"): file
+        for folder in reversed(list(_folders()))
+        if folder.is_dir()
+        for file in folder.iterdir()
+        if file.name.lower().endswith(".ini")
+    }
+    file = known.get(written.lower().removesuffix(".ini"))
+    if file is None:
+        raise ConfigError(f"config: {written!r} is neither a file nor a name in configs/; {suggest(written, known)}")
+    text = read_text(file) if isinstance(file, Path) else decode_text(file.read_bytes(), file.name)
+    return Config.parse(text, file.name)
+
+
+def _folders() -> Iterator[Traversable]:
+    yield Path("configs")
+    # Scrapyd puts the deployed egg after site-packages, where an installed harvest would hide its configs.
+    for entry in sys.path:
+        if entry.endswith(".egg") and zipfile.is_zipfile(entry):
+            yield zipfile.Path(entry, "harvest/configs/")
+    yield files("harvest") / "configs"

@@ -1,0 +1,94 @@
+"""The arguments that all spiders take, and those of the site spider."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import urlsplit
+
+from harvest.arguments import one_of, option, seconds, single, whole_number, yes_or_no
+from harvest.errors import ConfigError
+from harvest.extract.patterns import Pattern
+from harvest.extract.stems import STEMMERS, parse_stopwords
+from harvest.extract.urls import is_web_url, normalise
+from harvest.textfiles import read_text
+
+
+def web_url(value: Any) -> str:
+    url = single(value)
+    if not is_web_url(url) or not normalise(url):
+        hint = "" if "://" in url else f"; try https://{url}"
+        raise ValueError(f"{url!r} is not an http or https URL{hint}")
+    if re.search(r"\s[#;]", url):
+        raise ValueError("a comment must stand on a line of its own")
+    if urlsplit(url).username is not None:
+        raise ValueError("a password in the URL would reach logs and records; use Scrapy's HTTPAUTH_* settings")
+    return url
+
+
+def start_url(value: Any) -> str:
+    url = single(value)
+    # A bare host name, as people type it in a browser
+    if re.fullmatch(r"[\w-]+(\.[\w-]+)*\.[a-zA-Z]{2,}(/\S*)?", url):
+        url = f"https://{url}"
+    return normalise(web_url(url)) or url
+
+
+def _patterns(value: Any) -> tuple[Pattern, ...]:
+    given = value if isinstance(value, list | tuple | set) else [value]
+    sources = [line for each in given for line in str(getattr(each, "pattern", each)).split("\n")]
+    return tuple(Pattern(source.strip(), f"the pattern {source.strip()}") for source in sources if source.strip())
+
+
+def _sitemap(value: Any) -> str | bool:
+    return start_url(value) if "/" in str(value) else yes_or_no(value)
+
+
+def _stopwords(value: Any) -> frozenset[str]:
+    try:
+        return parse_stopwords(read_text(single(value)))
+    except ConfigError as error:
+        raise ValueError(error) from error
+
+
+def _redis_url(value: Any) -> str:
+    if not single(value).startswith(("redis://", "rediss://", "unix://")):
+        raise ValueError("must look like redis://127.0.0.1:6379/0")
+    return single(value)
+
+
+@dataclass(frozen=True, kw_only=True)
+class CommonOptions:
+    state: str | None = option(single, None)
+    delay: float | None = option(seconds, None)
+    concurrency: int | None = option(whole_number(1, 256), None)
+    render: str | None = option(one_of(("splash", "playwright")), None)
+    obey_robots: bool | None = option(yes_or_no, None)
+
+
+@dataclass(frozen=True, kw_only=True)
+class StemOptions:
+    stemmer: str = option(one_of(STEMMERS), "porter")
+    stopwords: frozenset[str] | None = option(_stopwords, None)
+
+
+@dataclass(frozen=True, kw_only=True)
+class SiteOptions(CommonOptions, StemOptions):
+    host: str = option(start_url, "")
+    max: int = option(whole_number(0), 200)
+    scope: str = option(one_of(("site", "path", "domain", "web")), "site")
+    allow: tuple[Pattern, ...] = option(_patterns, ())
+    deny: tuple[Pattern, ...] = option(_patterns, ())
+    external: str = option(one_of(("skip", "check")), "skip")
+    sitemap: str | bool = option(_sitemap, False)
+    redis: str | None = option(_redis_url, None)
+    order: str = option(one_of(("content", "links")), "content")
+    max_loss: int = option(whole_number(0, 100), 30)
+    obey_nofollow: bool = option(yes_or_no, True)
+    markdown: bool = option(yes_or_no, False)
+    pdf: bool = option(yes_or_no, False)
+
+    def __post_init__(self) -> None:
+        if not self.host:
+            raise ConfigError("host: the URL to start from is missing, as in -a host=https://example.org")
+        if self.redis and self.state:
+            raise ConfigError("redis and state both say where the crawl is kept; give one")

@@ -1,0 +1,39 @@
+"""One checked description of a run, which the spider hands to the components."""
+
+import re
+from dataclasses import dataclass, field
+from typing import Self
+
+from harvest.config.files import Config
+from harvest.config.options import CommonOptions
+from harvest.config.secrets import Secrets
+from harvest.errors import ConfigError
+
+_HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+
+
+@dataclass(frozen=True)
+class RunConfig:
+    options: CommonOptions = field(default_factory=CommonOptions)
+    start_url: str = ""  # its host is the only one that gets credentials
+    secrets: Secrets = field(default_factory=Secrets)
+    headers: dict[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def read(cls, config: Config, options: CommonOptions, start_url: str, secrets: Secrets) -> Self:
+        """Check the sections that every spider takes."""
+        return cls(options, start_url, secrets, _read_headers(config, secrets))
+
+    @property
+    def has_credentials(self) -> bool:
+        return bool(self.headers)
+
+
+def _read_headers(config: Config, secrets: Secrets) -> dict[str, str]:
+    headers = {}
+    for name, given in config["headers"].items():
+        value = secrets.expand(given, name).value.strip()
+        if not _HEADER_NAME.fullmatch(name) or re.search(r"[\x00-\x1f]", value):
+            raise ConfigError(f"{given.place}{name}: a header is written once, on one line, as Name = value")
+        headers[name] = value
+    return headers

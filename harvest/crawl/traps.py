@@ -1,0 +1,63 @@
+"""Sites that make up URLs without end."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from hashlib import blake2b
+from typing import NamedTuple
+from urllib.parse import quote, unquote, urlsplit
+
+from harvest.extract.document import LINK, Document
+from harvest.extract.urls import folder_of
+
+MAX_GENERATIONS = 6
+MAX_ALIKE_GENERATIONS = 3
+MAX_REPEATS = 10
+
+
+class Shape(NamedTuple):
+    """What a page passes on to the pages that it leads to, for comparison."""
+
+    text: str = ""
+    references: str = ""
+    levels: int = 0
+    generations: int = 0  # how many ancestors in a row had the same references, each at a shallower URL
+    wording: str = ""  # the text without its numbers, such as the time that it took to make
+
+
+def shape_of(document: Document, url: str, parent: Shape) -> Shape:
+    path = urlsplit(url).path
+    # Error pages often quote the path that was asked for, in their text and in their links.
+    spellings = dict.fromkeys((path, unquote(path), quote(path, "")) if len(path) > 1 else ())
+
+    def without_path(text: str) -> bytes:
+        for spelling in spellings:
+            text = text.replace(spelling, "")
+        return text.encode(errors="replace")
+
+    text = without_path(f"{document.title}\n{document.body}")
+    references = _digest(
+        without_path("\n".join(link.href for link in document.links if link.kind == LINK and not link.is_nofollow))
+    )
+    levels = url.rstrip("/").count("/")
+    generations = parent.generations + 1 if references == parent.references and levels > parent.levels else 0
+    wording = _digest(text.translate(None, b"0123456789")) if generations else ""
+    return Shape(_digest(text), references, levels, generations, wording)
+
+
+def find_trap(links: Iterable[str], url: str, shape: Shape, parent: Shape) -> str | None:
+    """Why this page is a trap, or None."""
+    if shape.generations and any(
+        link.startswith(folder_of(url)) and link.count("/") > url.count("/") for link in links
+    ):
+        is_alike = shape.generations >= MAX_ALIKE_GENERATIONS and shape.wording == parent.wording
+        if shape.text == parent.text or is_alike:
+            return "the same page again at an ever deeper URL"
+        if shape.generations >= MAX_GENERATIONS:
+            return f"the same relative links on {MAX_GENERATIONS} ever deeper pages"
+    part, count = Counter(filter(None, re.split("[/?&;]", url))).most_common(1)[0]
+    return f"{part!r} stands {count} times in the URL" if count >= MAX_REPEATS else None
+
+
+def _digest(data: bytes) -> str:
+    return blake2b(data, digest_size=8).hexdigest()

@@ -1,0 +1,1 @@
+"""From bytes to a Document, and from that to stems and NexTrieve XML. Plain Python."""

@@ -1,0 +1,59 @@
+"""An answer's bytes as a Document. `read` is pure, so it can run in another process."""
+
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+from w3lib.encoding import html_to_unicode
+
+from harvest.errors import HarvestError
+from harvest.extract.document import ASSET, LINK, Document
+from harvest.extract.html import as_html, parse_html, robots_directives
+from harvest.extract.links import css_urls, refresh_target, resolved
+
+HTML_TYPES = frozenset({"text/html", "application/xhtml+xml"})
+
+Headers = Mapping[str, str]  # names in lower case; the values of a repeated header on lines of their own
+
+
+class Extras(NamedTuple):
+    """What takes time, and so is read only on request."""
+
+    hints: bool = False
+    markdown: bool = False
+
+
+def content_type_of(headers: Headers) -> str | None:
+    """As in a browser, the last of several types counts."""
+    written = headers.get("content-type", "").replace("\n", ",").split(",")
+    types = [each.partition(";")[0].strip().lower() for each in written]
+    return next((each for each in reversed(types) if "/" in each and each != "*/*"), types[0]) or None
+
+
+def read(body: bytes, url: str, headers: Headers, extras: Extras | None = None) -> Document:
+    """Raises HarvestError if the body cannot be read. Without a content type it is taken for HTML."""
+    content_type = content_type_of(headers) or "text/html"
+    if content_type not in READERS:
+        raise HarvestError(f"cannot read {content_type}")
+    document = READERS[content_type](body, url, headers, extras or Extras())
+    document.robots = sorted({*document.robots, *robots_directives(headers.get("x-robots-tag", "").split("\n"))})
+    if target := refresh_target(headers.get("refresh", "")):
+        document.links += resolved([(target, "", "header", "refresh", LINK, "", 0)], url)
+    return document
+
+
+def _read_html(body: bytes, url: str, headers: Headers, extras: Extras) -> Document:
+    encoding, html = html_to_unicode(headers.get("content-type"), body)
+    if content_type_of(headers) == "application/xhtml+xml":
+        html = as_html(html)
+    return parse_html(html, url, encoding, with_hints=extras.hints)
+
+
+def _read_css(body: bytes, url: str, headers: Headers, extras: Extras) -> Document:
+    css = html_to_unicode(headers.get("content-type"), body)[1]
+    return Document(links=resolved(((href, "", "css", rel, ASSET, "", 0) for href, rel in css_urls(css)), url))
+
+
+READERS: dict[str, Callable[[bytes, str, Headers, Extras], Document]] = {
+    **dict.fromkeys(HTML_TYPES, _read_html),
+    "text/css": _read_css,
+}

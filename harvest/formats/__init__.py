@@ -1,0 +1,1 @@
+"""Tables of records, and a writer for each output format. Plain Python."""

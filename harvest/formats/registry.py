@@ -1,0 +1,23 @@
+"""Each format's name and its writer."""
+
+from collections.abc import Callable, Iterator
+
+from harvest.formats.dataset import Dataset
+from harvest.formats.html import write_html
+from harvest.formats.options import OutputOptions
+from harvest.formats.syndication import write_atom, write_rdf, write_rss
+from harvest.formats.tables import write_csv, write_xml
+from harvest.formats.wf import write_wf
+
+Writer = Callable[[Dataset, OutputOptions], Iterator[str]]
+
+WRITERS: dict[str, Writer] = {
+    "html": write_html,
+    "xml": write_xml,
+    "wfxml": write_xml,
+    "rdf": write_rdf,
+    "rss": write_rss,
+    "atom": write_atom,
+    "wf": write_wf,
+    "csv": write_csv,
+}

@@ -1,0 +1,116 @@
+"""A record's values, as the writers need them."""
+
+import re
+from collections.abc import Iterator, Mapping
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+from functools import cmp_to_key
+from itertools import islice
+from typing import Any
+
+from harvest.errors import ConfigError, suggest
+from harvest.extract.markup import escape, one_line, printable
+from harvest.formats.dataset import Dataset
+from harvest.formats.options import OutputOptions
+
+Values = dict[str, Any]
+
+_SCHEME = re.compile(r"([a-z][a-z0-9+.-]*):", re.IGNORECASE)
+
+
+def as_text(value: Any) -> str:
+    """Lists read "a; b" and maps "a: 1; b: 2"."""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    if isinstance(value, dict):
+        return "; ".join([f"{key}: {each if type(each) is int else as_text(each)}" for key, each in value.items()])
+    if isinstance(value, list | tuple):
+        return "; ".join(map(as_text, value))
+    return "" if value is None else str(value)
+
+
+def as_link(value: Any) -> str:
+    """The URL, or "" if following it would run a script or read a local file."""
+    url = printable(as_text(value)).strip()
+    scheme = _SCHEME.match(re.sub(r"\s", "", url))
+    return one_line(url) if not scheme or scheme[1].lower() in {"http", "https", "ftp", "mailto"} else ""
+
+
+def as_moment(value: Any) -> datetime | None:
+    """An ISO or RFC 822 date, one like SiteNews's, or the start of a month or year. No zone means UTC."""
+    text = as_text(value).strip()
+    for parse in (datetime.fromisoformat, parsedate_to_datetime, _spelled_out):
+        try:
+            moment = parse(text)
+            return moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC)
+        except (ValueError, OverflowError):
+            continue
+    return None
+
+
+def _spelled_out(text: str) -> datetime:
+    layout = "%B %d, %Y" if "," in text else "%B %Y" if " " in text else "%Y-%m" if "-" in text else "%Y"
+    return datetime.strptime(text, layout.replace("%B", "%b") if text[3:4] == " " else layout)
+
+
+def well_known(data: Dataset, record: Values, name: str) -> str:
+    return as_text(record[data.wk_names[name]]) if name in data.wk_names else ""
+
+
+def summary_html(data: Dataset, record: Values) -> str:
+    summary = well_known(data, record, "summary")
+    if data.plain_summary or not summary:
+        return escape(summary)
+    import nh3
+
+    return nh3.clean(printable(summary), link_rel=None)
+
+
+def safe_names(fields: list[str]) -> list[str]:
+    """The field names, made valid and distinct as XML element names. They then suit wf too."""
+    names: list[str] = []
+    for field in fields:
+        name = re.sub(r"[^A-Za-z0-9_.\-À-ÖØ-öø-ıΑ-ΡΣ-ώА-я一-龥가-힣]", "_", field)
+        name = name if re.match(r"[^\d.-]", name) else f"_{name}"
+        while name in names or (name != field and name in fields):
+            name += "_"
+        names.append(name)
+    return names
+
+
+def select(data: Dataset, options: OutputOptions, default_limit: int | None = None) -> Iterator[Values]:
+    """The records to write: filtered, then sorted, then limited."""
+    records = iter(data)
+    if options.filter and data.fields:
+        name, pattern, wanted = options.filter
+        field = _field(data, name, "filter")
+        records = (record for record in records if pattern.found_in(as_text(record[field])) == wanted)
+    if accepts := options.filter_func:
+        records = (record for record in records if accepts(list(record.values())))
+    if compare := options.sort_func:
+        rank = cmp_to_key(compare)
+        records = iter(sorted(records, key=lambda record: rank(list(record.values()))))
+    for key in reversed(options.sort if data.fields else ()):
+        records = iter(_sorted(records, _field(data, key.removeprefix("-"), "sort"), descending=key[0] == "-"))
+    return islice(records, default_limit if options.num_links is None else options.num_links or None)
+
+
+def _field(data: Dataset, name: str, purpose: str) -> str:
+    if name not in data.fields and name not in data.wk_names:
+        raise ConfigError(f"{purpose}: there is no field {name!r}; {suggest(name, data.fields)}")
+    return name if name in data.fields else data.wk_names[name]
+
+
+def _sorted(records: Iterator[Values], field: str, descending: bool) -> list[Values]:
+    def key(record: Mapping[str, Any]) -> tuple[int, float, str]:
+        text = as_text(record[field]).strip()
+        if re.fullmatch(r"-?\d+(\.\d+)?", text):
+            return 1, float(text), ""
+        if moment := as_moment(text):
+            return 1, moment.timestamp(), ""
+        # Records without the value come last either way.
+        return (2, 0, text.casefold()) if text else (0 if descending else 3, 0, "")
+
+    return sorted(records, key=key, reverse=descending)

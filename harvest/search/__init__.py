@@ -1,0 +1,1 @@
+"""Result pages and feeds as hits: rules, paging and dates. Plain Python."""

@@ -1,0 +1,54 @@
+"""A fetched result page, in each of the forms that rules read."""
+
+import json
+import re
+from functools import cached_property
+from typing import Any
+
+from parsel import Selector
+
+from harvest.errors import LayoutChangedError
+from harvest.extract.markup import one_line
+from harvest.extract.urls import is_web_url, join
+
+
+class ResultPage:
+    def __init__(self, url: str, text: str, encoding: str = "utf-8", unanswered: str | None = None) -> None:
+        self.unanswered = unanswered  # what its scripts asked for in vain
+        self.url = url
+        self.text = text.replace("\r\n", "\n").replace("\r", "\n")
+        self.encoding = "utf-8" if encoding.startswith("utf") else encoding
+
+    @cached_property
+    def selector(self) -> Selector:
+        if re.match(r"\s*<\?xml", self.text) and not re.search(
+            r"<html|<!doctype html", self.text[:2000], re.IGNORECASE
+        ):
+            selector = Selector(self.text.lstrip(), type="xml")
+            selector.remove_namespaces()
+            return selector
+        # libxml2 drops whatever follows </html>, where browsers read on.
+        return Selector(re.sub(r"(?i)</(?:html|body)\s*>", "", self.text) or " ", type="html", base_url=self.url)
+
+    @cached_property
+    def is_json(self) -> bool:
+        return bool(re.match(r'\s*(\{\s*["}]|\[\s*[{\]"\[])', self.text))
+
+    @cached_property
+    def data(self) -> Any:
+        try:
+            return json.loads(self.text)
+        except (ValueError, RecursionError) as error:
+            raise LayoutChangedError(f"{self.url} is not the JSON that the _json rules read ({error})") from error
+
+    def words(self) -> str:
+        """What it says, without its links."""
+        shown = "//text()[not(ancestor::a or ancestor::script or ancestor::style or ancestor::button)]"
+        return one_line(self.text if self.is_json else " ".join(self.selector.xpath(shown).getall()))
+
+    @cached_property
+    def base(self) -> str:
+        if not re.search(r"(?i)<base\s", self.text):
+            return self.url
+        base = join(self.url, self.selector.css("base::attr(href)").get(""))
+        return base if is_web_url(base) else self.url

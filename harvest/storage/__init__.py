@@ -1,0 +1,1 @@
+"""What harvest keeps between runs, in SQLite and Redis. Plain Python."""

@@ -1,0 +1,30 @@
+"""A finished crawl, wherever it is kept."""
+
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+from typing import Any, Protocol
+
+from harvest.crawl.snapshot import Snapshot
+from harvest.storage.redis_frontier import RedisCrawl
+from harvest.storage.runs import FinishedRun
+
+
+class StoredCrawl(Protocol):
+    @property
+    def summary(self) -> dict[str, Any]: ...
+
+    def __iter__(self) -> Iterator[Snapshot]: ...
+
+    def faults(self) -> Iterator[Snapshot]:
+        """The errors and the redirects."""
+
+    def checks(self) -> Iterator[Snapshot]:
+        """What was asked for, or left alone, for the audit's sake: these are no records of the crawl."""
+
+    def close(self) -> None: ...
+
+
+def open_crawl(place: str, start_url: str | None = None) -> closing[StoredCrawl]:
+    """`place` is a state folder or a Redis URL. Redis may hold several crawls, of which `start_url` names one."""
+    return closing(RedisCrawl(place, start_url) if "://" in place else FinishedRun(Path(place).expanduser()))

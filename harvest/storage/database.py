@@ -1,0 +1,81 @@
+"""Opening the SQLite files of a state folder."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from harvest.errors import ConfigError, HarvestError
+
+_APPLICATION_ID = 0x48525654  # "HRVT"
+
+
+@contextmanager
+def storage_errors(name: object) -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.OperationalError as error:
+        raise HarvestError(f"cannot use {name}: {error}") from error
+    except sqlite3.DatabaseError as error:
+        raise HarvestError(f"{name} is damaged ({error}); restore it, or move it away to start afresh") from error
+
+
+@contextmanager
+def locked(folder: Path, name: str = "lock") -> Iterator[None]:
+    """Keep other processes out. The system releases the lock when this one dies, however it dies."""
+    from filelock import FileLock, Timeout
+
+    lock = FileLock(folder / name, timeout=0, thread_local=False)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        lock.acquire()
+    except Timeout:
+        raise HarvestError(f"{folder} is in use by another harvest process") from None
+    except OSError as error:
+        raise ConfigError(f"{folder} cannot be used as a state folder: {error.strerror}") from error
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def open_database(path: Path | None, schema: str | None, version: int) -> sqlite3.Connection:
+    """Without a path, a temporary database that spills to disk. Without a schema, the file is only read."""
+    with storage_errors(path):
+        database = sqlite3.connect(path or "", check_same_thread=False)
+        try:
+            is_new = not database.execute("SELECT 1 FROM sqlite_master").fetchone()
+            if not (is_new and schema):
+                _check(database, path, version)
+            if schema:
+                # In WAL mode, NORMAL survives any kill; a power cut loses at most the last commits.
+                database.executescript(f"PRAGMA journal_mode={'WAL' if path else 'MEMORY'}; PRAGMA synchronous=NORMAL")
+                # With the default 2 MB, each vote of a large crawl reads from the file.
+                database.execute("PRAGMA cache_size=-40000")
+            if schema and not is_new:
+                # No upgrade has changed a table, so marking the file is all that one takes.
+                database.execute(f"PRAGMA user_version={version}")
+            if schema and is_new:
+                stamp = f"PRAGMA application_id={_APPLICATION_ID}; PRAGMA user_version={version}"
+                database.executescript(f"BEGIN; {schema}; {stamp}; COMMIT")
+        except BaseException:
+            database.close()
+            raise
+    return database
+
+
+def _check(database: sqlite3.Connection, path: Path | None, version: int) -> None:
+    def pragma(name: str) -> int | str:
+        value: int | str = database.execute(f"PRAGMA {name}").fetchone()[0]
+        return value
+
+    if pragma("application_id") != _APPLICATION_ID:
+        raise HarvestError(f"{path} is damaged, or not harvest's; restore it, or move it away to start afresh")
+    check_version(path, int(pragma("user_version")), version)
+    if (verdict := pragma("quick_check(1)")) != "ok":
+        raise sqlite3.DatabaseError(str(verdict).splitlines()[-1])
+
+
+def check_version(name: object, found: int, supported: int) -> None:
+    if found > supported:
+        raise HarvestError(f"{name} has format {found}, newer than this harvest's {supported}; upgrade harvest")

@@ -1,0 +1,201 @@
+"""The frontier that several workers share, in Redis."""
+
+import secrets
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from hashlib import blake2b
+from importlib.resources import files
+from itertools import count
+from typing import Any
+
+import orjson
+
+from harvest.crawl.frontier import Lease, Visit, Vote
+from harvest.crawl.snapshot import Snapshot
+from harvest.errors import ConfigError, HarvestError
+from harvest.storage.database import check_version
+from harvest.storage.packing import pack, unpack
+
+FORMAT = 2
+TIMEOUT = 10
+
+# In the order in which frontier.lua unpacks them
+_KEYS = ("notes", "urls", "ranking", "extras", "window", "entries", "visits", "ready", "leases", "workers", "records")
+_CRAWLS = "harvest:crawls"
+_WORKER_NAME_LENGTH = 16
+_BATCH = 200
+
+
+class RedisCrawl:
+    """One start URL's crawl in a Redis database. Without a start URL, the only crawl there."""
+
+    def __init__(self, url: str, start_url: str | None) -> None:
+        try:
+            import redis
+        except ImportError:
+            raise ConfigError("redis: the client is missing; install harvest with its redis extra") from None
+        from redis.backoff import NoBackoff
+        from redis.retry import Retry
+
+        self._lost = ""
+        self._failure = redis.RedisError
+        self.name = f"Redis at {url.partition('//')[2].rpartition('@')[2].partition('?')[0]}"
+        try:
+            # No silent retries: a step that ran but whose answer was lost must not run again.
+            self._redis: Any = redis.Redis.from_url(url, socket_timeout=TIMEOUT, retry=Retry(NoBackoff(), 0))
+        except ValueError as error:
+            raise ConfigError(f"redis: {error}") from error
+        with self._errors():
+            self.start_url = start_url or self._only_crawl()
+            # The braces keep one crawl's keys together in a cluster.
+            prefix = f"harvest:{{{blake2b(self.start_url.encode(), digest_size=8).hexdigest()}}}"
+            self._keys = {name: f"{prefix}:{name}" for name in _KEYS}
+            check_version(f"the crawl in {self.name}", self.recall("format") or FORMAT, FORMAT)
+
+    @contextmanager
+    def _errors(self) -> Iterator[None]:
+        # Each call would wait for the timeout again, and hold up the end of the run.
+        if self._lost:
+            raise HarvestError(self._lost)
+        try:
+            yield
+        except self._failure as error:
+            self._lost = f"{self.name}: {error}"
+            raise HarvestError(self._lost) from error
+
+    def _only_crawl(self) -> str:
+        crawls: list[str] = sorted(url.decode() for url in self._redis.smembers(_CRAWLS))
+        if len(crawls) != 1:
+            raise ConfigError(
+                f"{self.name} holds " + (f"{', '.join(crawls)}; choose with --host" if crawls else "no crawl")
+            )
+        return crawls[0]
+
+    def note(self, name: str, value: Any) -> None:
+        with self._errors():
+            self._redis.hset(self._keys["notes"], name, orjson.dumps(value))
+
+    def recall(self, name: str) -> Any:
+        with self._errors():
+            return orjson.loads(self._redis.hget(self._keys["notes"], name) or "null")
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        summary: dict[str, Any] | None = self.recall("finished")
+        if not summary:
+            raise ConfigError(f"{self.name} holds no finished crawl of {self.start_url}")
+        return summary
+
+    def __iter__(self) -> Iterator[Snapshot]:
+        return self._records()
+
+    def checks(self) -> Iterator[Snapshot]:
+        return iter(())
+
+    def faults(self) -> Iterator[Snapshot]:
+        return (snapshot for snapshot in self if snapshot.record["kind"] in {"error", "redirect"})
+
+    def _records(self, except_of: str = "") -> Iterator[Snapshot]:
+        with self._errors():
+            for start in count(0, _BATCH):
+                batch = self._redis.lrange(self._keys["records"], start, start + _BATCH - 1)
+                if not batch:
+                    return
+                for entry in batch:
+                    if entry[:_WORKER_NAME_LENGTH].decode() != except_of:
+                        yield unpack(entry[_WORKER_NAME_LENGTH:])
+
+    def clear(self) -> bool:
+        """Whether there was a crawl to delete."""
+        with self._errors():
+            if self._redis.zcount(self._keys["workers"], self._redis.time()[0], "+inf"):
+                raise HarvestError(f"workers are still on the crawl of {self.start_url}; stop them first")
+            self._redis.srem(_CRAWLS, self.start_url)
+            return bool(self._redis.unlink(*self._keys.values()))
+
+    def close(self) -> None:
+        self._redis.close()
+
+
+class RedisFrontier(RedisCrawl):
+    """Leases are limited to `concurrency` over all workers, and those of a silent worker go to the others."""
+
+    def __init__(
+        self, url: str, start_url: str, arguments: dict[str, Any], *, window: int, concurrency: int, patience: int
+    ) -> None:
+        super().__init__(url, start_url)
+        self._worker = secrets.token_hex(_WORKER_NAME_LENGTH // 2)
+        self._fixed = [self._worker, arguments["max"], window]
+        self._concurrency = concurrency
+        self._patience = patience
+        self._next_beat = 0.0
+        with self._errors():
+            self._script = self._redis.register_script(files(__package__).joinpath("frontier.lua").read_text("utf-8"))
+            self._redis.hsetnx(self._keys["notes"], "arguments", orjson.dumps(arguments))
+            self._redis.hset(self._keys["notes"], "format", FORMAT)
+            self._redis.sadd(_CRAWLS, start_url)
+        theirs = self.recall("arguments")
+        if different := [name for name in arguments if arguments[name] != theirs.get(name)]:
+            raise ConfigError(
+                f"the crawl in {self.name} was started with another {' and '.join(different)}; "
+                "give the same arguments, or delete it with harvest clear"
+            )
+
+    def _step(self, name: str, *arguments: Any) -> Any:
+        with self._errors():
+            return self._script(list(self._keys.values()), [name, *self._fixed, *arguments])
+
+    def keep_alive(self) -> None:
+        if time.monotonic() >= self._next_beat:
+            self._next_beat = time.monotonic() + min(1, self._patience / 4)
+            self._step("beat", self._patience)
+
+    def add(self, votes: list[Vote], context: str) -> None:
+        self._step("add", orjson.dumps(votes), context)
+
+    def lease(self) -> Lease | None:
+        self.keep_alive()
+        leased = self._step("lease", self._concurrency)
+        return Lease(leased[0].decode(), int(leased[1][:2]), leased[1][2:].decode()) if leased else None
+
+    def finish(self, lease: Lease, visit: Visit) -> bool:
+        effect = orjson.dumps([visit.votes, visit.context, visit.is_page])
+        return bool(self._step("finish", lease.url, effect, pack(visit.snapshot) if visit.snapshot else b""))
+
+    def knows(self, url: str) -> bool:
+        with self._errors():
+            return bool(self._redis.hexists(self._keys["urls"], url))
+
+    def is_drained(self) -> bool:
+        with self._errors():
+            if not self._redis.exists(self._keys["urls"]):
+                raise HarvestError(f"the crawl has vanished from {self.name}")
+            return not self._redis.exists(self._keys["window"])
+
+    def is_capped(self) -> bool:
+        with self._errors():
+            return bool(self._redis.exists(self._keys["ranking"]))
+
+    def records_of_others(self) -> Iterator[Snapshot]:
+        for snapshot in self._records(except_of=self._worker):
+            self.keep_alive()
+            yield snapshot
+
+    def claim_turn(self, host: str, interval: float) -> float:
+        """As harvest.components.politeness.Turns, over all workers."""
+        key = f"harvest:turn:{host}"
+        with self._errors():
+            if interval and self._redis.set(key, 1, nx=True, px=int(interval * 1000) + 1):
+                return 0
+            return float(max(self._redis.pttl(key), 1 if interval else 0) / 1000)
+
+    def pause(self, host: str, seconds: float) -> None:
+        key = f"harvest:turn:{host}"
+        with self._errors():
+            self._redis.set(key, 1, px=max(int(seconds * 1000) + 1, self._redis.pttl(key)))
+
+    def close(self) -> None:
+        with suppress(HarvestError):
+            self._step("leave")
+        super().close()

@@ -1,0 +1,146 @@
+"""The runs of one site's crawl in a state folder.
+
+A run's records stand beside those of the last finished run until it finishes too, so readers never see half a run.
+"""
+
+import logging
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from harvest.crawl.snapshot import Snapshot
+from harvest.errors import ConfigError
+from harvest.storage.database import locked, open_database, storage_errors
+from harvest.storage.packing import unpack
+from harvest.storage.sqlite_frontier import FORMAT, SCHEMA, SqliteFrontier, read_note, write_note
+
+logger = logging.getLogger(__name__)
+
+FILE_NAME = "crawl.sqlite"
+# A page that no run reaches, as it fell outside `max`, is forgotten after this many runs.
+RUNS_REMEMBERED = 30
+
+
+def timestamp() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds")
+
+
+class Run:
+    """The run under way: the cut one if there is one, or else a new one."""
+
+    def __init__(self, folder: Path, start_url: str, arguments: dict[str, Any]) -> None:
+        self.path = folder / FILE_NAME
+        self._database = db = open_database(self.path, SCHEMA, FORMAT)
+        with storage_errors(self.path), db:
+            if (site := read_note(db, "start_url")) not in {None, start_url}:
+                raise ConfigError(f"state: {folder} keeps the crawl of {site}; give {start_url} a folder of its own")
+            finished = read_note(db, "finished") or {}
+            self.number: int = finished.get("run", 0) + 1
+            cut = read_note(db, "under_way")
+            self.is_resumed = cut == arguments
+            # A page read in another way cannot stand in for a 304.
+            self.is_comparable = finished.get("render") == arguments["render"]
+            if not self.is_resumed:
+                if cut:
+                    logger.warning("the cut run in %s had other arguments, so this one starts afresh", folder)
+                self._clear_frontier()
+                db.execute("DELETE FROM records WHERE run = ?", (self.number,))
+                write_note(db, "start_url", start_url)
+                write_note(db, "under_way", arguments)
+
+    @classmethod
+    @contextmanager
+    def open(cls, folder: Path, start_url: str, arguments: dict[str, Any]) -> Iterator["Run"]:
+        with locked(folder), closing(cls(folder, start_url, arguments)) as run:
+            yield run
+
+    def frontier(self, max_pages: int, window: int) -> SqliteFrontier:
+        return SqliteFrontier(max_pages, window, self._database, self.number, str(self.path))
+
+    def previous(self, url: str) -> Snapshot | None:
+        if self.number == 1:
+            return None
+        with storage_errors(self.path):
+            query = "SELECT stored FROM records WHERE url = ? AND run < ?"
+            row = self._database.execute(query, (url, self.number)).fetchone()
+        return unpack(row[0]) if row else None
+
+    def unseen_pages(self) -> list[str]:
+        """Earlier runs' pages to which this run found no link."""
+        with storage_errors(self.path):
+            query = "SELECT url FROM records WHERE run < ? AND kind = 'page' AND url NOT IN (SELECT url FROM urls)"
+            return [url for (url,) in self._database.execute(query, (self.number,))]
+
+    def exclude(self, urls: Iterable[str]) -> None:
+        """Have earlier records forgotten when this run finishes: robots.txt or the scope no longer admits them."""
+        with storage_errors(self.path), self._database as db:
+            db.executemany("UPDATE records SET kind = 'excluded' WHERE url = ?", [(url,) for url in urls])
+
+    def finish(self, summary: dict[str, Any]) -> None:
+        with storage_errors(self.path), self._database as db:
+            db.execute(
+                """DELETE FROM records WHERE run < :run AND (
+                    kind != 'page' OR run <= :run - :remembered
+                    OR EXISTS (SELECT 1 FROM records AS newer WHERE newer.url = records.url AND newer.run = :run)
+                )""",
+                {"run": self.number, "remembered": RUNS_REMEMBERED},
+            )
+            before = read_note(db, "finished") or {}
+            times = {"finished_at": timestamp(), "previous_at": before.get("finished_at")}
+            write_note(db, "finished", summary | times | {"run": self.number})
+            self._clear_frontier()
+
+    def abandon(self) -> None:
+        """Have the next run start afresh, as this one is not worth resuming."""
+        with storage_errors(self.path), self._database:
+            self._clear_frontier()
+
+    def _clear_frontier(self) -> None:
+        self._database.execute("DELETE FROM urls")
+        self._database.execute("DELETE FROM turns")
+        self._database.execute("DELETE FROM notes WHERE name NOT IN ('start_url', 'finished')")
+
+    def close(self) -> None:
+        self._database.close()
+
+
+class FinishedRun:
+    """The last finished run of a folder, as it stood when this was opened."""
+
+    def __init__(self, folder: Path) -> None:
+        self._path = folder / FILE_NAME
+        if not self._path.is_file():
+            raise ConfigError(
+                f"{folder} keeps no crawl; make one with: harvest crawl site -a host=URL -a state={folder}"
+            )
+        self._database = open_database(self._path, None, FORMAT)
+        with storage_errors(self._path):
+            self._database.execute("BEGIN")
+            self.summary: dict[str, Any] = read_note(self._database, "finished")
+        if not self.summary:
+            self.close()
+            raise ConfigError(f"the crawl in {folder} has not finished; run its command again to resume it")
+
+    def __iter__(self) -> Iterator[Snapshot]:
+        return self._read("run = ? AND kind != 'check'")
+
+    def checks(self) -> Iterator[Snapshot]:
+        return self._read("run = ? AND kind = 'check'")
+
+    def faults(self) -> Iterator[Snapshot]:
+        return self._read("run = ? AND kind IN ('error', 'redirect')")
+
+    def known_pages(self) -> Iterator[Snapshot]:
+        """The run's pages, and earlier ones that it did not reach."""
+        return self._read("run <= ? AND kind = 'page'")
+
+    def _read(self, condition: str) -> Iterator[Snapshot]:
+        with storage_errors(self._path):
+            query = f"SELECT stored FROM records WHERE {condition} ORDER BY id"
+            for (packed,) in self._database.execute(query, (self.summary["run"],)):
+                yield unpack(packed)
+
+    def close(self) -> None:
+        self._database.close()

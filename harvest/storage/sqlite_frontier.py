@@ -1,0 +1,156 @@
+"""The frontier of one process, in SQLite."""
+
+import sqlite3
+from collections import deque
+from collections.abc import Iterator
+from typing import Any
+
+import orjson
+
+from harvest.crawl.frontier import LINKED, Lease, Visit, Vote
+from harvest.crawl.snapshot import Snapshot
+from harvest.storage.database import open_database, storage_errors
+from harvest.storage.packing import pack, unpack
+
+FORMAT = 2
+SCHEMA = f"""
+CREATE TABLE notes (name TEXT PRIMARY KEY, value BLOB NOT NULL);
+CREATE TABLE urls (
+    id INTEGER PRIMARY KEY, url TEXT NOT NULL UNIQUE, votes INTEGER NOT NULL, roles INTEGER NOT NULL,
+    context TEXT NOT NULL, waiting INTEGER NOT NULL DEFAULT 1
+);
+CREATE INDEX ranking ON urls (votes DESC, id) WHERE waiting;
+CREATE INDEX ranking_of_extras ON urls (votes DESC, id) WHERE waiting AND roles != {LINKED};
+CREATE TABLE turns (
+    turn INTEGER PRIMARY KEY, url TEXT NOT NULL, role INTEGER NOT NULL, context TEXT NOT NULL, visit BLOB
+);
+CREATE TABLE records (
+    id INTEGER PRIMARY KEY, run INTEGER NOT NULL, url TEXT NOT NULL, kind TEXT NOT NULL, stored BLOB NOT NULL,
+    UNIQUE (url, run)
+)
+"""
+
+_VOTE = """
+INSERT INTO urls (url, votes, roles, context) VALUES (?, ?, ?, ?)
+ON CONFLICT (url) DO UPDATE SET votes = votes + excluded.votes, roles = roles | excluded.roles WHERE waiting
+"""
+_BEST = "SELECT id, url, roles, context FROM urls WHERE waiting {} ORDER BY votes DESC, id LIMIT 1"
+_BEST_OF_ALL, _BEST_EXTRA = _BEST.format(""), _BEST.format(f"AND roles != {LINKED}")
+
+
+def read_note(database: sqlite3.Connection, name: str) -> Any:
+    row = database.execute("SELECT value FROM notes WHERE name = ?", (name,)).fetchone()
+    return row and orjson.loads(row[0])
+
+
+def write_note(database: sqlite3.Connection, name: str, value: Any) -> None:
+    database.execute("INSERT OR REPLACE INTO notes VALUES (?, ?)", (name, orjson.dumps(value)))
+
+
+class SqliteFrontier:
+    """Without a database it is temporary, and keeps no records."""
+
+    def __init__(
+        self, max_pages: int, window: int, database: sqlite3.Connection | None = None, run: int = 0, name: str = ""
+    ) -> None:
+        self._max_pages = max_pages
+        self._window_size = window
+        self._keeps_records = database is not None
+        self._database = database or open_database(None, SCHEMA, FORMAT)
+        self._run = run
+        self._name = name or "the temporary frontier"
+        # The turns table, mirrored: each URL's turn and role, and the visits that wait for their turn.
+        self._window: dict[str, tuple[int, int]] = {}
+        self._visits: dict[str, list[Any]] = {}
+        self._ready: deque[Lease] = deque()
+        with storage_errors(self._name), self._database as db:
+            self._pages: int = read_note(db, "pages") or 0
+            self._inherited: int = db.execute("SELECT coalesce(max(id), 0) FROM records").fetchone()[0]
+            for turn, url, role, context, visit in db.execute("SELECT * FROM turns ORDER BY turn"):
+                self._window[url] = turn, role
+                if visit:
+                    self._visits[url] = orjson.loads(visit)
+                else:
+                    self._ready.append(Lease(url, role, context))
+
+    def add(self, votes: list[Vote], context: str) -> None:
+        with storage_errors(self._name), self._database:
+            self._count(votes, context)
+            self._refill()
+
+    def lease(self) -> Lease | None:
+        return self._ready.popleft() if self._ready else None
+
+    def finish(self, lease: Lease, visit: Visit) -> bool:
+        url = lease.url
+        with storage_errors(self._name), self._database as db:
+            if visit.snapshot and self._keeps_records:
+                row = self._run, url, visit.snapshot.record["kind"], pack(visit.snapshot)
+                db.execute("INSERT INTO records (run, url, kind, stored) VALUES (?, ?, ?, ?)", row)
+            self._visits[url] = [visit.votes, visit.context, visit.is_page]
+            if self._max_pages:
+                while self._window and (oldest := next(iter(self._window))) in self._visits:
+                    self._settle(oldest)
+            else:
+                self._settle(url)
+            if url in self._visits and self._keeps_records:
+                waiting = orjson.dumps(self._visits[url]), self._window[url][0]
+                db.execute("UPDATE turns SET visit = ? WHERE turn = ?", waiting)
+        return True
+
+    def _settle(self, url: str) -> None:
+        votes, context, is_page = self._visits.pop(url)
+        self._database.execute("DELETE FROM turns WHERE turn = ?", self._window.pop(url)[:1])
+        if is_page and self._max_pages:
+            self._pages += 1
+            write_note(self._database, "pages", self._pages)
+        self._count(votes, context)
+        self._refill()
+
+    def _count(self, votes: list[Vote], context: str) -> None:
+        self._database.executemany(_VOTE, [(*vote, context) for vote in votes])
+
+    def _refill(self) -> None:
+        db = self._database
+        while len(self._window) < self._window_size:
+            has_room = not self._max_pages or self._pages + self._possible_pages() < self._max_pages
+            best = db.execute(_BEST_OF_ALL if has_room else _BEST_EXTRA).fetchone()
+            if not best:
+                return
+            row, url, roles, context = best
+            lease = Lease(url, LINKED if has_room and roles & LINKED else roles & ~LINKED, context)
+            db.execute("UPDATE urls SET waiting = 0, context = '' WHERE id = ?", (row,))
+            turn = db.execute("INSERT INTO turns (url, role, context) VALUES (?, ?, ?)", lease).lastrowid
+            self._window[url] = turn or 0, lease.role
+            self._ready.append(lease)
+
+    def _possible_pages(self) -> int:
+        return sum(role == LINKED for _, role in self._window.values())
+
+    def knows(self, url: str) -> bool:
+        with storage_errors(self._name):
+            return bool(self._database.execute("SELECT 1 FROM urls WHERE url = ?", (url,)).fetchone())
+
+    def is_drained(self) -> bool:
+        return not self._window
+
+    def is_capped(self) -> bool:
+        with storage_errors(self._name):
+            return bool(self._database.execute(_BEST_OF_ALL).fetchone())
+
+    def note(self, name: str, value: Any) -> None:
+        with storage_errors(self._name), self._database:
+            write_note(self._database, name, value)
+
+    def recall(self, name: str) -> Any:
+        with storage_errors(self._name):
+            return read_note(self._database, name)
+
+    def records_of_others(self) -> Iterator[Snapshot]:
+        with storage_errors(self._name):
+            query = "SELECT stored FROM records WHERE run = ? AND id <= ? ORDER BY id"
+            for (packed,) in self._database.execute(query, (self._run, self._inherited)):
+                yield unpack(packed)
+
+    def close(self) -> None:
+        self._database.close()
