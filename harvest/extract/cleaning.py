@@ -1,0 +1,99 @@
+"""A piece of a page, made fit to be shown elsewhere: no scripts, absolute links, pictures that load."""
+
+import re
+
+import nh3
+from turbohtml import Element
+
+from harvest.extract.markup import printable
+from harvest.extract.urls import join
+
+# Where scripts that load pictures late keep the address, the most usual first
+_LATE_SOURCES = ("data-src", "data-lazy-src", "data-original", "data-lazy", "data-url")
+_SOURCE_SETS = ("data-srcset", "data-lazy-srcset", "srcset")
+_CANDIDATE = re.compile(r"[\s,]*(\S*[^\s,])(?:,+|\s+(?:([\d.]+)[wx])?[^,]*|$)")
+_LANGUAGE = re.compile(r"(?:^|\s)(?:language|lang|highlight)-(?!default|none|text)([\w+#-]+)")
+_PIXEL = 'img[width="1"][height="1"], img[width="0"], img[height="0"]'
+_URL_ATTRIBUTES = ("href", "src", "poster", "cite")
+
+_CLEANER = nh3.Cleaner(
+    tags=nh3.ALLOWED_TAGS | {"audio", "video", "source", "section", "tfoot", "address"},
+    clean_content_tags={"script", "style", "svg", "select", "textarea", "title", "noembed", "noframes", "template"},
+    attributes={
+        "a": {"href", "title"},
+        "abbr": {"title"},
+        "img": {"src", "alt", "title", "width", "height"},
+        "audio": {"src", "controls"},
+        "video": {"src", "controls", "poster", "width", "height"},
+        "source": {"src", "type"},
+        "blockquote": {"cite"},
+        "code": {"class"},
+        "ol": {"start"},
+        "td": {"colspan", "rowspan"},
+        "th": {"colspan", "rowspan"},
+        "time": {"datetime"},
+    },
+    link_rel=None,
+    url_schemes={"http", "https", "ftp", "mailto", "tel"},
+)
+
+
+def cleaned(root: Element, base: str) -> str:
+    """What `root` holds, as HTML. It changes the tree."""
+    _mend_pictures(root)
+    _name_languages(root)
+    for frame in root.select("iframe[src]"):
+        # Feed readers show no frames, and these are mostly videos.
+        link = Element("a", {"href": frame.attr("src") or ""})
+        link.set_text(frame.attr("title") or join(base, frame.attr("src") or ""))
+        frame.replace_with(link)
+    root.remove("iframe")
+    for name in _URL_ATTRIBUTES:
+        for element in root.select(f"[{name}]"):
+            element.attrs[name] = join(base, element.attr(name) or "")
+    root.strip_tags("span, a:not([href])")
+    return _CLEANER.clean(printable(root.inner_html)).strip()
+
+
+def _mend_pictures(root: Element) -> None:
+    for fallback in root.select("noscript:has(img)"):
+        before = next((each for each in fallback.previous_siblings if isinstance(each, Element)), None)
+        if before is not None and before.tag == "img":
+            before.extract()
+    root.remove(f"noscript:not(:has(img)), {_PIXEL}")
+    for image in root.select("img"):
+        if source := _source_of(image):
+            image.attrs["src"] = source
+        else:
+            image.extract()
+    root.remove("picture > source")
+
+
+def _source_of(image: Element) -> str:
+    picture = image.closest("picture")
+    holders = [image, *(picture.select("source") if picture else ())]
+    late = [image.attr(name) for name in _LATE_SOURCES]
+    sets = [_largest(holder.attr(name) or "") for holder in holders for name in _SOURCE_SETS]
+    candidates = ((each or "").strip() for each in (*late, *sets[:2], image.attr("src"), *sets[2:]))
+    return next((each for each in candidates if each and not each.startswith("data:")), "")
+
+
+def _largest(source_set: str) -> str:
+    candidates = _CANDIDATE.findall(source_set)
+    return max(candidates, key=lambda each: float(each[1].partition(".")[0] or 1), default=("",))[0]
+
+
+def _name_languages(root: Element) -> None:
+    """Highlighters name a block's language in many places. HTML and Markdown look for it on the code element."""
+    languages = [(block, _language_of(block)) for block in root.select("pre")]
+    for code in root.select("code[class]"):
+        del code.attrs["class"]
+    for block, language in languages:
+        if language:
+            block.strip_tags("code").wrap_children(Element("code", {"class": f"language-{language}"}))
+
+
+def _language_of(block: Element) -> str:
+    near = [block.select_one("code"), block, block.parent, block.parent and block.parent.parent]
+    classes = (each.attr("class") or "" for each in near if isinstance(each, Element))
+    return found[1] if (found := _LANGUAGE.search(" ".join(classes))) else ""
