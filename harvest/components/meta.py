@@ -6,8 +6,12 @@ READ_TYPES = "harvest_read_types"  # HTML's, unless given
 RENDER = "harvest_render"
 PART_OF_PAGE = "harvest_part_of_page"  # asked for by a page's script, so it comes without a delay
 TRUSTED = "harvest_trusted"  # the user named this host, so it may have a private address
+START = "harvest_start"  # the start URL or a redirect from it, whose cookies stay for the whole crawl
+START_COOKIES = "harvest_start_cookies"  # the start URL sets cookies, so a process that lacks them fetches it first
+GUARDED = "harvest_guarded"  # a page gave this URL, so with credentials it is refused if it looks harmful
 
 # What the components found
+SET_COOKIES = "harvest_set_cookies"  # this answer, or an earlier one of its redirect chain, set cookies that are kept
 LOAD_TIME = "harvest_load_time"
 MEASURED = "harvest_measured"  # the body's size and the bytes received, where the response's body does not tell them
 UNANSWERED = "harvest_unanswered"  # what a rendered page's scripts asked for in vain

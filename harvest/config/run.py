@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Self
 
 from harvest.config.files import Config
+from harvest.config.login import Login, read_login
 from harvest.config.options import CommonOptions
 from harvest.config.secrets import Secrets
 from harvest.errors import ConfigError
@@ -17,16 +18,21 @@ class RunConfig:
     options: CommonOptions = field(default_factory=CommonOptions)
     start_url: str = ""  # its host is the only one that gets credentials
     secrets: Secrets = field(default_factory=Secrets)
-    headers: dict[str, str] = field(default_factory=dict)
+    headers: dict[str, str] = field(default_factory=dict, repr=False)
+    login: Login | None = None
+    has_httpauth: bool = False  # Scrapy's HTTPAUTH_USER or HTTPAUTH_PASS is set
 
     @classmethod
-    def read(cls, config: Config, options: CommonOptions, start_url: str, secrets: Secrets) -> Self:
+    def read(
+        cls, config: Config, options: CommonOptions, start_url: str, secrets: Secrets, *, has_httpauth: bool = False
+    ) -> Self:
         """Check the sections that every spider takes."""
-        return cls(options, start_url, secrets, _read_headers(config, secrets))
+        headers, login = _read_headers(config, secrets), read_login(config["login"], secrets)
+        return cls(options, start_url, secrets, headers, login, has_httpauth)
 
     @property
     def has_credentials(self) -> bool:
-        return bool(self.headers)
+        return bool(self.headers or self.login or self.has_httpauth)
 
 
 def _read_headers(config: Config, secrets: Secrets) -> dict[str, str]:

@@ -31,6 +31,11 @@ class Secrets:
 
         return given._replace(value=_VARIABLE.sub(value_of, given.value)) if isinstance(given.value, str) else given
 
+    def add(self, value: str, name: str) -> None:
+        """Hide a value that came from elsewhere, as `name`."""
+        if value:
+            self._values.setdefault(value, name)
+
     def __bool__(self) -> bool:
         return bool(self._values)
 
