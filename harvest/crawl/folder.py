@@ -92,7 +92,8 @@ class Folder:
             raise HarvestError(OUTSIDE)
         name = unquote(address[len(self.base_url) :], errors="surrogateescape")
         if address.endswith("/"):
-            return self._file(name + self._index_of(name)) if self._exists(name) else FileAnswer(404)
+            index = self._exists(name) and self._index_of(name)
+            return self._file(name + index) if index else FileAnswer(404)
         if (answer := self._file(name)).status == 200:
             return answer
         if self._exists(name) and self._index_of(name):
