@@ -8,9 +8,12 @@ __all__ = ["FEED_EXPORTERS", "Addon"]
 FEED_EXPORTERS = {
     "atom": "harvest.exporters.tables.AtomExporter",
     "html": "harvest.exporters.tables.HtmlExporter",
+    "jsonfeed": "harvest.exporters.tables.JsonFeedExporter",
+    "md": "harvest.exporters.tables.MarkdownExporter",
     "ntv": "harvest.exporters.streams.NtvExporter",
     "rdf": "harvest.exporters.tables.RdfExporter",
     "rss": "harvest.exporters.tables.RssExporter",
+    "sitemap": "harvest.exporters.streams.SitemapExporter",
     "wf": "harvest.exporters.tables.WfExporter",
     "wfxml": "harvest.exporters.tables.XmlExporter",
 }

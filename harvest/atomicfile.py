@@ -8,18 +8,23 @@ import os
 import re
 import secrets
 import shutil
+import stat
 import tempfile
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import IO, Any, Self
 
 from harvest.arguments import option, single, yes_or_no
 from harvest.errors import HarvestError
 
 STDOUT = "/dev/stdout"
 
+# Given the earlier content and the added content, it writes both to the third file.
+Appender = Callable[[IO[bytes], IO[bytes], IO[bytes]], None]
+
+_BUFFER_SIZE = 1 << 18
 _STATE_FILES = {"crawl.sqlite", "hits.sqlite"}
 
 
@@ -57,26 +62,32 @@ def writing(name: object) -> Iterator[None]:
 
 
 class StagedFile:
-    """Write to `file`, then `prepare`, then `publish`; or `discard`. Only `publish` touches the target."""
+    """Write to `file`, then `prepare`, then `publish`; or `discard`. Only `publish` touches the target.
 
-    def __init__(self, path: str | Path, options: FileOptions | None = None) -> None:
+    Until `prepare` the content is in a file without a name, of which a killed process leaves nothing behind.
+    With `append`, the target's content at the time of `publish` is part of the result.
+    """
+
+    def __init__(self, path: str | Path, options: FileOptions | None = None, append: Appender | None = None) -> None:
         self.name = path
         self._options = options or FileOptions()
+        self._append = append
+        self._open_files = ExitStack()
         with writing(path):
             if Path(path).is_dir():
                 raise HarvestError(f"cannot write {path}: it is a folder")
             # A device or a pipe is written to, never replaced.
-            self._is_special = Path(path).exists() and (not Path(path).is_file() or str(path) == STDOUT)
-            self._target = Path(path) if self._is_special else Path(os.path.realpath(path))
+            self.is_device = Path(path).exists() and (not Path(path).is_file() or str(path) == STDOUT)
+            self._target = Path(path) if self.is_device else Path(os.path.realpath(path))
             if self._target.name.removesuffix("-wal") in _STATE_FILES:
                 raise HarvestError(f"cannot write {path}: that is where a state folder keeps its data")
-            folder = Path(tempfile.gettempdir()) if self._is_special else self._target.parent
+            folder = Path(tempfile.gettempdir()) if self.is_device else self._target.parent
             folder.mkdir(parents=True, exist_ok=True)
             stem = f".{self._target.name[:50]}."
             _remove_abandoned(folder.glob(f"{glob.escape(stem)}*.staged"))
             self._staged = folder / f"{stem}{secrets.token_hex(4)}.staged"
-            self.file = self._staged.open("xb")
-            fcntl.flock(self.file, fcntl.LOCK_EX)
+            self._staged_backup = self._staged.with_suffix(".old.staged")
+            self.file: IO[bytes] = tempfile.TemporaryFile(buffering=_BUFFER_SIZE, dir=folder)  # noqa: SIM115
 
     def __enter__(self) -> Self:
         return self
@@ -87,39 +98,65 @@ class StagedFile:
     def prepare(self) -> None:
         """Do all that can fail, so that several files can be published together or not at all."""
         with writing(self.name):
-            self.file.flush()
-            os.fsync(self.file.fileno())
-            if self._target.is_file():
-                shutil.copymode(self._target, self._staged)
-                old = self._target.stat()
-                with suppress(PermissionError):
-                    os.chown(self._staged, old.st_uid if os.geteuid() == 0 else -1, old.st_gid)
-            self._set_access(self._staged)
-            exists = self._target.is_file() and not self._is_special
-            self._is_unchanged = exists and filecmp.cmp(self._staged, self._target, shallow=False)
-            if exists and self._options.backup and not self._is_unchanged:
-                self._back_up()
-            if self._is_special:
-                with self._staged.open("rb") as source, self._target.open("ab") as device:
-                    shutil.copyfileobj(source, device)
+            self.file.seek(0)
+            if self.is_device:
+                with self._target.open("ab") as device:
+                    shutil.copyfileobj(self.file, device)
+                return
+            self._old = _status(self._target)
+            staged = self._create(self._staged)
+            if self._append and self._old:
+                with self._target.open("rb") as earlier:
+                    self._append(earlier, self.file, staged)
+            else:
+                shutil.copyfileobj(self.file, staged, _BUFFER_SIZE)
+            staged.flush()
+            os.fsync(staged.fileno())
+            if not self._append:
+                self.file.close()
+            self._inherit_access(self._staged)
+            self._is_unchanged = bool(self._old) and filecmp.cmp(self._staged, self._target, shallow=False)
+            self._has_backup = bool(self._old) and self._options.backup and not self._is_unchanged
+            if self._has_backup:
+                self._stage_backup()
 
     def publish(self) -> bool:
         """Whether the target changed. Unchanged content keeps its modification time and its backup."""
-        with writing(self.name):
-            try:
+        with self, writing(self.name):
+            if self.is_device:
+                return True
+            with _locked(self._target.parent) if self._append else nullcontext():
+                # Another run may have appended to the file in the meantime.
+                if self._append and _version(_status(self._target)) != _version(self._old):
+                    self.prepare()
                 if self._is_unchanged:
                     self._set_access(self._target)
                     return False
-                if not self._is_special:
-                    self._staged.replace(self._target)
+                if self._has_backup:
+                    self._staged_backup.replace(self._backup)
+                self._staged.replace(self._target)
                 return True
-            finally:
-                self.discard()
 
     def discard(self) -> None:
-        with suppress(OSError):
-            self.file.close()
+        for files in (self.file, self._open_files):
+            with suppress(OSError):
+                files.close()
         self._staged.unlink(missing_ok=True)
+        self._staged_backup.unlink(missing_ok=True)
+
+    def _create(self, path: Path) -> IO[bytes]:
+        """A new file, locked so that no other run takes it for abandoned."""
+        path.unlink(missing_ok=True)
+        file = self._open_files.enter_context(path.open("xb"))
+        fcntl.flock(file, fcntl.LOCK_EX)
+        return file
+
+    def _inherit_access(self, path: Path) -> None:
+        if self._old:
+            path.chmod(stat.S_IMODE(self._old.st_mode))
+            with suppress(PermissionError):
+                os.chown(path, self._old.st_uid if os.geteuid() == 0 else -1, self._old.st_gid)
+        self._set_access(path)
 
     def _set_access(self, path: Path) -> None:
         if self._options.group is not None:
@@ -127,15 +164,42 @@ class StagedFile:
         if self._options.mode is not None:
             path.chmod(self._options.mode)
 
-    def _back_up(self) -> None:
-        copy = self._staged.with_suffix(".old.staged")
-        with writing(backup := self._target.with_name(f"O{self._target.name}")):
-            shutil.copy2(self._target, copy)
-            copy.replace(backup)
+    @property
+    def _backup(self) -> Path:
+        return self._target.with_name(f"O{self._target.name}")
+
+    def _stage_backup(self) -> None:
+        with writing(self._backup):
+            if self._backup.is_dir():
+                raise HarvestError(f"cannot write {self._backup}: it is a folder")
+            self._create(self._staged_backup)
+            shutil.copy2(self._target, self._staged_backup)
+            self._inherit_access(self._staged_backup)
+
+
+def _status(path: Path) -> os.stat_result | None:
+    return path.stat() if path.is_file() else None
+
+
+def _version(status: os.stat_result | None) -> tuple[int, ...] | None:
+    return (status.st_ino, status.st_size, status.st_mtime_ns) if status else None
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    """The folder is locked, as the file itself may not exist yet and is about to be replaced."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        # NFS locks only what is open for writing, which a folder never is.
+        with suppress(OSError):
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(descriptor)
 
 
 def _remove_abandoned(files: Iterable[Path]) -> None:
-    """A killed run leaves its staged file behind, but not its lock on it."""
+    """A run that is killed between `prepare` and `publish` leaves its staged file behind, but not its lock on it."""
     for path in files:
         with suppress(OSError), path.open("rb") as file:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)

@@ -1,25 +1,36 @@
-"""Write a kept crawl again, with no network. Each record gains inlinks, its number of linking pages."""
+"""Write a stored crawl again, with no network. Each record gains inlinks, its number of linking pages."""
 
+import re
 import sys
 from argparse import ArgumentParser, Namespace
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
+from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import IO, NamedTuple
 
-from scrapy.exporters import BaseItemExporter
-from scrapy.settings import default_settings
-from scrapy.utils.misc import load_object
+import orjson
 
-from harvest import settings
 from harvest.atomicfile import STDOUT, StagedFile, writing
 from harvest.cli.crawls import add_crawl_arguments
 from harvest.errors import ConfigError, suggest
-from harvest.exporters.selection import is_wanted
-from harvest.exporters.tables import TableExporter, site_feed_defaults
-from harvest.storage.crawls import open_crawl
+from harvest.formats.registry import WRITERS
+from harvest.formats.selection import is_wanted
+from harvest.formats.sitemap import Sitemap, SitemapFile
+from harvest.formats.spooling import Table, site_feed_defaults
+from harvest.items import Resource
+from harvest.storage.crawls import StoredCrawl, open_crawl
 from harvest.storage.inlinks import Inlinks
 
-_EXPORTERS = {"json": default_settings.FEED_EXPORTERS_BASE["json"], **settings.FEED_EXPORTERS}
+_LINES = ("jsonl", "jsonlines", "jl")
+_FORMATS = (*WRITERS, *_LINES, "json", "ntv", "sitemap")
+_PLACEHOLDER = re.compile(r"%\((\w+)\)s")
+
+
+class _Output(NamedTuple):
+    add: Callable[[Resource], object]
+    finish: Callable[[], object]
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -32,43 +43,91 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    outputs = [_file_and_format(output) for output in options.outputs]
-    if len({file for file, _ in outputs}) < len(outputs):
+    now = datetime.now(UTC)
+    formats = dict(_file_and_format(output, now) for output in options.outputs)
+    if len({Path(file).resolve() for file in formats}) < len(options.outputs):
         raise ConfigError("-O names one file twice")
     with open_crawl(options.place, options.host) as crawl, ExitStack() as stack:
-        defaults = site_feed_defaults(crawl.summary["start_url"])
-        files = [stack.enter_context(StagedFile(file)) for file, _ in outputs]
-        exporters = [_exporter(name, staged, defaults) for (_, name), staged in zip(outputs, files, strict=True)]
-        inlinks = Inlinks(crawl).counts
-        with writing(" or ".join(file for file, _ in outputs)):
-            for exporter in exporters:
-                exporter.start_exporting()
-            for record in (snapshot.record for snapshot in crawl if not snapshot.is_hop):
-                record["inlinks"] = inlinks[record["url"]]
-                for (_, name), exporter in zip(outputs, exporters, strict=True):
+        start_url = crawl.summary["start_url"]
+        if "md" in formats.values() and not crawl.summary.get("markdown"):
+            raise ConfigError(
+                f"md: the crawl of {start_url} has no Markdown; run its command again with -a markdown=yes, then export"
+            )
+        files = [
+            stack.enter_context((SitemapFile if name == "sitemap" else StagedFile)(file))
+            for file, name in formats.items()
+        ]
+        with writing(" or ".join(formats)):
+            outputs = [
+                (name, _open(name, staged, start_url, options.only))
+                for name, staged in zip(formats.values(), files, strict=True)
+            ]
+            for record in _records(crawl):
+                for name, output in outputs:
                     if is_wanted(record, options.only, name):
-                        exporter.export_item(record)
-            for exporter, staged in zip(exporters, files, strict=True):
-                exporter.finish_exporting()
-                staged.prepare()
+                        output.add(record)
+            for _, output in outputs:
+                output.finish()
+        for staged in files:
+            staged.prepare()
         for staged in files:
             staged.publish()
-    if named := [file for file, _ in outputs if file != STDOUT]:
+    if named := [file for file in formats if file != STDOUT]:
         print(f"wrote {', '.join(named)}", file=sys.stderr)
 
 
-def _file_and_format(output: str) -> tuple[str, str]:
+def _records(crawl: StoredCrawl) -> Iterator[Resource]:
+    inlinks = Inlinks(crawl).counts
+    for snapshot in crawl:
+        if not snapshot.is_hop:
+            yield _with_inlinks(snapshot.record, inlinks.get(snapshot.record["url"], 0))
+
+
+def _with_inlinks(record: Resource, count: int) -> Resource:
+    """The column has always followed `changed_at`, or `redirects` in a crawl without changes."""
+    keys = list(record)
+    last = next((key for key in ("changed_at", "redirects") if key in record), keys[-1])
+    later = {key: record.pop(key) for key in keys[keys.index(last) + 1 :]}
+    later.pop("inlinks", None)
+    record.update({"inlinks": count}, **later)
+    return record
+
+
+def _file_and_format(output: str, now: datetime) -> tuple[str, str]:
     file, colon, name = output.rpartition(":")
     if not colon or "/" in name or "." in name:
         file, name = output, Path(output).suffix[1:]
-    if name.lower() not in _EXPORTERS:
-        raise ConfigError(f"{output}: unknown format {name!r}; {suggest(name, _EXPORTERS)}")
-    return STDOUT if file == "-" else file, name.lower()
+    if "://" in file:
+        raise ConfigError("-O: harvest export writes local files; only a crawl can upload")
+    if name.lower() not in _FORMATS:
+        raise ConfigError(f"{output}: unknown format {name!r}; {suggest(name, _FORMATS)}")
+    # As Scrapy spells them
+    values = {"time": now.isoformat(timespec="seconds").replace(":", "-"), "name": "site"}
+    if unknown := set(_PLACEHOLDER.findall(file)) - set(values):
+        raise ConfigError(f"{output}: %({unknown.pop()})s is neither %(time)s nor %(name)s")
+    return STDOUT if file == "-" else _PLACEHOLDER.sub(lambda found: values[found[1]], file), name.lower()
 
 
-def _exporter(name: str, staged: StagedFile, defaults: dict[str, Any]) -> BaseItemExporter:
-    cls = load_object(_EXPORTERS[name])
-    exporter: BaseItemExporter = cls(
-        staged.file, encoding="utf-8", **(defaults if issubclass(cls, TableExporter) else {})
-    )
-    return exporter
+def _open(name: str, staged: StagedFile, start_url: str, only: str | None) -> _Output:
+    if name in _LINES:
+        return _Output(
+            lambda record: staged.file.write(orjson.dumps(record, option=orjson.OPT_APPEND_NEWLINE)), staged.file.flush
+        )
+    if name in WRITERS:
+        table = Table(name, {"only": only})
+        return _Output(table.add, partial(table.write, staged.file, site_feed_defaults(start_url)))
+    if isinstance(staged, SitemapFile):
+        sitemap = Sitemap(start_url)
+        return _Output(sitemap.add, partial(sitemap.write, staged.file, staged.open_part))
+    return _through_scrapy(name, staged.file)
+
+
+def _through_scrapy(name: str, file: IO[bytes]) -> _Output:
+    """Importing Scrapy takes longer than exporting a thousand pages, so the other formats do without it."""
+    from scrapy.exporters import JsonItemExporter
+
+    from harvest.exporters.streams import NtvExporter
+
+    exporter = (JsonItemExporter if name == "json" else NtvExporter)(file, encoding="utf-8")  # type: ignore[arg-type]
+    exporter.start_exporting()
+    return _Output(exporter.export_item, exporter.finish_exporting)

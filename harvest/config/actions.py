@@ -5,22 +5,42 @@ import shlex
 from collections.abc import Collection
 from hashlib import blake2b
 from typing import Any, NamedTuple
+from urllib.parse import quote
 
+from harvest.arguments import Given
 from harvest.config.files import Config
+from harvest.config.secrets import Secrets
 from harvest.errors import ConfigError, suggest
 from harvest.formats.dataset import WELL_KNOWN, infer_wk_names
 from harvest.formats.html import PLACEHOLDER
-from harvest.formats.options import output_options
+from harvest.formats.options import CSV_DIALECT, CSV_OPTIONS, output_options
 from harvest.formats.registry import WRITERS
 
 # What any format can do. The other options need the whole table, which the streaming formats never hold.
-_FOR_ANY_FORMAT = {"only", "fields", "mode", "group", "backup"}
+_FOR_ANY_FORMAT = {"only", "fields", "filter", "mode", "group", "backup"}
+_URI = re.compile(r"[a-z][a-z0-9+.-]*://|stdout:$", re.IGNORECASE)
+_PASSWORD = re.compile(r"(://[^\s:/]*:)\S*@")
+_VARIABLE = re.compile(r"\$\{\w+\}")
 
 
 class Action(NamedTuple):
     format: str
     file: str
     options: dict[str, Any]
+
+    @property
+    def is_uri(self) -> bool:
+        """Whether it names one of Scrapy's feed storages, and no path."""
+        return bool(_URI.match(self.file))
+
+
+def without_password(text: str) -> str:
+    return _PASSWORD.sub(r"\1***@", text)
+
+
+def with_variables(uri: str, place: str) -> str:
+    """The URI with each ${NAME} filled in from the environment, escaped so that any password can stand there."""
+    return _VARIABLE.sub(lambda found: quote(Secrets().expand(Given(found[0], place), "[actions]").value, ""), uri)
 
 
 def read_actions(config: Config, formats: Collection[str]) -> list[Action]:
@@ -44,18 +64,29 @@ def _read_action(name: str, line: str, place: str) -> Action:
         raise ConfigError(f"{place}{str(error).lower()}") from error
     if not file:
         raise ConfigError(f"{place}the file name is missing")
-    if unknown := [each for each in re.findall(r"\{\w*\}", file) if each not in {"{name}", "{query}"}]:
+    braces = re.findall(r"\{\w*\}", _VARIABLE.sub("", without_password(file)) if _URI.match(file) else file)
+    if unknown := [each for each in braces if each not in {"{name}", "{query}"}]:
         raise ConfigError(f"{place}{unknown[0]} is neither {{name}} nor {{query}}")
-    options = {}
+    options: dict[str, Any] = {}
     for word in words:
         key, equals, value = word.partition("=")
         if not equals:
-            raise ConfigError(f'{place}{word!r} is not name=value; put "quotes" round a name or value with spaces')
-        options[key.lower()] = value
+            shown = "a word after the URI" if _URI.match(file) else repr(word)  # It may be part of a password.
+            raise ConfigError(f'{place}{shown} is not name=value; put "quotes" round a name or value with spaces')
+        key = key.lower()
+        options[key] = [*options.get(key, ()), value] if key == "filter" else value
     output_options(options, place)
-    if name not in WRITERS and (unusable := set(options) - _FOR_ANY_FORMAT):
+    if unusable := _unusable(name, set(options)):
         raise ConfigError(f"{place}{name} does not take {', '.join(sorted(unusable))}")
+    if _URI.match(file) and not file.startswith("file:") and (local := options.keys() & {"mode", "group", "backup"}):
+        raise ConfigError(f"{place}only a local file takes {', '.join(sorted(local))}")
     return Action(name, file, options)
+
+
+def _unusable(format_name: str, options: set[str]) -> set[str]:
+    if format_name in WRITERS:
+        return set() if format_name == "csv" else options & {*CSV_OPTIONS, *CSV_DIALECT}
+    return options - _FOR_ANY_FORMAT - ({"self"} if format_name == "sitemap" else set())
 
 
 def check_field_names(config: Config, fields: Collection[str]) -> None:
@@ -67,7 +98,7 @@ def check_field_names(config: Config, fields: Collection[str]) -> None:
     roles = infer_wk_names(list(fields)) | read_wk_names(config)
     for place, values in uses:
         options = output_options(values, place)
-        named = [*(key.removeprefix("-") for key in options.sort), *(options.filter or ())[:1]]
+        named = [*(key.removeprefix("-") for key in options.sort), *(each.field for each in options.filter)]
         named += PLACEHOLDER.findall(options.format)
         for name in [*(each for each in named if each not in roles), *options.fields]:
             if name not in fields:

@@ -2,12 +2,26 @@
 
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 from scrapy.settings import BaseSettings
+from scrapy.utils.misc import load_object
 
-from harvest.config.actions import Action, file_name_part, read_actions, read_feed_defaults
+from harvest.arguments import word_list
+from harvest.config.actions import (
+    Action,
+    file_name_part,
+    read_actions,
+    read_feed_defaults,
+    read_wk_names,
+    with_variables,
+    without_password,
+)
 from harvest.config.files import Config
 from harvest.errors import ConfigError
+from harvest.exporters.streams import SitemapExporter
+from harvest.exporters.tables import TableExporter
+from harvest.formats.registry import WRITERS
 
 _FEED_KEYS = ("only", "mode", "group", "backup")
 
@@ -39,29 +53,63 @@ def configure_feeds(
     feeds: dict[str, dict[str, Any]] = {}
     for uri, feed in settings.getdict("FEEDS").items():
         is_path = ":" not in str(uri)
-        feed = feed | {"overwrite": False} if uri == "stdout:" else feed
         feeds[str(places.resolve(str(uri), "output")) if is_path else str(uri)] = dict(feed)
     if not feeds and not actions:
         actions = [Action("jsonl", f"feeds/{'-'.join(filter(None, safe.values()))}.jsonl", {})]
 
     for action in actions:
-        file = action.file.replace("{name}", safe["name"]).replace("{query}", safe["query"] or "all")
-        path = str(places.resolve(file, "output").absolute())
-        if path in feeds:
-            raise ConfigError(f"{config.name}: [actions] names {action.file} twice")
-        own = dict(action.options)
-        feeds[path] = {key: own.pop(key) for key in _FEED_KEYS if key in own}
-        if fields := own.pop("fields", None):
-            feeds[path]["fields"] = fields.replace(",", " ").split()
-        feeds[path] |= {"format": action.format, "overwrite": True, "item_export_kwargs": own}
+        file = _filled(action.file, safe)
+        uri = (
+            with_variables(file, f"{config.name}: ")
+            if action.is_uri
+            else str(places.resolve(file, "output").absolute())
+        )
+        if uri in feeds:
+            raise ConfigError(f"{config.name}: [actions] names {without_password(action.file)} twice")
+        feeds[uri] = _feed_of(action, config)
 
-    defaults = {key: value for key, value in read_feed_defaults(config).items() if key in _FEED_KEYS}
+    defaults = read_feed_defaults(config)
     for uri, feed in feeds.items():
-        feeds[uri] = defaults | feed
-        if only := feeds[uri].get("only"):
-            feeds[uri]["only"] = only = only.lower()
+        feeds[uri] = feed = {key: defaults[key] for key in _FEED_KEYS if key in defaults} | feed
+        feed |= {"overwrite": False} if uri == "stdout:" else {}
+        if only := feed.get("only"):
+            feed["only"] = only = only.lower()
         if only in {"new", "changes"} and not has_state:
-            raise ConfigError(f"{uri}: only={only} needs state, the folder that remembers earlier runs")
+            raise ConfigError(
+                f"{without_password(uri)}: only={only} needs state, the folder that remembers earlier runs"
+            )
+        _tell_exporter(uri, feed, defaults.get("self"), safe, settings)
     settings.set("FEEDS", feeds, "cmdline")
     # For Scrapy's own %(query)s in a feed's name
     settings.set("FEED_URI_PARAMS", lambda params, _: params | {"query": safe["query"]}, "spider")
+
+
+def _filled(template: str, parts: dict[str, str]) -> str:
+    return template.replace("{name}", parts["name"]).replace("{query}", parts["query"] or "all")
+
+
+def _feed_of(action: Action, config: Config) -> dict[str, Any]:
+    """An action as an entry of FEEDS."""
+    own = dict(action.options)
+    feed = {key: own.pop(key) for key in (*_FEED_KEYS, "self") if key in own}
+    if fields := own.pop("fields", None):
+        feed["fields"] = list(word_list(fields))
+    if action.format not in WRITERS and "filter" in own:
+        feed |= {"filter": own.pop("filter"), "wk_names": read_wk_names(config)}
+    return feed | {"format": action.format, "overwrite": True, "item_export_kwargs": own}
+
+
+def _tell_exporter(
+    uri: str, feed: dict[str, Any], default_self: str | None, parts: dict[str, str], settings: BaseSettings
+) -> None:
+    """An exporter sees only `item_export_kwargs`, but harvest's also need `only` and the file's public URL."""
+    name = feed.get("format") or Path(uri).suffix[1:]
+    exporter = settings.getwithbase("FEED_EXPORTERS").get(name)
+    if not exporter or not issubclass(cls := load_object(exporter), TableExporter | SitemapExporter):
+        return
+    kwargs = feed["item_export_kwargs"] = dict(feed.get("item_export_kwargs") or {})
+    if issubclass(cls, TableExporter) and feed.get("only"):
+        kwargs["only"] = feed["only"]
+    if public := kwargs.pop("self", None) or feed.get("self") or kwargs.get("self_link") or default_self:
+        url = _filled(public, {key: quote(text) for key, text in parts.items()})
+        kwargs["self_link"] = url + quote(Path(uri).name) if url.endswith("/") else url

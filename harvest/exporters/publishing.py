@@ -1,9 +1,7 @@
 """Feed exports that replace their files only after a good run, and then all together."""
 
-import csv
+import asyncio
 import logging
-import shutil
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,17 +12,24 @@ from scrapy import Spider, signals
 from scrapy.crawler import Crawler
 from scrapy.exceptions import CloseSpider, NotConfigured
 from scrapy.extensions.feedexport import FeedExporter, FeedSlot
+from scrapy.extensions.postprocessing import PostProcessingManager
+from scrapy.utils.conf import feed_complete_default_values_from_settings
 from w3lib.url import file_uri_to_path
 
-from harvest.atomicfile import StagedFile, writing
+from harvest.atomicfile import Appender, StagedFile, writing
 from harvest.components.outcome import outcome_of
+from harvest.config.actions import without_password
 from harvest.errors import ConfigError, HarvestError, suggest
 from harvest.exporters.selection import OnlyFilter
-from harvest.formats.options import output_options
+from harvest.exporters.streams import SitemapExporter
+from harvest.formats.appending import CsvAppender, append_bytes, append_lines
+from harvest.formats.options import CSV_DIALECT, output_options
+from harvest.formats.sitemap import SitemapFile
 
-logger = logging.getLogger("harvest")
+_scrapy_logger = logging.getLogger(FeedExporter.__module__)
 
-_APPENDED_AS_BYTES = {"jsonl", "jsonlines", "jl", "marshal", "pickle"}
+_LINES = {"jsonl", "jsonlines", "jl"}
+_APPENDED_BY_DEFAULT = {*_LINES, "marshal", "pickle"}
 _FILE_OPTIONS = ("mode", "group", "backup", "only")
 
 
@@ -32,42 +37,39 @@ class AtomicFileStorage:
     """Stages a local feed. FeedPublisher puts it in place."""
 
     def __init__(self, uri: str, *, feed_options: dict[str, Any] | None = None) -> None:
-        feed_options = feed_options or {}
+        self._feed = feed = feed_options or {}
         self.path = Path(file_uri_to_path(uri) if uri.startswith("file:") else uri)
         self.staged: StagedFile | None = None
-        self._format = feed_options.get("format")
-        self._options = output_options({name: feed_options.get(name) for name in _FILE_OPTIONS}, f"{uri}: ")
+        self._format = feed.get("format")
+        self._options = output_options({name: feed.get(name) for name in _FILE_OPTIONS}, f"{uri}: ")
         # Scrapy appends unless told otherwise, which only ever suited the formats of one record a line.
-        self.appends = not feed_options.get("overwrite", self._format not in _APPENDED_AS_BYTES)
-        if self.appends and self._format not in {*_APPENDED_AS_BYTES, "csv"}:
+        self.appends = not feed.get("overwrite", self._format not in _APPENDED_BY_DEFAULT)
+        if self.appends and self._format not in {*_APPENDED_BY_DEFAULT, "csv"}:
             raise ConfigError(f"{uri}: {self._format} cannot be appended to; replace the file with -O, or use jsonl")
 
     def open(self, spider: Spider) -> IO[bytes]:
-        self.staged = StagedFile(self.path, self._options)
-        if self.appends and self._format in _APPENDED_AS_BYTES and self.path.is_file():
-            with self.path.open("rb") as earlier:
-                shutil.copyfileobj(earlier, self.staged.file)
-                earlier.seek(max(earlier.tell() - 1, 0))
-                if self._format in {"jsonl", "jsonlines", "jl"} and earlier.read() not in {b"", b"\n"}:
-                    self.staged.file.write(b"\n")
+        if self._format == "sitemap":
+            self.staged = SitemapFile(self.path, self._options)
+        else:
+            self.staged = StagedFile(self.path, self._options, self._appender() if self.appends else None)
         return self.staged.file
 
-    def earlier_rows(self) -> Iterator[dict[str, str]]:
-        """A csv file is appended to by writing it anew, as the new rows may bring new columns."""
-        if self.appends and self._format == "csv" and self.path.is_file():
-            csv.field_size_limit(sys.maxsize)
-            with self.path.open(encoding="utf-8-sig", newline="") as earlier:
-                try:
-                    for row in (rows := csv.DictReader(earlier)):
-                        if None in row:
-                            raise csv.Error(f"line {rows.line_num} has more cells than the heading")
-                        yield row
-                except (UnicodeDecodeError, csv.Error) as error:
-                    raise HarvestError(f"cannot append to {self.path}: {error}") from error
+    def _appender(self) -> Appender:
+        # gzip, bzip2 and xz all read streams that follow each other as one.
+        if self._feed.get("postprocessing") or self._format not in {*_LINES, "csv"}:
+            return append_bytes
+        given = self._feed.get("item_export_kwargs") or {}
+        csv = output_options({name: given.get(name) for name in ("include_headers_line", *CSV_DIALECT)}).csv
+        if self._format != "csv" or not csv.include_headers_line:
+            return append_lines
+        appender = CsvAppender(self.path, self._feed.get("encoding") or "utf-8", csv.dialect)
+        if self.path.is_file():
+            with self.path.open("rb") as earlier:
+                appender.check(earlier)
+        return appender
 
     def store(self, file: IO[bytes]) -> None:
-        assert self.staged
-        self.staged.prepare()
+        """A full batch waits for the end of the run like any other file."""
 
 
 class FeedPublisher(FeedExporter):
@@ -82,31 +84,19 @@ class FeedPublisher(FeedExporter):
 
     def __init__(self, crawler: Crawler) -> None:
         self._all_slots: list[FeedSlot] = []
+        _check_feeds(crawler)
+        _scrapy_logger.addFilter(_hide_passwords)
         try:
             super().__init__(crawler)
         except NotConfigured:
             if crawler.settings.getdict("FEEDS"):
                 raise ConfigError("FEEDS cannot be used, for the reason logged above") from None
             raise
-
-    def _exporter_supported(self, format_: str) -> bool:
-        if format_ not in self.exporters:
-            raise ConfigError(f"FEEDS: unknown format {format_!r}; {suggest(format_, self.exporters)}")
-        return True
-
-    def _storage_supported(self, uri: str, feed_options: dict[str, Any]) -> bool:
-        if urlsplit(uri).scheme not in self.storages:
-            raise ConfigError(f"{uri}: unknown format after the colon, or unknown scheme before it")
-        self.filters[uri] = self._load_filter({"item_filter": OnlyFilter} | feed_options)
-        return super()._storage_supported(uri, feed_options)
-
-    def _start_new_batch(self, *args: Any, **kwargs: Any) -> FeedSlot:
-        slot = super()._start_new_batch(*args, **kwargs)
-        self._all_slots.append(slot)
-        return slot
+        self.filters |= {uri: OnlyFilter(feed) for uri, feed in self.feeds.items() if "item_filter" not in feed}
 
     @contextmanager
     def _guard(self, name: str) -> Iterator[None]:
+        name = without_password(name)
         with self._outcome.guard(), writing(name):
             try:
                 yield
@@ -119,51 +109,119 @@ class FeedPublisher(FeedExporter):
         """Open the files now, so that an unwritable folder stops the run before its first request."""
         self._outcome = outcome_of(self.crawler)
         self._outcome.at_end(self._publish)
+        _scrapy_logger.addFilter(self._fail_on_storage_error)
         with self._guard("the feeds"):
             super().open_spider(spider)
+        self._all_slots += self.slots
         for slot in self.slots:
             with self._guard(slot.uri):
                 if slot.store_empty:
                     slot.start_exporting()
-                for row in slot.storage.earlier_rows() if isinstance(slot.storage, AtomicFileStorage) else ():
-                    slot.start_exporting()
-                    slot.exporter.export_item(row)  # type: ignore[union-attr]
         if self._outcome.error:
             raise CloseSpider("failed")
 
     def item_scraped(self, item: Any, spider: Spider) -> None:
+        if self._outcome.error:
+            return
+        before = self.slots
         try:
             super().item_scraped(item, spider)
         except Exception:
             with self._guard(" or ".join(slot.uri for slot in self.slots)):
                 raise
+        for full, successor in zip(before, self.slots, strict=True):
+            if full is not successor:
+                self._all_slots.append(successor)
+                # Scrapy would do this in a task whose errors nobody sees.
+                self._finish(full)
 
-    async def _close_slot(self, slot: FeedSlot, spider: Spider) -> None:
-        if self._outcome.error:
-            return
+    def _finish(self, slot: FeedSlot) -> None:
         with self._guard(slot.uri):
-            if not isinstance(slot.storage, AtomicFileStorage):
-                failures = f"feedexport/failed_count/{type(slot.storage).__name__}"
-                await super()._close_slot(slot, spider)
-                if self.crawler.stats.get_value(failures):
-                    raise HarvestError(f"cannot store the {slot.format} feed, for the reason logged above")
-            elif slot.storage.staged:
-                slot.finish_exporting()
-                slot.storage.store(self._get_file(slot))
-                await self.crawler.signals.send_catch_log_async(signals.feed_slot_closed, slot=slot)
+            if isinstance(slot.exporter, SitemapExporter) and isinstance(staged := _staged(slot), SitemapFile):
+                slot.exporter.open_part = staged.open_part
+            slot.finish_exporting()
+
+    def _fail_on_storage_error(self, record: logging.LogRecord) -> bool:
+        """Scrapy tells why a storage failed only in the log, with a traceback."""
+        if record.exc_info and getattr(record, "spider", None) is self.crawler.spider:
+            error = record.exc_info[1]
+            self._outcome.fail(HarvestError(f"{record.getMessage()}: {without_password(str(error)) or repr(error)}"))
+            return False
+        return True
 
     async def _publish(self) -> None:
+        """Finish the local files, upload the others, and only then put the local ones in place."""
+        try:
+            await self._finish_local_files()
+            await self._upload()
+            self._put_in_place()
+        finally:
+            _scrapy_logger.removeFilter(self._fail_on_storage_error)
+            for staged in filter(None, map(_staged, self._all_slots)):
+                staged.discard()
+
+    async def _finish_local_files(self) -> None:
+        for uri, each in self.filters.items():
+            with self._guard(uri):
+                if isinstance(each, OnlyFilter) and not self._outcome.error:
+                    each.check_fields()
+        for slot in self.slots:
+            # Scrapy starts and finishes an empty upload by itself, which must not happen twice.
+            if (_staged(slot) or slot.itemcount) and not self._outcome.error:
+                self._finish(slot)
+            if _staged(slot) and not self._outcome.error:
+                with self._guard(slot.uri):
+                    if isinstance(slot.file, PostProcessingManager):
+                        slot.file.close()
+                await self.crawler.signals.send_catch_log_async(signals.feed_slot_closed, slot=slot)
+                self.crawler.stats.inc_value(f"feedexport/success_count/{type(slot.storage).__name__}")
+        # Scrapy closes full batches in tasks, and the last one may not have had its turn yet.
+        await asyncio.sleep(0)
+        for slot in self._all_slots:
+            with self._guard(slot.uri):
+                if (staged := _staged(slot)) and not self._outcome.error:
+                    staged.prepare()
+
+    async def _upload(self) -> None:
         assert self.crawler.spider
+        self.slots = [slot for slot in self.slots if not _staged(slot) and not self._outcome.error]
         await self.close_spider(self.crawler.spider)
+        if any(name.startswith("feedexport/failed_count/") for name in self.crawler.stats.get_stats()):
+            self._outcome.fail(HarvestError("cannot store a feed"))
+
+    def _put_in_place(self) -> None:
         written: dict[str, list[str]] = {}
         for slot in self._all_slots:
-            if isinstance(slot.storage, AtomicFileStorage) and (staged := slot.storage.staged):
-                with self._guard(slot.uri):
-                    if not self._outcome.error:
-                        verb = "wrote" if staged.publish() else "unchanged:"
-                        written.setdefault(verb, []).append(_shown(slot.storage.path))
-                staged.discard()
+            with self._guard(slot.uri):
+                if self._outcome.error or not slot.exporter:
+                    continue
+                if staged := _staged(slot):
+                    verb = "wrote" if staged.publish() else "unchanged:"
+                    written.setdefault(verb, []).append(_shown(Path(staged.name)))
+                elif slot.uri != "stdout:":
+                    written.setdefault("wrote", []).append(without_password(slot.uri))
         self._outcome.remarks += [f"{verb} {', '.join(paths)}" for verb, paths in written.items()]
+
+
+def _check_feeds(crawler: Crawler) -> None:
+    formats, schemes = (crawler.settings.getwithbase(name) for name in ("FEED_EXPORTERS", "FEED_STORAGES"))
+    for uri, feed in crawler.settings.getdict("FEEDS").items():
+        if not schemes.get(urlsplit(str(uri)).scheme):
+            raise ConfigError(
+                f"{without_password(str(uri))}: unknown format after the colon, or unknown scheme before it"
+            )
+        name = feed_complete_default_values_from_settings(feed, crawler.settings, str(uri))["format"]
+        if not formats.get(name):
+            raise ConfigError(f"FEEDS: unknown format {name!r}; {suggest(name or '', formats)}")
+
+
+def _hide_passwords(record: logging.LogRecord) -> bool:
+    record.msg, record.args = without_password(record.getMessage()), ()
+    return True
+
+
+def _staged(slot: FeedSlot) -> StagedFile | None:
+    return slot.storage.staged if isinstance(slot.storage, AtomicFileStorage) else None
 
 
 def _shown(path: Path) -> str:

@@ -1,11 +1,17 @@
-"""The exporters that write each item as it comes."""
+"""The exporters that need no table of all records."""
 
-from typing import IO, Any
+from collections.abc import Callable
+from typing import IO, Any, Self
 
 import orjson
+from itemadapter import ItemAdapter
+from scrapy.crawler import Crawler
 from scrapy.exporters import BaseItemExporter, JsonLinesItemExporter
 
+from harvest.components.context import context_of
 from harvest.extract import ntv
+from harvest.formats.selection import is_wanted
+from harvest.formats.sitemap import Sitemap
 from harvest.items import Record
 from harvest.pipelines import ntv_of
 
@@ -39,3 +45,24 @@ class NtvExporter(BaseItemExporter):
 
     def finish_exporting(self) -> None:
         self._file.write(ntv.CLOSE_SEQUENCE.encode())
+
+
+class SitemapExporter(BaseItemExporter):
+    # The storage sets it, if it can hold the further files of a large sitemap.
+    open_part: Callable[[], tuple[str, IO[bytes]]] | None = None
+
+    def __init__(self, file: IO[bytes], link: str = "", self_link: str = "", **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self._file = file
+        self._sitemap = Sitemap(link, self_link)
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler, file: IO[bytes], **kwargs: Any) -> Self:
+        return cls(file, **{"link": context_of(crawler).run.start_url} | kwargs)
+
+    def export_item(self, item: Any) -> None:
+        if is_wanted(item, None, "sitemap"):
+            self._sitemap.add(item if isinstance(item, Record) else ItemAdapter(item))
+
+    def finish_exporting(self) -> None:
+        self._sitemap.write(self._file, self.open_part)

@@ -1,17 +1,47 @@
 """What can be said about one output."""
 
+import csv
+import io
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
-from harvest.arguments import Given, one_of, option, parse_options, single, whole_number, word_list
+from harvest.arguments import Given, one_of, option, parse_options, single, whole_number, word_list, yes_or_no
 from harvest.atomicfile import FileOptions
 from harvest.errors import ConfigError, suggest
 from harvest.extract.patterns import Pattern
+from harvest.extract.urls import is_web_url
 from harvest.formats.dataset import WELL_KNOWN
 
 Row = Sequence[Any]
+
+# The arguments of Scrapy's CsvItemExporter, and those that it passes on to csv.writer
+CSV_OPTIONS = ("include_headers_line", "join_multivalued", "errors")
+CSV_DIALECT = (
+    *("dialect", "delimiter", "quotechar", "escapechar", "doublequote", "skipinitialspace", "lineterminator"),
+    *("quoting", "strict"),
+)
+
+
+class Filter(NamedTuple):
+    field: str
+    pattern: Pattern
+    is_wanted: bool
+
+    def accepts(self, text: str) -> bool:
+        return self.pattern.found_in(text) == self.is_wanted
+
+
+@dataclass(frozen=True)
+class CsvOptions:
+    include_headers_line: bool = True
+    join_multivalued: str = "; "
+    errors: str = "replace"
+    dialect: dict[str, Any] = field(default_factory=dict)
+
+
+_PLAIN_CSV = CsvOptions()
 
 
 def _styles(value: Any) -> tuple[str, ...]:
@@ -20,11 +50,38 @@ def _styles(value: Any) -> tuple[str, ...]:
     return tuple(map(one_of(("bullet", "para", "ul", "notable")), names))
 
 
-def _filter(value: Any) -> tuple[str, Pattern, bool]:
+def _filters(value: Any) -> tuple[Filter, ...]:
+    lines = value if isinstance(value, list | tuple) else str(value).split("\n")
+    return tuple(_filter(line) for line in lines if line)
+
+
+def _filter(value: Any) -> Filter:
     parts = re.fullmatch(r"\s*([^\s!~]+)\s*(!?)~(.*)", single(value))
     if not parts:
         raise ValueError(f"{value!r} is neither FIELD~PATTERN nor FIELD!~PATTERN")
-    return parts[1], Pattern(parts[3].strip(), "the filter"), not parts[2]
+    return Filter(parts[1], Pattern(parts[3].strip(), "the filter"), not parts[2])
+
+
+def _web_url(value: Any) -> str:
+    if not is_web_url(url := single(value)):
+        raise ValueError(f"{url!r} is not an http(s) URL")
+    return url
+
+
+def _csv_options(values: Any) -> CsvOptions:
+    if not isinstance(values, Mapping):
+        raise ValueError("is a format, which belongs in [actions]")
+    values = {name: value for name, value in dict(values).items() if value is not None}
+    for name in values.keys() & {"include_headers_line", "doublequote", "skipinitialspace", "strict"}:
+        values[name] = yes_or_no(values[name])
+    if values.get("delimiter") in {"tab", r"\t"}:
+        values["delimiter"] = "\t"
+    dialect = {name: values.pop(name) for name in CSV_DIALECT if name in values}
+    try:
+        csv.writer(io.StringIO(), **dialect)
+    except (TypeError, csv.Error) as error:
+        raise ValueError(error) from error
+    return CsvOptions(**values, dialect=dialect)
 
 
 def _function(value: Any) -> Any:
@@ -46,7 +103,7 @@ def _wk_names(value: Any) -> dict[str, str]:
 class OutputOptions(FileOptions):
     # Which records
     only: str | None = option(one_of(("all", "pages", "new", "changes")), None)
-    filter: tuple[str, Pattern, bool] | None = option(_filter, None)
+    filter: tuple[Filter, ...] = option(_filters, ())
     filter_func: Callable[[Row], Any] | None = option(_function, None)
     sort: tuple[str, ...] = option(word_list, ())
     sort_func: Callable[[Row, Row], int] | None = option(_function, None)
@@ -66,10 +123,16 @@ class OutputOptions(FileOptions):
     description: str = option(str, "")
     image_title: str = option(single, "")
     image_url: str = option(single, "")
+    # Users write `self`, which cannot be a keyword argument of Scrapy's methods.
+    self_link: str = option(_web_url, "")
+    csv: CsvOptions = option(_csv_options, _PLAIN_CSV)
 
 
 def output_options(values: Mapping[str, Any], place: str = "") -> OutputOptions:
-    options = parse_options(OutputOptions, {name: Given(value, place) for name, value in values.items()})
+    values = {"self_link" if name.lower() == "self" else name: value for name, value in values.items()}
+    of_csv = {name.lower(): values.pop(name) for name in [*values] if name.lower() in CSV_OPTIONS + CSV_DIALECT}
+    given = {name: Given(value, place) for name, value in ({"csv": of_csv} | values).items()}
+    options = parse_options(OutputOptions, given)
     if options.table_sections > 1 and {"para", "notable"} & set(options.style):
         raise ConfigError(f"{place}table_sections needs the table: leave out the styles para and notable")
     return options

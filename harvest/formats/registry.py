@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterator
 
 from harvest.formats.dataset import Dataset
 from harvest.formats.html import write_html
+from harvest.formats.jsonfeed import write_jsonfeed
+from harvest.formats.markdown import write_markdown
 from harvest.formats.options import OutputOptions
 from harvest.formats.syndication import write_atom, write_rdf, write_rss
 from harvest.formats.tables import write_csv, write_xml
@@ -18,6 +20,8 @@ WRITERS: dict[str, Writer] = {
     "rdf": write_rdf,
     "rss": write_rss,
     "atom": write_atom,
+    "jsonfeed": write_jsonfeed,
+    "md": write_markdown,
     "wf": write_wf,
     "csv": write_csv,
 }

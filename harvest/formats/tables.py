@@ -1,9 +1,8 @@
 """The formats that carry every field: WebFetch's xml, and csv."""
 
 import csv
-import io
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from harvest.extract.markup import escape, printable
@@ -31,16 +30,18 @@ def write_xml(data: Dataset, options: OutputOptions) -> Iterator[str]:
 
 
 def write_csv(data: Dataset, options: OutputOptions) -> Iterator[str]:
-    if data.fields:
-        yield _csv_row(data.fields)
+    writer = csv.writer(_Echo(), **options.csv.dialect)
+    if data.fields and options.csv.include_headers_line:
+        yield writer.writerow(map(_cell, data.fields))
     for record in select(data, options):
-        yield _csv_row(record.values())
+        yield writer.writerow(map(_cell, record.values()))
 
 
-def _csv_row(values: Iterable[Any]) -> str:
-    row = io.StringIO()
-    csv.writer(row).writerow(map(_cell, values))
-    return row.getvalue()
+class _Echo:
+    """csv's `writerow` returns what its file's `write` returns."""
+
+    def write(self, row: str) -> str:
+        return row
 
 
 def _cell(value: Any) -> str:

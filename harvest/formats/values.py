@@ -10,12 +10,17 @@ from typing import Any
 
 from harvest.errors import ConfigError, suggest
 from harvest.extract.markup import escape, one_line, printable
+from harvest.extract.urls import is_web_url, join
 from harvest.formats.dataset import Dataset
 from harvest.formats.options import OutputOptions
 
 Values = dict[str, Any]
 
 _SCHEME = re.compile(r"([a-z][a-z0-9+.-]*):", re.IGNORECASE)
+
+
+class Html(str):
+    """A value that is HTML. Any other is text."""
 
 
 def as_text(value: Any) -> str:
@@ -61,11 +66,19 @@ def well_known(data: Dataset, record: Values, name: str) -> str:
 
 def summary_html(data: Dataset, record: Values) -> str:
     summary = well_known(data, record, "summary")
-    if data.plain_summary or not summary:
+    if not summary or (data.plain_summary and not isinstance(summary, Html)):
         return escape(summary)
+    return safe_html(summary, as_link(well_known(data, record, "url")))
+
+
+def safe_html(html: str, base: str) -> str:
+    """Without scripts, and with links that work wherever it is shown."""
     import nh3
 
-    return nh3.clean(printable(summary), link_rel=None)
+    def absolute(tag: str, attribute: str, value: str) -> str:
+        return join(base, value) if attribute in {"href", "src", "cite"} and is_web_url(base) else value
+
+    return nh3.clean(printable(html), link_rel=None, attribute_filter=absolute)
 
 
 def safe_names(fields: list[str]) -> list[str]:
@@ -83,10 +96,8 @@ def safe_names(fields: list[str]) -> list[str]:
 def select(data: Dataset, options: OutputOptions, default_limit: int | None = None) -> Iterator[Values]:
     """The records to write: filtered, then sorted, then limited."""
     records = iter(data)
-    if options.filter and data.fields:
-        name, pattern, wanted = options.filter
-        field = _field(data, name, "filter")
-        records = (record for record in records if pattern.found_in(as_text(record[field])) == wanted)
+    if filters := [(each, _field(data, each.field, "filter")) for each in options.filter if data.fields]:
+        records = (row for row in records if all(each.accepts(as_text(row[field])) for each, field in filters))
     if accepts := options.filter_func:
         records = (record for record in records if accepts(list(record.values())))
     if compare := options.sort_func:

@@ -16,6 +16,8 @@ from harvest.formats.html import with_banner
 from harvest.formats.options import output_options
 from harvest.formats.registry import WRITERS
 
+logger = logging.getLogger(__name__)
+
 _LAYOUT = ("style", "num_links", "table_sections", "font_size", "font_face")
 _ACCESS = ("mode", "group", "backup")
 # The options that an action gives by position after its file name, and the core option that stands in for each.
@@ -74,6 +76,10 @@ class Source:
                 saved.append(path)
             except HarvestError as error:
                 failures.append(f"failed to save {file}: {error}")
+            except Exception as error:
+                # A writer runs only now, and with it the source's own format_func, filter_func and sort_func.
+                logger.debug("%s failed", file, exc_info=True)
+                failures.append(f"failed to save {file}: {error!r}")
         if failures:
             raise HarvestError("; ".join(failures))
         return saved
@@ -102,6 +108,9 @@ class Source:
                     self._run_built_in(self.data, name, parameters)
             except HarvestError as error:
                 failures.append(f"action {name}: {error}")
+            except Exception as error:
+                logger.debug("action %s failed", name, exc_info=True)
+                failures.append(f"action {name}: {error!r}")
         return failures
 
     def _run_built_in(self, data: Dataset, name: str, parameters: list[Any]) -> None:

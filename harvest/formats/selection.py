@@ -1,0 +1,28 @@
+"""Which records an output takes: its `only` option."""
+
+from typing import Any
+
+from harvest.items import Record, Resource
+
+# These are for readers and search engines, who want no line for each image, each 404 and each copy of a page.
+_FOR_READERS = {"html", "rdf", "rss", "atom", "jsonfeed", "md", "sitemap"}
+
+
+def is_wanted(item: Any, only: str | None, format_name: str) -> bool:
+    only = only or ("pages" if format_name in _FOR_READERS else "all")
+    if not isinstance(item, Resource):
+        return only in {"all", "pages"} or not isinstance(item, Record) or bool(item.get("new"))
+    if format_name in _FOR_READERS and item.get("duplicate_of"):
+        return False
+    change, is_page = item.get("change"), item["kind"] == "page"
+    if format_name == "sitemap" and (not is_page or change == "removed"):
+        return False
+    if only == "changes":
+        # What has turned into an error or a redirect has left the site too.
+        has_left = change == "removed" or (change == "changed" and item["kind"] in {"error", "redirect"})
+        return has_left or is_newly_stale(item) or (is_page and change in {"new", "changed"})
+    return only == "all" or (is_page and (only == "pages" or change == "new"))
+
+
+def is_newly_stale(item: Any) -> bool:
+    return bool(getattr(item, "is_newly_stale", False))

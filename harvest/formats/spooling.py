@@ -1,0 +1,111 @@
+"""Items that come one at a time, for the formats that need them all before they can write."""
+
+import codecs
+import pickle
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+from typing import IO, Any
+
+from harvest.extract.urls import authority_of
+from harvest.formats.dataset import Dataset, infer_wk_names
+from harvest.formats.entries import STALE_SINCE, STRUCTURED_KEYS
+from harvest.formats.options import output_options
+from harvest.formats.registry import WRITERS
+from harvest.formats.selection import is_newly_stale
+from harvest.formats.values import Html, as_text
+from harvest.items import Hit, Record
+
+_WITH_ENTRIES = {"rss", "atom", "jsonfeed", "md"}
+
+
+def site_feed_defaults(start_url: str) -> dict[str, Any]:
+    return {"title": authority_of(start_url), "link": start_url, "wk_names": {"category": "change"}}
+
+
+class _Spool:
+    """Records on disk. A table's heading names every column, so no row can be written before the last item."""
+
+    def __init__(self) -> None:
+        self.fields: dict[str, None] = {}
+        self._file = tempfile.TemporaryFile()  # noqa: SIM115
+        self._sizes: list[int] = []
+
+    def append(self, values: dict[str, Any]) -> None:
+        self.fields.update(dict.fromkeys(values))
+        self._sizes.append(self._file.write(pickle.dumps(values)))
+
+    def __len__(self) -> int:
+        return len(self._sizes)
+
+    def __iter__(self) -> Iterator[Sequence[Any]]:
+        self._file.seek(0)
+        for size in self._sizes:
+            yield list(map(pickle.loads(self._file.read(size)).get, self.fields))
+
+    def close(self) -> None:
+        self._file.close()
+
+
+class Table:
+    def __init__(self, format_name: str, options: Mapping[str, Any]) -> None:
+        self._format = format_name
+        self._given = options
+        self._options = output_options(options)
+        self._spool = _Spool()
+        self._class_wk_names: dict[str, str] = {}
+        self._is_plain = False
+
+    def add(self, item: Any, chosen_fields: Iterable[tuple[str, Any]] | None = None) -> None:
+        self._class_wk_names = getattr(type(item), "wk_names", self._class_wk_names)
+        self._is_plain = isinstance(item, Record)
+        pairs = item.items() if chosen_fields is None else chosen_fields
+        values = {str(name): self._value(name, value) for name, value in pairs}
+        if isinstance(item, Hit):
+            if self._format != "csv" and chosen_fields is None:
+                # It turns false on the next run, which would change a feed whose hits are the same.
+                values.pop("new", None)
+            if item.content_is_html and values.get("content"):
+                values["content"] = Html(values["content"])
+        if self._format in _WITH_ENTRIES and self._options.only == "changes" and is_newly_stale(item):
+            values[STALE_SINCE] = getattr(item, STALE_SINCE, None) or datetime.now(UTC).isoformat(timespec="seconds")
+        self._spool.append(values)
+
+    def _value(self, name: str, value: Any) -> Any:
+        if value is None or type(value) is str:
+            return value
+        if name in STRUCTURED_KEYS and self._format in _WITH_ENTRIES and isinstance(value, list | dict):
+            return value
+        if self._format == "csv" and isinstance(value, list | tuple):
+            return self._options.csv.join_multivalued.join(map(as_text, value))
+        return str(as_text(value))
+
+    def write(
+        self,
+        file: IO[bytes],
+        defaults: Mapping[str, Any],
+        fields: Sequence[str] | None = None,
+        encoding: str | None = None,
+    ) -> None:
+        """`defaults` are the options of all of a run's outputs, which this one's own override."""
+        self._options = output_options({**defaults, **self._given})
+        if self._format != "html" and "num_links" not in self._given:
+            self._options = replace(self._options, num_links=None)
+        if fields is not None:
+            self._spool.fields = dict.fromkeys(fields)
+        is_csv = self._format == "csv"
+        pieces = WRITERS[self._format](self._dataset(), self._options)
+        try:
+            for piece in codecs.iterencode(pieces, (is_csv and encoding) or "utf-8", self._options.csv.errors):
+                file.write(piece)
+        finally:
+            self._spool.close()
+
+    def _dataset(self) -> Dataset:
+        fields = list(self._spool.fields)
+        named = self._class_wk_names | (self._options.wk_names or {})
+        wk_names = infer_wk_names(fields) | {name: field for name, field in named.items() if field in fields}
+        summary = wk_names.get("summary")
+        is_plain = summary != "raw" if self._is_plain else summary == "description" and "summary" not in named
+        return Dataset(fields, wk_names, self._spool, plain_summary=is_plain)  # type: ignore[arg-type]
