@@ -12,17 +12,18 @@ from harvest.errors import ConfigError, suggest
 from harvest.extract.urls import is_web_url, join
 from harvest.items import Hit
 from harvest.search.dates import DateReader
-from harvest.search.hits import hit_url, make_hit
+from harvest.search.hits import distinct, enclosure, hit_url, make_hit, with_absolute_links
 from harvest.search.options import SearchOptions
 from harvest.search.page import ResultPage
 from harvest.search.rulebook import read_hit_rules, read_page_rules
-from harvest.search.rules import Fields, PatternRule, RowRule, apply_templates
+from harvest.search.rules import Fields, PatternRule, RowRule, SearchWords
 
 # WWW::SearchResult's methods that append, and the list that each appends to
 _LISTS = {"add_related_url": "related_urls", "add_related_title": "related_titles", "add_sources": "sources"}
 _ADDED = ("url", "title", "id", "position", "first_seen", "new", "date_text", "urls")
+_FILE_REFERENCE = re.compile(r"\S*/\S*|\S+\.[a-zA-Z]\w{1,4}(\?\S*)?")
 _NUMBER = r"\d{1,3}(?:[,.' ]\d{3}\b)+|\d+"
-_OUT_OF_SIGHT = (
+_HIDDEN = (
     "//head | //script | //template | //noscript | //comment() | //*[@hidden or @aria-hidden "
     "or contains(@style, 'none') or contains(@class, 'hid') or contains(@class, 'd-none')]"
 )
@@ -45,6 +46,8 @@ class Extractor:
         self._page_rules = read_page_rules(config)
         self._hit_rules = read_hit_rules(config)
         self._dates = DateReader(options.search_language, options.search_day_first)
+        self._search = SearchWords(options.query, options.search_encoding or "utf-8")
+        self.reads_json = self._hit_rules.reads_json
         self.page_keys = self._page_rules.field_keys
         self.row_keys = [rule.key for rule in self._hit_rules.rows]
         self.rule_keys = [key for rule in self._hit_rules.rows for key in rule.field_keys.values()]
@@ -74,7 +77,7 @@ class Extractor:
             if isinstance(rule, PatternRule):
                 rows, unconsumed = rule.consume(unconsumed)
             else:
-                rows = list(rule.rows(page))
+                rows = list(rule.rows(page, self._search))
                 found.matches.update(rule.fields[name].key for row in rows for name in row if any(row[name]))
             found.matches[rule.key] += len(rows)
             # A heading or a spacer among the rows has none of the fields.
@@ -82,21 +85,12 @@ class Extractor:
         return found
 
     def _read_page_fields(self, page: ResultPage, found: Extraction) -> None:
-        fields: Fields = {}
-        for rule in self._page_rules.rows:
-            assert isinstance(rule, PatternRule)
-            for match in rule.pattern.matches(page.text):
-                found.matches[rule.key] += 1
-                for name, values in rule.fields_of(match).items():
-                    fields.setdefault(name, []).extend(values)
-        for name, field_rule in self._page_rules.fields.items():
-            nodes = field_rule.query.find_in_page(page) if field_rule.query else []
-            if name == "next_button":
-                buttons = (node for node in nodes if not isinstance(node.root, str))
-                found.next_button = next((node for node in buttons if "disabled" not in node.attrib), None)
-            fields[name] = field_rule.values(nodes, page.text)
-        fields = apply_templates(self._page_rules.fields, fields)
-        found.matches.update({rule.key: len(fields[name]) for name, rule in self._page_rules.fields.items()})
+        rules = self._page_rules
+        fields = rules.read_page(page, self._search)
+        found.matches.update({key: len(fields.get(name, ())) for name, key in rules.field_keys.items()})
+        if (rule := rules.fields.get("next_button")) and rule.query:
+            buttons = (node for node in rule.query.find_in_page(page) if not isinstance(node.root, str))
+            found.next_button = next((node for node in buttons if "disabled" not in node.attrib), None)
         # JSON and XPath conditions answer false or 0 where a selector would find nothing.
         found.says_no_results = any(value not in {"false", "0"} for value in fields.get("no_results", ()))
         found.count = _total(" | ".join(fields.get("count", ())))
@@ -109,8 +103,8 @@ class Extractor:
             re.match(r"(?i)javascript:(?!void|;|$)", url) for url in urls
         )
 
-    def marker_leads(self, page: ResultPage) -> bool:
-        """Whether the no-results marker is in sight before the first row, and so not a row's text or a script's."""
+    def marker_precedes_rows(self, page: ResultPage) -> bool:
+        """Whether the no-results marker is visible before the first row, and so not a row's text or a script's."""
         rules = self._hit_rules.rows
         firsts = (rule.pattern.matches(page.text)[:1] for rule in rules if isinstance(rule, PatternRule))
         end = min((match.start() for matches in firsts for match in matches), default=None)
@@ -118,19 +112,24 @@ class Extractor:
         if page.is_json or start.selector.type != "html":
             return page.is_json and self.page_keys["no_results"].lower().endswith("_json")
         rows = [row for rule in rules if isinstance(rule, RowRule) for row in rule.query.find_in_page(start)[:1]]
-        for node in [
-            *start.selector.xpath(_OUT_OF_SIGHT),
-            *(each for row in rows for each in row.xpath(". | following::*")),
-        ]:
+        # The rows may be in a copy of the page; see Query.find.
+        tree = rows[0].xpath("/*")[0] if rows and not isinstance(rows[0].root, str) else start.selector
+        for node in [*tree.xpath(_HIDDEN), *(each for row in rows for each in row.xpath(". | following::*"))]:
             if not isinstance(node.root, str) and node.root.getparent() is not None:
                 node.root.getparent().remove(node.root)
         found = Extraction()
-        self._read_page_fields(ResultPage(page.url, start.selector.get()), found)
+        self._read_page_fields(ResultPage(page.url, tree.get()), found)
         return found.says_no_results
+
+    def hit_for(self, page: ResultPage) -> Hit:
+        """The page itself as a hit."""
+        row: Fields = {name: [] for name in self._hit_rules.field_keys}
+        row |= {self.wk_names.get("url", "url"): [page.url], self.wk_names.get("title", "title"): [page.heading]}
+        return self._hit(row, page)
 
     def _hit(self, row: Fields, page: ResultPage) -> Hit:
         def absolute(references: list[str]) -> list[str]:
-            return list(dict.fromkeys(filter(None, (hit_url(page.base, each, page.encoding) for each in references))))
+            return distinct(hit_url(page.base, each, page.encoding) for each in references)
 
         base = self._options.search_base_url
         added = [_prefixed(base, reference) for reference in row.get("add_url", ()) if reference]
@@ -146,13 +145,33 @@ class Extractor:
         if own_id := values.get(self.wk_names.get("id", "id")):
             values["id"] = own_id
         hit = make_hit(values)
+        # Only now, as a hit without a URL takes its id from the values as the page has them.
+        hit.update(resolved_links(row, page))
         for name in [name for name in values if name in self._date_fields and values[name]]:
-            reading = self._dates.read(hit[name])
+            reading = self._dates.read(hit[name], page_language=page.language)
             if not reading:
                 hit[f"{name}_text"] = hit[name]
             hit[name] = reading and reading.iso
             hit.date_is_relative |= bool(reading and reading.is_relative)
         return hit
+
+
+def resolved_links(fields: Fields, page: ResultPage) -> dict[str, Any]:
+    """The values of `raw`, `image`, `enclosure` and `enclosures`, with absolute URLs.
+
+    A config may have words of its own under these names, which are left out here and so stay as they are.
+    """
+    values: dict[str, Any] = {}
+    if raw := next(filter(None, fields.get("raw", ())), None):
+        values["raw"] = with_absolute_links(raw, page.base)
+    for name in [name for name in ("image", "enclosure", "enclosures") if name in fields]:
+        references = [each for each in fields[name] if _FILE_REFERENCE.fullmatch(each.replace(" ", "%20"))]
+        urls = distinct(hit_url(page.base, each, page.encoding) for each in references)
+        if name == "enclosures" and (references or not any(fields[name])):
+            values[name] = [enclosure(url) for url in urls]
+        elif urls:
+            values[name] = urls[0]
+    return values
 
 
 def _total(text: str) -> int | None:

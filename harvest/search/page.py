@@ -14,7 +14,7 @@ from harvest.extract.urls import is_web_url, join
 
 class ResultPage:
     def __init__(self, url: str, text: str, encoding: str = "utf-8", unanswered: str | None = None) -> None:
-        self.unanswered = unanswered  # what its scripts asked for in vain
+        self.unanswered = unanswered  # a request of its scripts that failed
         self.url = url
         self.text = text.replace("\r\n", "\n").replace("\r", "\n")
         self.encoding = "utf-8" if encoding.startswith("utf") else encoding
@@ -45,6 +45,20 @@ class ResultPage:
         """What it says, without its links."""
         shown = "//text()[not(ancestor::a or ancestor::script or ancestor::style or ancestor::button)]"
         return one_line(self.text if self.is_json else " ".join(self.selector.xpath(shown).getall()))
+
+    @cached_property
+    def heading(self) -> str:
+        """Its <h1> where the title repeats that, as many titles add the site's name. Or else its title."""
+        if self.is_json:
+            return ""
+        title = one_line(self.selector.xpath("string(//title)").get(""))
+        headings = (one_line(each.xpath("string()").get("")) for each in self.selector.xpath("//h1[not(a)]"))
+        return next((each for each in headings if each and (each in title or not title)), title)
+
+    @cached_property
+    def language(self) -> str:
+        declared = re.search(r"""(?i)<html\s[^<>]*\blang=["']?([\w-]+)""", self.text[:5000])
+        return declared[1] if declared else ""
 
     @cached_property
     def base(self) -> str:

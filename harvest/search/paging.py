@@ -1,16 +1,15 @@
 """A search from its first page to its last: which page comes next, and whether the result can be trusted."""
 
 import logging
-import re
-from urllib.parse import parse_qsl, urlencode, urlsplit
+from urllib.parse import parse_qsl, unquote_plus, urlencode, urlsplit
 
-from anyascii import anyascii
 from form2request import form2request
 from w3lib.url import canonicalize_url
 
 from harvest.errors import HarvestError, LayoutChangedError, SiteUnavailableError
 from harvest.extract.urls import authority_of
 from harvest.items import Hit
+from harvest.search import signs
 from harvest.search.extractor import Extraction, Extractor
 from harvest.search.page import ResultPage
 from harvest.search.query import PageRequest, SiteQuery
@@ -19,15 +18,12 @@ logger = logging.getLogger(__name__)
 
 MAX_PAGES = 10_000
 # A pager's rule may match "previous" and "1" before it matches "next".
-_MAX_WRONG_TURNS = 3
-# Counts are often estimates (Omega says 91 for 86), so only a clear shortfall means that results are missing.
+_MAX_CANDIDATES = 4
+# Counts are often estimates (Omega says 91 for 86), so only a clear shortfall means that results are missing,
 _COUNT_TOLERANCE = 0.8
-_LETTERS = re.compile(r"[^\W\d]+")
-_SAYS_NO_MORE = re.compile(
-    r"\bno (more|further|(\w+ )?(results|matches|hits|items|entries|posts))\b"
-    r"|\bnothing (more|found|here)|\bend of (the )?(results|list)",
-    re.IGNORECASE,
-)
+# and only a count this many times the first page's means another search.
+_COUNT_JUMP = 2
+_ACCEPT_JSON = "application/json, */*;q=0.8"
 
 
 class Paging:
@@ -40,16 +36,18 @@ class Paging:
         self._is_numbered = bool(options.search_page_param) or "{page}" in options.search_url
         given_start = query.parameters.get(options.search_page_param, [""])[0]
         self._number = int(given_start) if given_start.isdigit() else options.search_page_start
-        self.request: PageRequest | None = query.request()
+        self.request: PageRequest | None = None
         self.count: int | None = None
-        self._asked = {_identity(self.request)}
-        self._alternatives: list[PageRequest] = []
+        self._asked: set[tuple[str, bytes]] = set()
+        self._candidates = [query.request()]
+        self._restored: set[str] = set()  # next links into which the query was put back
         self._seen: set[str] = set()
         self._pages = 0
         self._rows = 0
-        self._first_url = ""
+        self._first = ResultPage("", "")
+        self._first_hits: list[Hit] = []
         self._last_good: ResultPage | None = None
-        self._echo: str | None = None
+        self._advance()
 
     def refused(self, status: int) -> None:
         """The site answered with an error status, which for a page number past the end is no failure."""
@@ -61,43 +59,71 @@ class Paging:
 
     def read(self, page: ResultPage) -> list[Hit]:
         """The page's hits that no earlier page had."""
-        found = self._extractor.extract(page)
         self._pages += 1
+        try:
+            hits = self._read(page)
+        except LayoutChangedError as error:
+            if self.request and signs.is_login(page, self.request.url):
+                problem = f"page {self._pages} says {page.words()[:60]!r}; it is the login at {page.url}"
+                raise signs.NotLoggedInError(problem) from error
+            raise
+        self._advance()
+        return hits
+
+    def _read(self, page: ResultPage) -> list[Hit]:
+        found = self._extractor.extract(page)
         if self._pages == 1:
-            self._first_url, self._echo = page.url, self._query_box(page)
-            if found.hits and found.says_no_results and not found.count and self._extractor.marker_leads(page):
+            self._first, self._first_hits = page, found.hits
+            if found.hits and found.says_no_results and not found.count and self._extractor.marker_precedes_rows(page):
                 logger.warning("%s says that nothing matches, so its rows are taken for suggestions", page.url)
-                return self._turn_back()
-        elif found.hits and self._has_left_the_results(page):
-            return self._turn_back()
+                return []
+            if self._is_only_hit(found, page):
+                self.count = 1 if "count" in self._extractor.page_keys else None
+                self._rows = 1
+                return [self._extractor.hit_for(page)]
+        elif found.hits and self._has_left_the_results(found, page):
+            self._restore_the_query()
+            return []
         self.count = self.count if found.count is None else found.count
         if not found.hits or (found.says_no_results and not self._has_required_fields(found)):
             self._check_empty(found, page)
-            return self._turn_back()
+            return []
         self._check_required(found, page)
+        if hits := self._unseen(found, page):
+            if self._pages > MAX_PAGES:
+                raise HarvestError(f"the results go on past the limit of {MAX_PAGES:,} pages; set max")
+            self._rows += len(found.hits)
+            self._last_good = page
+            self._candidates = self._next_requests(found, page)[:_MAX_CANDIDATES]
+        return hits
+
+    def _unseen(self, found: Extraction, page: ResultPage) -> list[Hit]:
         complete = [hit for hit in found.hits if any(hit.get(name) for name in self._extractor.required or hit)]
         if lacking := len(found.hits) - len(complete):
             needed = " or ".join(self._extractor.required)
             logger.warning("rows left out at %s, as they have no %s: %d", page.url, needed, lacking)
-        hits = [hit for hit in complete if hit.id not in self._seen and not self._seen.add(hit.id)]  # type: ignore[func-returns-value]
-        if not hits:
-            return self._turn_back()
-        if self._pages > MAX_PAGES:
-            raise HarvestError(f"the results go on past the limit of {MAX_PAGES:,} pages; set max")
-        self._rows += len(found.hits)
-        self._last_good = page
-        self._alternatives = self._ways_on(found, page)[: _MAX_WRONG_TURNS + 1]
-        self._turn_back()
+        hits = []
+        for hit in complete:
+            if hit.id not in self._seen:
+                self._seen.add(hit.id)
+                hits.append(hit)
         return hits
 
-    def _turn_back(self) -> list[Hit]:
-        """Go on with the next way on that the last good page offered, if there is one."""
-        self.request = self._alternatives.pop(0) if self._alternatives else None
+    def _advance(self) -> None:
+        """Set `request` to the next untried candidate of the last page that had hits."""
+        self.request = self._candidates.pop(0) if self._candidates else None
         if self.request:
             self._asked.add(_identity(self.request))
-        return []
+            if self._extractor.reads_json:
+                self.request = self.request._replace(accept=_ACCEPT_JSON)
 
-    def _ways_on(self, found: Extraction, page: ResultPage) -> list[PageRequest]:
+    def _is_only_hit(self, found: Extraction, page: ResultPage) -> bool:
+        if found.hits or found.says_no_results or found.count is not None or not self.request:
+            return False
+        asked = self.request.url
+        return signs.is_only_hit(page, asked, self._query.options.query) and not signs.is_login(page, asked)
+
+    def _next_requests(self, found: Extraction, page: ResultPage) -> list[PageRequest]:
         if self._is_numbered:
             # With both, the next link only says whether there is another page.
             if "next" in self._extractor.page_keys and not found.next_urls:
@@ -109,6 +135,8 @@ class Paging:
             logger.warning("the next link at %s runs a script, so paging ends; try search_page_param", page.url)
         if found.next_button is not None:
             requests.append(self._click(found, page))
+        if self._restored:
+            requests = [self._with_the_query(request) for request in requests]
         return [request for request in requests if _identity(request) not in self._asked]
 
     def _click(self, found: Extraction, page: ResultPage) -> PageRequest:
@@ -132,34 +160,64 @@ class Paging:
 
     def _keeps_the_query(self, url: str) -> bool:
         options = self._query.options
-        own_hosts = (self._first_url, options.search_url, options.search_next_base_url)
+        own_hosts = (self._first.url, options.search_url, options.search_next_base_url)
         if authority_of(url).lower() not in {authority_of(each).lower() for each in own_hosts}:
             logger.info("the next link leads to another site, %s, so paging ends", authority_of(url))
             return False
-        if urlsplit(url).path != urlsplit(self._first_url).path:
+        if urlsplit(url).path != urlsplit(self._first.url).path:
             return True
         values = dict(parse_qsl(urlsplit(url).query, True, encoding=options.search_encoding or "utf-8"))
         asked = values.get(options.search_prefix.removesuffix("="))
         # Some sites respell the query, so only one that shares no word with it is another search.
-        words = anyascii(options.query).lower().split()
-        if asked is None or not words or any(word[:4] in anyascii(asked).lower() for word in words):
+        if asked is None or not any(map(str.isalnum, options.query)) or signs.mentions(asked, options.query):
             return True
         logger.info("the next link searches for %r, so it is not followed", asked)
         return False
 
-    def _query_box(self, page: ResultPage) -> str | None:
-        """The name of the form field in which the page repeats the query."""
-        query = self._query.options.query
-        if not query or "<input" not in page.text.lower():
-            return None
-        return page.selector.xpath("//input[@value=$words]/@name", words=query).get()
-
-    def _has_left_the_results(self, page: ResultPage) -> bool:
-        """The first page had the query in its search box, and this one has an empty box and no query in its URL."""
-        if not self._echo or self._is_numbered or self._echo in dict(parse_qsl(urlsplit(page.url).query)):
+    def _has_left_the_results(self, found: Extraction, page: ResultPage) -> bool:
+        """Whether a next link lost the query and led to other things. A site may also keep it in the session."""
+        options = self._query.options
+        if self._is_numbered or not options.query or not self.request:
             return False
-        boxes = page.selector.xpath("//input[@name=$name]", name=self._echo)
+        sent = f"{urlsplit(page.url).path} {urlsplit(page.url).query} {self.request.body.decode('latin-1')}"
+        has_query = signs.mentions(unquote_plus(sent, options.search_encoding or "utf-8"), options.query)
+        if has_query and self.request.url not in self._restored:
+            return False
+        first, later = self.count, found.count
+        if first is None:
+            first, later = signs.claimed_count(self._first), signs.claimed_count(page)
+        if first is not None and later is not None and later > first * _COUNT_JUMP:
+            return True
+        return self._has_emptied_the_search_box(page) or (
+            all(signs.mentions(str([*hit.values()]), options.query) for hit in self._first_hits)
+            and not signs.mentions(page.text, options.query)
+        )
+
+    def _has_emptied_the_search_box(self, page: ResultPage) -> bool:
+        if "<input" not in page.text.lower():
+            return False
+        name = self._first.selector.xpath("//input[@value=$words]/@name", words=self._query.options.query).get()
+        boxes = page.selector.xpath("//input[@name=$name]", name=name) if name else []
         return bool(boxes) and not any(box.attrib.get("value", "").strip() for box in boxes)
+
+    def _restore_the_query(self) -> None:
+        """Where results are still missing, try the same link with the search's parameters."""
+        assert self.request
+        if self.count is not None and self._rows >= self.count:
+            return
+        if self.count is not None and _identity(restored := self._with_the_query(self.request)) not in self._asked:
+            self._candidates.insert(0, restored)
+        else:
+            logger.warning("%s has lost the query and lists other things, so it is left out", self.request.url)
+
+    def _with_the_query(self, request: PageRequest) -> PageRequest:
+        names = {name for name, _ in parse_qsl(urlsplit(request.url).query, keep_blank_values=True)}
+        pairs = urlsplit(self._first.url).query.split("&")
+        missing = "&".join(pair for pair in pairs if pair.partition("=")[0] not in names)
+        if request.method != "GET" or not missing:
+            return request
+        self._restored.add(url := f"{request.url}{'&' if '?' in request.url else '?'}{missing}")
+        return request._replace(url=url)
 
     def expects_more(self) -> bool:
         return self.count is not None and self._rows < self.count * _COUNT_TOLERANCE
@@ -179,9 +237,9 @@ class Paging:
             raise LayoutChangedError(f"{problem}, though the site claims {self.count} results")
         if self._last_good:
             is_complete = self.count is not None and self._rows >= self.count
-            if is_complete or not (news := _news_on(page, self._last_good)):
+            if is_complete or not (words := signs.unexpected_words(page, self._last_good)):
                 return
-            problem = f"page {self._pages} says {news!r}; {problem}"
+            problem = f"page {self._pages} says {words!r}; {problem}"
         if marker := self._extractor.page_keys.get("no_results"):
             raise LayoutChangedError(f"{problem}, and the page lacks the no-results marker ({marker})")
         raise LayoutChangedError(
@@ -199,17 +257,6 @@ class Paging:
             if not any(hit.get(name) for hit in found.hits):
                 key = self._extractor.field_keys[name]
                 raise LayoutChangedError(f"{key} found no {name} in any of the {len(found.hits)} rows at {page.url}")
-
-
-def _news_on(empty: ResultPage, before: ResultPage) -> str:
-    """What a page without rows says that the one before it did not, unless that is "no more".
-
-    The end of a list is the usual page with nothing in it. A captcha, a login or an error has words of its own.
-    """
-    known = set(_LETTERS.findall(before.words().lower()))
-    text = empty.words()
-    novel = [word for word in _LETTERS.finditer(text) if word[0].lower() not in known]
-    return "" if len(novel) < 2 or _SAYS_NO_MORE.search(text) else text[novel[0].start() :][:60]
 
 
 def _identity(request: PageRequest) -> tuple[str, bytes]:

@@ -22,6 +22,7 @@ class PageRequest(NamedTuple):
     method: str = "GET"
     body: bytes = b""
     content_type: str | None = None
+    accept: str | None = None
 
 
 @dataclass(frozen=True)

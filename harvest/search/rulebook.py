@@ -1,12 +1,24 @@
-"""Reading [search] and [hit] into rules, with errors that name the line."""
+"""Reading [search], [hit] and [detail] into rules, with errors that name the line."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from harvest.config.files import Config
 from harvest.config.ini import Section
 from harvest.errors import ConfigError, suggest
-from harvest.search.rules import PLACEHOLDER, FieldRule, ForgivingPattern, PatternRule, Query, RowRule
+from harvest.search.page import ResultPage
+from harvest.search.rules import (
+    PLACEHOLDER,
+    FieldRule,
+    Fields,
+    ForgivingPattern,
+    PatternRule,
+    Query,
+    RowRule,
+    SearchWords,
+    apply_templates,
+)
 
 PAGE_FIELDS = ("count", "next", "next_button", "no_results")
 
@@ -28,9 +40,26 @@ class Rules:
         in_rows = {name: key for rule in self.rows for name, key in rule.field_keys.items()}
         return in_rows | {name: rule.key for name, rule in self.fields.items()}
 
+    @property
+    def reads_json(self) -> bool:
+        rules: list[PatternRule | RowRule | FieldRule] = [*self.rows, *self.fields.values()]
+        return any(not isinstance(rule, PatternRule) and rule.query and rule.query.language == "json" for rule in rules)
+
+    def read_page(self, page: ResultPage, search: SearchWords) -> Fields:
+        """The fields of the page as a whole, for a section that has no rows."""
+        fields: Fields = {}
+        for rule in self.rows:
+            assert isinstance(rule, PatternRule)
+            for match in rule.pattern.matches(page.text):
+                for name, values in rule.fields_of(match).items():
+                    fields.setdefault(name, []).extend(values)
+        for name, each in self.fields.items():
+            fields[name] = each.values(each.query.find_in_page(page) if each.query else [], page.text)
+        return apply_templates(self.fields, fields, search)
+
 
 def read_page_rules(config: Config) -> Rules:
-    rules = _read(config["search"], is_hit=False)
+    rules = _read(config["search"], lambda stem, _: stem in PAGE_FIELDS)
     in_templates = {name for rule in rules.fields.values() for name in PLACEHOLDER.findall(rule.template or "")}
     for name, rule in rules.fields.items():
         if name not in PAGE_FIELDS and name not in in_templates:
@@ -44,7 +73,7 @@ def read_page_rules(config: Config) -> Rules:
 
 
 def read_hit_rules(config: Config) -> Rules:
-    rules = _read(config["hit"], is_hit=True)
+    rules = _read(config["hit"], lambda stem, _: False, has_rows=True)
     if not rules.rows:
         raise ConfigError(f"{config.name}: [hit] has no rule for rows: add row_css, row_xpath, row_json or a pattern")
     for number, rule in enumerate(rules.rows):
@@ -58,7 +87,24 @@ def read_hit_rules(config: Config) -> Rules:
     return rules
 
 
-def _read(section: Section, *, is_hit: bool) -> Rules:
+def read_detail_rules(section: Section) -> Rules:
+    rules = _read(section, lambda _, pattern: not re.search(r"\(\?P?<\w", pattern))
+    for name, key in rules.field_keys.items():
+        if _ROW.fullmatch(name):
+            raise ConfigError(f"{key}: a hit's own page has no rows; name a field, as in content_css")
+        if name in {"url", "add_url", "id", "position", "first_seen", "new"}:
+            raise ConfigError(f"{key}: [detail] cannot change a hit's {name}")
+    if "content" in rules.fields:
+        rules.fields["content"].is_html = True
+    for rule in rules.rows:
+        assert isinstance(rule, PatternRule)
+        rule.html_field = "content"
+    _check_templates(rules.fields)
+    return rules
+
+
+def _read(section: Section, is_field_pattern: Callable[[str, str], bool], *, has_rows: bool = False) -> Rules:
+    """`is_field_pattern` says, by NAME and the pattern, whether NAME_pat finds the field NAME and not its groups."""
     rules = Rules()
     fields = rules.fields
     names: tuple[str, list[str]] | None = None
@@ -74,12 +120,12 @@ def _read(section: Section, *, is_hit: bool) -> Rules:
             names, unused_list = (written, _field_list(value, key)), key
             continue
         stem, kind = _ALIASES.get(parts[1], parts[1]), parts[2]
-        if kind == "pat" and (is_hit or unused_list or stem not in PAGE_FIELDS):
+        if kind == "pat" and (unused_list or not is_field_pattern(stem, value)):
             rules.rows.append(
                 _pattern_rule(names if unused_list or "(?P<" not in value else None, written, value, place)
             )
             unused_list = None
-        elif is_hit and _ROW.fullmatch(stem):
+        elif has_rows and _ROW.fullmatch(stem):
             if kind not in {"css", "xpath", "json"}:
                 raise ConfigError(f"{key}: rows are found by row_css, row_xpath, row_json or row_pat")
             rules.rows.append(row := RowRule(_query(kind, value, key)))
@@ -149,5 +195,5 @@ def _check_row(rule: RowRule) -> None:
 def _check_templates(fields: dict[str, FieldRule]) -> None:
     for rule in fields.values():
         for name in PLACEHOLDER.findall(rule.template or ""):
-            if name not in fields:
-                raise ConfigError(f"{rule.key}: there is no field {name!r}; {suggest(name, fields)}")
+            if name not in fields and name != "query":
+                raise ConfigError(f"{rule.key}: there is no field {name!r}; {suggest(name, [*fields, 'query'])}")

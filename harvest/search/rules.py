@@ -1,10 +1,10 @@
 """The rules of [search] and [hit]: each finds values in a page."""
 
-import html
 import re
 from collections.abc import Iterator, Mapping
+from copy import deepcopy
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import quote
 
 import jmespath
@@ -17,12 +17,20 @@ from harvest.errors import ConfigError
 from harvest.extract.markup import one_line, printable
 from harvest.extract.patterns import Pattern
 from harvest.extract.text import plain_text
+from harvest.search.hits import unescape_url
 from harvest.search.page import ResultPage
 
-URL_FIELDS = frozenset({"url", "add_url", "add_related_url", "next"})
+URL_FIELDS = frozenset({"url", "add_url", "add_related_url", "next", "enclosures"})
 PLACEHOLDER = re.compile(r"\{(\w+)\}")
 
 Fields = dict[str, list[str]]
+
+
+class SearchWords(NamedTuple):
+    """What a template's {query} stands for, and the encoding of the site's URLs."""
+
+    query: str = ""
+    encoding: str = "utf-8"
 
 
 @dataclass(frozen=True)
@@ -60,10 +68,21 @@ class Query:
             # In a row, //a would find the whole page's first link every time.
             path = f".{self.expression}" if self.expression.startswith("//") and _is_row(scope) else self.expression
         try:
-            return list(scope.xpath(path))
+            found = list(scope.xpath(path))
+            return found or (list(_with_tbody(scope).xpath(path)) if "tbody" in path else [])
         except (ValueError, re.error) as error:
             # A condition is evaluated only where there is something to test.
             raise ConfigError(f"{self.name}: {error}") from error
+
+
+def _with_tbody(scope: Selector) -> Selector:
+    """A copy with the <tbody> that browsers put around a table's rows, and so into the selectors copied from them."""
+    root = deepcopy(scope.root)
+    for table in root.xpath("descendant-or-self::table[tr]"):
+        rows = table.findall("tr")
+        rows[0].addprevious(body := table.makeelement("tbody"))
+        body.extend(rows)
+    return Selector(root=root, type=scope.type)
 
 
 def _is_row(scope: Selector) -> bool:
@@ -87,6 +106,10 @@ def _text_of(found: Any, name: str) -> str:
         return one_line(found.get())
     if name in URL_FIELDS and (link := found.xpath("descendant-or-self::*/@href").get()) is not None:
         return link.strip()
+    if name in {"image", "enclosure", "enclosures"} and not found.xpath("normalize-space()").get():
+        # Pages that load pictures late keep a placeholder in src.
+        sources = (found.xpath(f"descendant-or-self::*/@{each}").get() for each in ("data-src", "src", "href"))
+        return next(filter(None, sources), "").strip()
     if found.type == "xml":
         return _text_of(found.xpath("string()").get(""), name)
     # Outside a table a parser ignores the tags of cells, and their texts would run together.
@@ -98,8 +121,7 @@ def _captured(text: str, name: str) -> str:
     if name == "raw":
         return text
     if name in URL_FIELDS:
-        # Only whole references: html.unescape would turn "&copy=1" into "©=1".
-        return re.sub(r"&#?\w+;", lambda reference: html.unescape(reference[0]), text.strip().strip("\"'"))
+        return unescape_url(text.strip().strip("\"'"))
     return plain_text(text)
 
 
@@ -112,31 +134,37 @@ class FieldRule:
     query: Query | None = None
     pattern: "ForgivingPattern | None" = None
     template: str | None = None
+    is_html: bool = False  # its values are markup, as those of `raw` are
 
     def values(self, found: list[Any], source: str) -> list[str]:
         """`found` is what the query found. Without a query, the pattern reads `source`."""
+        kind = "raw" if self.is_html else self.name
         if not self.query:
-            return [_captured(text, self.name) for text in self._refined(source)] if self.pattern else []
-        texts = [_text_of(each, self.name) for each in found]
+            return [_captured(text, kind) for text in self._refined(source)] if self.pattern else []
+        texts = [_text_of(each, kind) for each in found]
         return [part for text in texts for part in self._refined(text)] if self.pattern else texts
 
     def _refined(self, text: str) -> list[str]:
         assert self.pattern
         return [match[1 if match.re.groups else 0] or "" for match in self.pattern.matches(text)]
 
-    def fill(self, fields: Mapping[str, list[str]]) -> list[str]:
+    def fill(self, fields: Mapping[str, list[str]], search: SearchWords) -> list[str]:
         assert self.template
-        values = {name: next(iter(fields.get(name, ())), "") for name in PLACEHOLDER.findall(self.template)}
-        if not all(values.values()):
-            return []
-        if self.name in URL_FIELDS:
-            safe = "" if "?" in self.template else "/"
-            values = {name: quote(value, safe=safe) for name, value in values.items()}
+        values = {}
+        for name in PLACEHOLDER.findall(self.template):
+            is_query = name == "query" and name not in fields
+            value = search.query if is_query else next(iter(fields.get(name, ())), "")
+            if not value and not is_query:
+                return []
+            if self.name in URL_FIELDS:
+                safe = "" if "?" in self.template or is_query else "/"
+                value = quote(value, safe, search.encoding if is_query else "utf-8", "xmlcharrefreplace")
+            values[name] = value
         return [PLACEHOLDER.sub(lambda placeholder: values[placeholder[1]], self.template)]
 
 
-def apply_templates(rules: Mapping[str, FieldRule], fields: Fields) -> Fields:
-    return fields | {name: rule.fill(fields) for name, rule in rules.items() if rule.template}
+def apply_templates(rules: Mapping[str, FieldRule], fields: Fields, search: SearchWords) -> Fields:
+    return fields | {name: rule.fill(fields, search) for name, rule in rules.items() if rule.template}
 
 
 class ForgivingPattern:
@@ -162,6 +190,7 @@ class PatternRule:
     key: str
     pattern: ForgivingPattern
     groups: list[tuple[str, int | str]]
+    html_field: str = "raw"  # the one whose values are markup, besides `raw`
 
     @property
     def field_keys(self) -> dict[str, str]:
@@ -171,7 +200,7 @@ class PatternRule:
         fields: Fields = {name: [] for name, _ in self.groups}
         for name, group in self.groups:
             if match[group] is not None:
-                fields[name].append(_captured(match[group], name))
+                fields[name].append(_captured(match[group], "raw" if name == self.html_field else name))
         return fields
 
     def consume(self, text: str) -> tuple[list[Fields], str]:
@@ -199,7 +228,7 @@ class RowRule:
     def field_keys(self) -> dict[str, str]:
         return {name: rule.key for name, rule in self.fields.items()}
 
-    def rows(self, page: ResultPage) -> Iterator[Fields]:
+    def rows(self, page: ResultPage, search: SearchWords) -> Iterator[Fields]:
         for row in self.query.find_in_page(page):
             if isinstance(row, Selector) and not isinstance(row.root, etree._Element):
                 continue
@@ -207,4 +236,4 @@ class RowRule:
                 name: rule.values(rule.query.find(row), "") if rule.query else rule.values([], markup_of(row))
                 for name, rule in self.fields.items()
             }
-            yield apply_templates(self.fields, fields)
+            yield apply_templates(self.fields, fields, search)

@@ -1,5 +1,6 @@
 """The search spider: any site's results, by the rules of an INI file."""
 
+import shlex
 from collections.abc import AsyncIterator, Iterator
 from hashlib import blake2b
 from pathlib import Path
@@ -13,7 +14,7 @@ from w3lib.encoding import html_to_unicode
 from harvest.components.meta import RENDER, UNANSWERED
 from harvest.config.actions import check_field_names
 from harvest.config.files import Config
-from harvest.errors import ConfigError
+from harvest.errors import ConfigError, LayoutChangedError
 from harvest.extract.urls import origin_of
 from harvest.items import Hit
 from harvest.search.extractor import Extractor
@@ -64,11 +65,12 @@ class SearchSpider(HitSpider):
 
     def _request(self, page: PageRequest) -> Request:
         self._trace(f"{page.method} {page.url}")
+        headers = {"Content-Type": page.content_type, "Accept": page.accept}
         return Request(
             page.url,
             method=page.method,
             body=page.body,
-            headers={"Content-Type": page.content_type} if page.content_type else None,
+            headers={name: value for name, value in headers.items() if value},
             meta={RENDER: bool(self.options.render)},
             errback=self.download_failed,
         )
@@ -77,7 +79,7 @@ class SearchSpider(HitSpider):
         with self.outcome.guard():
             hits = []
             if response.status // 100 == 2:
-                hits = self.without_credentials(self.paging.read(result_page(response, self.options.search_encoding)))
+                hits = self._read(response)
             else:
                 self.paging.refused(response.status)
             stops_here = self.options.stop_at_known and self.are_known(hits)
@@ -94,6 +96,14 @@ class SearchSpider(HitSpider):
                 self.logger.warning("paging ended early: the site claims %s results", self.paging.count)
                 self.outcome.remarks.append(f"the site claims {self.paging.count:,}")
             yield from self.carried_over(stopped_early=stops_here and self.paging.request is not None)
+
+    def _read(self, response: Response) -> list[Hit]:
+        try:
+            return self.without_credentials(self.paging.read(result_page(response, self.options.search_encoding)))
+        except LayoutChangedError as error:
+            query = ["--query", self.options.query] if self.options.query else []
+            repair = shlex.join(["harvest", "learn", "--repair", self.config.name, *query])
+            raise LayoutChangedError(f"{error.args[0]}. To mend the rules, run: {repair}") from error
 
     def _trace(self, text: str) -> None:
         log = self.logger.info if self.options.search_debug or self.options.search_parse_debug else self.logger.debug

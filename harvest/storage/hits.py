@@ -23,6 +23,18 @@ CREATE TABLE hits (
 """
 
 
+def last_hits(folder: Path, source: str | None) -> list[Hit]:
+    """What the site listed in the last good run of a source, or of all. It takes no lock and writes nothing."""
+    path = folder / FILE_NAME
+    if not path.is_file():
+        return []
+    query = (
+        "SELECT hit FROM hits WHERE listed AND hit IS NOT NULL AND source = coalesce(?, source) ORDER BY source, place"
+    )
+    with closing(open_database(path, None, FORMAT)) as database, storage_errors(path):
+        return [Hit(json.loads(packed)) for (packed,) in database.execute(query, (source,))]
+
+
 class SeenHits:
     """One source's hits. Nothing is written until `commit`, which comes after the feeds are published."""
 
