@@ -1,0 +1,201 @@
+"""A config's [job] section, and finding the configs that have one."""
+
+import re
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from hashlib import blake2b
+from pathlib import Path
+from typing import Any
+
+from harvest.arguments import Given, one_of, option, parse_options, single, word_list, yes_or_no
+from harvest.config.files import Config
+from harvest.config.ini import Section, parse_ini
+from harvest.config.secrets import Secrets
+from harvest.errors import ConfigError, suggest
+from harvest.textfiles import read_text
+
+CONFIGS = Path("configs")
+MINUTE, HOUR, DAY = 60, 3600, 86400
+MAX_DURATION = 366 * DAY
+
+_UNITS = {"s": 1, "m": MINUTE, "h": HOUR, "d": DAY, "w": 7 * DAY}
+_EVENTS = ("failure", "recovery", "new", "findings")
+_SPIDERS = ("site", "search", "feed", "merge")
+# Also of a file that cannot be parsed, or whose heading is misspelt
+_SIGN_OF_A_JOB = re.compile(rb"^\W*?\[\s*job|^\s*every\s*=", re.IGNORECASE | re.MULTILINE)
+_JOB_SECTION = re.compile(r"^\s*\[\s*job\s*\].*?(?=^\s*\[|\Z)", re.IGNORECASE | re.MULTILINE | re.DOTALL)
+
+
+def _duration(value: Any) -> float:
+    found = re.fullmatch(r"(\d+(?:\.\d+)?)\s*([smhdw])", single(value).lower())
+    if not found or not 1 <= (seconds := float(found[1]) * _UNITS[found[2]]) <= MAX_DURATION:
+        raise ValueError(f"{value!r} is not a time from 1s to 366d, such as 30m, 6h or 1d")
+    return seconds
+
+
+def describe_duration(seconds: float) -> str:
+    unit = next((unit for unit in "dhm" if seconds % _UNITS[unit] == 0), "s")
+    return f"{seconds / _UNITS[unit]:g}{unit}"
+
+
+def _events(value: Any) -> tuple[str, ...]:
+    return tuple(map(one_of(_EVENTS), word_list(value)))
+
+
+def _index(value: Any) -> str:
+    return "semantic" if single(value).lower() == "semantic" else "plain" if yes_or_no(value) else ""
+
+
+def _report_file(value: Any) -> str:
+    if single(value).lower() in {"yes", "no", "true", "false", "on", "off", "1", "0", "-"}:
+        raise ValueError(f"{value!r} is not a file; name one, such as feeds/{{name}}.html")
+    return single(value)
+
+
+@dataclass(frozen=True, kw_only=True)
+class JobOptions:
+    every: float | None = option(_duration, None)
+    timeout: float | None = option(_duration, None)
+    spider: str = option(one_of(_SPIDERS), "")
+    report: str = option(_report_file, "")
+    index: str = option(_index, "")
+    ignore: str = option(single, "")
+    notify: str = option(str, "")  # as written: its ${NAME}s are filled in when an alert is sent
+    notify_on: tuple[str, ...] = option(_events, ("failure", "recovery"))
+
+
+@dataclass(frozen=True)
+class Job:
+    """A job with a broken config has `error`, and of its options only those for telling someone."""
+
+    path: Path
+    config: Config = field(default_factory=Config)
+    options: JobOptions = field(default_factory=JobOptions)
+    digest: str = ""
+    error: str = ""
+
+    @property
+    def name(self) -> str:
+        return self.path.stem
+
+    @property
+    def spider(self) -> str:
+        return self.options.spider or spider_of(self.config)
+
+    @property
+    def timeout(self) -> float:
+        return self.options.timeout or (12 * HOUR if self.spider == "site" else HOUR)
+
+    @property
+    def state(self) -> str:
+        """As written. A crawl in Redis has none."""
+        return written(self.config, "state") or ("" if written(self.config, "redis") else f"state/{self.name}")
+
+
+def written(config: Config, name: str, section: str = "options") -> str:
+    return next((str(given.value).strip() for key, given in config[section].items() if key.lower() == name), "")
+
+
+def spider_of(config: Config) -> str:
+    if (named := written(config, "spider", "job").lower()) in _SPIDERS:
+        return named
+    names = {name.lower() for name in config["options"]}
+    if config["sources"]:
+        return "merge"
+    if config["hit"] or config["search"] or any(name.startswith("search_") for name in names):
+        return "search"
+    return "feed" if names & {"url", "keep_hits", "stop_at_known"} else "site"
+
+
+def check_job(config: Config) -> None:
+    """Raise ConfigError for a bad [job]. What comes from the environment is not checked."""
+    from harvest.jobs.alerts import check_targets
+
+    if "job" not in config.sections:
+        return
+    section = Section(config["job"].place)
+    for name, given in config["job"].items():
+        if name.lower() == "notify":
+            check_targets(given)
+        elif "${" in given.value:
+            given = given._replace(value="1d" if name.lower() == "every" else "")
+        section[name] = given
+    _read_options(Config(config.name, config.sections | {"job": section}))
+
+
+def _read_options(config: Config) -> JobOptions:
+    section, secrets = config["job"], Secrets()
+    given = {name: each if name.lower() == "notify" else secrets.expand(each, name) for name, each in section.items()}
+    try:
+        options = parse_options(JobOptions, given)
+    except ConfigError as error:
+        raise ConfigError(secrets.hide(str(error))) from None
+    place = f"{section.place}[job] "
+    if "job" in config.sections and not options.every:
+        raise ConfigError(f"{place}every is missing, as in every = 6h")
+    needs = {"report": options.report, "index": options.index, "notify_on = findings": "findings" in options.notify_on}
+    for key in filter(needs.get, needs):
+        if (options.spider or spider_of(config)) != "site" or written(config, "redis"):
+            raise ConfigError(f"{place}{key} is only for the site spider with a state folder")
+    return options
+
+
+def load_job(path: Path) -> Job:
+    text = digest = ""
+    try:
+        text = read_text(path)
+        digest = blake2b(text.encode(), digest_size=8).hexdigest()
+        config = Config.parse(text, str(path))
+        return Job(path, config, _read_options(config), digest)
+    except ConfigError as error:
+        return Job(path, options=_alert_options(text), digest=digest, error=str(error))
+
+
+def _alert_options(text: str) -> JobOptions:
+    given: dict[str, Given] = {}
+    with suppress(ConfigError):
+        given = parse_ini("\n".join(_JOB_SECTION.findall(text)), "").get("job", {})
+    for keys in ({"notify", "notify_on"}, {"notify"}):
+        with suppress(ConfigError):
+            return parse_options(JobOptions, {key: given[key] for key in given if key.lower() in keys})
+    return JobOptions()
+
+
+def config_files() -> list[Path]:
+    """Hidden files are editors' locks and copies."""
+    return sorted(path for path in CONFIGS.glob("[!.]*") if path.suffix.lower() == ".ini" and not path.is_dir())
+
+
+def find_jobs(others: Iterable[Path] = ()) -> list[Job]:
+    """The jobs in configs/, and those among `others`."""
+    jobs: dict[str, Job] = {}
+    for path in [*config_files(), *filter(Path.is_file, others)]:
+        if path.stem not in jobs and _may_be_a_job(path) and ((job := load_job(path)).error or job.options.every):
+            jobs[job.name] = job
+    return list(jobs.values())
+
+
+def _may_be_a_job(path: Path) -> bool:
+    try:
+        # Without the NULs of UTF-16
+        return bool(_SIGN_OF_A_JOB.search(path.read_bytes().replace(b"\0", b"").replace(b"\r", b"\n")))
+    except OSError:
+        return True
+
+
+def named_jobs(references: Sequence[str]) -> list[Job]:
+    known = {path.stem.lower(): path for path in config_files()}
+    paths: dict[str, Path] = {}
+    for reference in references:
+        path = Path(reference).expanduser()
+        if not path.is_file():
+            if (name := reference.lower().removesuffix(".ini")) not in known:
+                hint = f"; {suggest(name, known)}" if known else ""
+                raise ConfigError(f"{reference!r} is neither a file nor a name in configs/{hint}")
+            path = known[name]
+        first = known.setdefault(path.stem.lower(), path)
+        if not first.is_file() or not first.samefile(path):
+            raise ConfigError(f"{path} and {first} would be the same job; rename one")
+        paths[first.stem] = first
+    return [load_job(path) for path in paths.values()]

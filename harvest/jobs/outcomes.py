@@ -1,0 +1,36 @@
+"""How an attempt's result changes a job's record, and which alerts follow."""
+
+from harvest.jobs.alerts import as_plain_line, queue_alert, queue_listing
+from harvest.jobs.attempts import Result
+from harvest.jobs.config import Job
+from harvest.jobs.records import Record
+
+_MAX_CAUSE = 1000
+
+
+def note_discoveries(job: Job, record: Record, result: Result, now: float) -> None:
+    """Also of an attempt that failed later on: the next crawl will not call them new again."""
+    record.owes_findings = result.owes_findings
+    if result.outputs:
+        is_complete = result.finished_at and not result.error
+        reports = [] if is_complete else [each for each in record.outputs if each.format == "report"]
+        record.outputs = list(dict.fromkeys([*result.outputs, *reports]))
+    if result.has_changes:
+        record.new_at = now
+    queue_listing(job, record, "new", "page" if job.spider == "site" else "hit", result.hits)
+    queue_listing(job, record, "findings", "finding", result.findings)
+
+
+def note_success(job: Job, record: Record, summary: str, now: float) -> None:
+    if failures := record.failures:
+        body = f"It works again after {failures:,} failed run{'s' * (failures > 1)}: {as_plain_line(summary)}"
+        queue_alert(job, record, "recovery", "has recovered", body)
+    record.finished_at = record.succeeded_at = now
+    record.summary, record.error, record.failures, record.is_failure_announced = summary, "", 0, False
+
+
+def note_failure(job: Job, record: Record, error: str, now: float) -> None:
+    if not record.is_failure_announced:
+        record.is_failure_announced = queue_alert(job, record, "failure", "failed", as_plain_line(error, _MAX_CAUSE))
+    record.finished_at, record.summary, record.error = now, "", error
+    record.failures += 1
