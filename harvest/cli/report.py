@@ -1,11 +1,11 @@
-"""Write the audit of a kept crawl as one HTML file."""
+"""Write the audit of a stored crawl as one HTML file."""
 
 from argparse import ArgumentParser, Namespace
 
 from harvest.atomicfile import STDOUT, save
+from harvest.audit.history import audit_stored
+from harvest.cli.auditing import add_audit_arguments, read_audit_arguments
 from harvest.cli.crawls import add_crawl_arguments
-from harvest.storage.crawls import open_crawl
-from harvest.web.audit import Audit
 from harvest.web.report import render_report
 
 
@@ -14,13 +14,12 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "-o", "-O", dest="output", metavar="FILE", default="feeds/report.html", help="default: %(default)s"
     )
+    add_audit_arguments(parser)
 
 
 def run(options: Namespace) -> None:
-    with open_crawl(options.place, options.host) as crawl:
-        audit = Audit(crawl)
+    audit = audit_stored(options.place, *read_audit_arguments(options), options.host)
     save(STDOUT if options.output == "-" else options.output, render_report(audit))
-    if options.output == "-":
-        return
-    broken = len(audit.broken_links) + len(audit.broken_media)
-    print(f"wrote {options.output} (pages: {len(audit.pages):,}; broken links and media: {broken:,})")
+    if options.output != "-":
+        counts = "; ".join(f"{severity}s: {count:,}" for severity, count in audit.counts().items())
+        print(f"wrote {options.output} (pages: {len(audit.site.pages):,}; {counts})")

@@ -1,10 +1,8 @@
-"""Who links to whom in a kept crawl."""
+"""Who links to whom in a stored crawl."""
 
 from collections import Counter
 
 from harvest.storage.crawls import StoredCrawl
-
-SOURCES_KEPT = 100
 
 
 class Inlinks:
@@ -12,21 +10,12 @@ class Inlinks:
 
     def __init__(self, crawl: StoredCrawl) -> None:
         self.counts: Counter[str] = Counter()
-        self.redirects: dict[str, str] = {}
-        # The linking pages themselves, for the URLs that someone may want to mend
-        self.sources: dict[str, list[str]] = {}
-        for record in (snapshot.record for snapshot in crawl.faults()):
-            if record["kind"] == "redirect":
-                self.redirects[record["url"]] = record["location"]
-            self.sources[record["url"]] = []
+        faults = (snapshot.record for snapshot in crawl.faults())
+        self.redirects = {record["url"]: record["location"] for record in faults if record["kind"] == "redirect"}
         finals = {url: self.chain(url)[-1] for url in self.redirects}
         for record in (snapshot.record for snapshot in crawl):
-            url, links = record["url"], record["links"] or ()
-            targets = {*links, *(finals[link] for link in links if link in finals)} - {url}
-            self.counts.update(targets)
-            for target in targets:
-                if target in self.sources and self.counts[target] <= SOURCES_KEPT:
-                    self.sources[target].append(url)
+            links = record["links"] or ()
+            self.counts.update({*links, *(finals[link] for link in links if link in finals)} - {record["url"]})
 
     def chain(self, url: str) -> list[str]:
         """The URL and each one that it redirects to in turn."""

@@ -1,0 +1,124 @@
+"""Running the rules over a site."""
+
+import gc
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+from functools import cached_property
+from itertools import chain
+from operator import attrgetter
+from typing import Any
+
+from harvest.audit.entries import Reading
+from harvest.audit.findings import Cause, Finding, causes_of, merged
+from harvest.audit.ignoring import IgnoreList
+from harvest.audit.registry import NOTE, SEVERITIES, Rule, Rules
+from harvest.audit.site import Site
+from harvest.extract.urls import authority_of, is_web_url, origin_of
+
+# It concerns every page, so it goes before any number of broken links.
+_WORST_RULE = "noindex-site"
+
+
+class Audit:
+    def __init__(self, summary: dict[str, Any], readings: Iterable[Reading], rules: Rules) -> None:
+        self.rules = dict(sorted(rules.items(), key=lambda each: each[0] != _WORST_RULE))
+        self.stems: Counter[str] = Counter()
+        self.trend: list[dict[str, Any]] = []  # the audited runs, this one last
+        self.ignored = 0
+        with _without_garbage_collection(), closing(Site(summary, readings)) as self.site:
+            self.by_rule = {name: found for name, rule in self.rules.items() if (found := self._findings_of(rule))}
+
+    def _findings_of(self, rule: Rule) -> list[Finding]:
+        site = self.site
+        if rule.is_for_pages:
+            faults = [fault for fault in site.page_faults.pop(rule.name, ()) if fault.page not in site.originals]
+        else:
+            faults = rule.faults(site)
+        faults.sort(key=attrgetter("page"))
+        findings = merged(Finding.of(rule, fault if fault.page else fault._replace(page=site.home)) for fault in faults)
+        if site.folder:
+            files = {page: site.file_of(page) for page in {finding.page for finding in findings}}
+            for finding in findings:
+                finding.file = files[finding.page]
+        return findings
+
+    def ignore(self, accepted: IgnoreList) -> None:
+        origin, before = origin_of(self.site.home), self.counts().total()
+        remaining = (
+            (name, [each for each in findings if not accepted.accepts(each, origin)])
+            for name, findings in self.by_rule.items()
+        )
+        self.by_rule = {name: findings for name, findings in remaining if findings}
+        self.ignored = before - self.counts().total()
+
+    def findings(self) -> Iterator[Finding]:
+        """Worst first, and those of one cause together."""
+        return (finding for causes in self.causes.values() for cause in causes for finding in cause.findings)
+
+    def counts(self) -> Counter[str]:
+        counts = Counter(dict.fromkeys(SEVERITIES, 0))
+        for name, findings in self.by_rule.items():
+            counts[self.rules[name].severity] += len(findings)
+        return counts
+
+    def count_new(self) -> int:
+        return sum(finding.new for findings in self.by_rule.values() for finding in findings)
+
+    @cached_property
+    def causes(self) -> dict[str, list[Cause]]:
+        return {name: causes_of(self.rules[name], findings) for name, findings in self.by_rule.items()}
+
+    def worst_causes(self, count: int) -> list[Cause]:
+        """The errors, and then the warnings, where one edit mends the most."""
+
+        def rank(cause: Cause) -> tuple[bool, int, float]:
+            # Visitors still reach the page, so five missing sections weigh as much as one missing page.
+            size = len(cause.findings) / (5 if cause.rule.name == "broken-fragment" else 1)
+            return cause.rule.name != _WORST_RULE, SEVERITIES.index(cause.rule.severity), -size
+
+        serious = (causes[:count] for name, causes in self.causes.items() if self.rules[name].severity != NOTE)
+        return sorted(chain.from_iterable(serious), key=rank)[:count]
+
+    def rules_needing_refresh(self) -> list[str]:
+        is_partial = any(page.is_partial for page in self.site.pages)
+        return [name for name, rule in self.rules.items() if rule.needs_refresh and is_partial]
+
+    def caveats(self) -> list[str]:
+        """What the audit has not seen, so that few findings are not taken for a sound site."""
+        site, caveats = self.site, []
+        if site.summary.get("is_capped"):
+            caveats.append(f"This is part of the site: the crawl was capped at {site.summary['max']:,} pages.")
+        unasked = [url for url in site.targets if url not in site.entries and url not in site.verdicts]
+        on_site = sum(map(site.is_on_site, unasked))
+        if names := self.rules_needing_refresh():
+            caveats.append(
+                "An earlier version of harvest stored this crawl, without link texts, anchors or assets. "
+                f"Crawl again to refresh it; until then these rules see little or nothing: {', '.join(names)}."
+            )
+        elif on_site:
+            caveats.append(f"{counted(on_site, 'URL')} on the site lay outside the crawl's limits, unchecked.")
+        if (off_site := len(unasked) - on_site) and site.summary.get("external") != "check":
+            caveats.append(
+                f"{counted(off_site, 'URL')} on other sites went unchecked; harvest check --external asks them."
+            )
+        home = site.entries.get(site.home)
+        if site.folder and home and is_web_url(named := home.canonical or "") and not site.is_on_site(named):
+            caveats.append(f"The site calls itself {authority_of(named)}. Pass --base-url to check links to that host.")
+        return caveats
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+@contextmanager
+def _without_garbage_collection() -> Iterator[None]:
+    """An audit makes millions of objects and no cycles, and the collector would walk them again and again."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()

@@ -1,0 +1,153 @@
+"""What the audit remembers of each URL. Whole documents would not fit in memory."""
+
+import marshal
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from hashlib import blake2b
+from typing import NamedTuple
+from urllib.parse import unquote
+from zlib import crc32
+
+from harvest.audit.registry import Fault, Rule
+from harvest.audit.similarity import sketch_of
+from harvest.audit.soft404 import missing_page_phrase
+from harvest.crawl.snapshot import Snapshot
+from harvest.extract.document import LINK, Document, Link
+from harvest.extract.reading import HTML_TYPES
+from harvest.extract.urls import authority_of
+
+SITEMAP_ELEMENTS = frozenset({"sitemap", "sitemapindex"})
+
+_FILE_NAME_ENDING = re.compile(r"(?:(?<=/)index)?\.x?html?$")
+
+
+@dataclass(slots=True)
+class Entry:
+    url: str
+    kind: str
+    status: int | None = None
+    error: str | None = None
+    location: str | None = None
+    size: int = 0
+    load_time: float = 0
+    change: str = ""
+    title: str = ""
+    is_record: bool = True  # or else it was asked for only to check it
+    is_hop: bool = False
+    is_disallowed: bool = False  # by robots.txt
+    file: str = ""
+
+    # Of a page, a stylesheet or a sitemap
+    links: tuple[str, ...] = ()  # where a visitor can go
+    other_targets: tuple[str, ...] = ()
+    is_sitemap: bool = False
+
+    # Of HTML
+    description: str = ""
+    noindex: bool = False
+    canonical: str | None = None
+    refresh: str | None = None  # where it sends visitors at once
+    is_indexable: bool = False  # meant to be in search results under this URL
+    is_partial: bool = False
+    anchors: str | None = None  # each between line breaks, which takes a tenth of a set's memory
+    alternates: tuple[Link, ...] = ()  # hreflang
+    missing_phrase: str = ""
+    text_hash: bytes = b""
+    href_hash: int = 0
+    sketch: bytes = b""
+
+    @property
+    def is_page(self) -> bool:
+        return self.is_record and self.kind == "page"
+
+
+class Reading(NamedTuple):
+    """All that the audit takes from one snapshot. It can come from another process."""
+
+    entry: Entry
+    packed_links: bytes = b""
+    fragments: Iterable[tuple[str, str]] = ()  # the URLs and fragments that are still to be looked up
+    faults: Iterable[tuple[str, Fault]] = ()  # of the page rules, by name
+
+
+def read_snapshot(snapshot: Snapshot, page_rules: Iterable[Rule], *, is_record: bool = True) -> Reading:
+    record, document = snapshot.record, snapshot.document
+    entry = Entry(
+        *(record["url"], record["kind"], record["status"], record["error"], record["location"]),
+        *(record["size"] or 0, record["load_time"] or 0, record.get("change") or "", record["title"] or ""),
+        is_record=is_record,
+        is_hop=snapshot.is_hop,
+        is_disallowed=record["kind"] == "forbidden",
+        is_partial=snapshot.is_partial,
+    )
+    if not document:
+        return Reading(entry)
+    if entry.kind == "page" or record["content_type"] in HTML_TYPES:
+        _describe_html(entry, document)
+        if not entry.is_page:
+            return Reading(entry)
+    links = document.links
+    entry.links = tuple({link.url: None for link in links if link.kind == LINK})
+    entry.other_targets = tuple({link.url: None for link in links if link.kind != LINK})
+    entry.is_sitemap = bool(links) and links[0].element in SITEMAP_ELEMENTS
+    faults = [
+        (rule.name, fault if fault.page else Fault(fault.message, entry.url, fault.link, fault.group))
+        for rule in (page_rules if entry.is_page else ())
+        if (entry.is_indexable or not rule.indexable_only) and not (entry.is_partial and rule.needs_refresh)
+        for fault in rule.faults(record, document)
+    ]
+    fragments = {(link.url, link.fragment) for link in links if link.fragment and link.kind == LINK}
+    if fragments:
+        fragments -= {(entry.url, anchor) for anchor in document.anchors}
+    return Reading(entry, marshal.dumps([*map(tuple, links)]), fragments, faults)
+
+
+def unpack_links(packed: bytes) -> Iterable[tuple[str, ...]]:
+    links: list[tuple[str, ...]] = marshal.loads(packed)
+    return links
+
+
+def _describe_html(entry: Entry, document: Document) -> None:
+    entry.title, entry.description, entry.canonical = document.title, document.description, document.canonical
+    entry.noindex = "noindex" in document.robots
+    for link in [link for link in document.links if link.rel]:
+        if link.rel == "hreflang":
+            entry.alternates += (link,)
+        elif link.rel == "refresh" and link.url != entry.url:
+            entry.refresh = link.url
+    if not entry.is_partial:
+        entry.anchors = "\n".join(["", *document.anchors, ""])
+    main_text = "\n".join([each.text for each in document.sections if each.is_main]) or document.body
+    entry.missing_phrase = missing_page_phrase(document, main_text)
+    entry.is_indexable = not (entry.noindex or entry.refresh or entry.missing_phrase or names_another_page(entry))
+    if entry.is_page:
+        entry.sketch = sketch_of(main_text)
+        entry.href_hash = crc32("\n".join([link.href for link in document.links]).encode(errors="replace"))
+        if document.body:
+            text = f"{document.title}\n{document.body}".encode(errors="replace")
+            entry.text_hash = blake2b(text, digest_size=16).digest()
+
+
+def names_another_page(entry: Entry) -> bool:
+    """A canonical URL on another host does not count: a preview of a site names the live one on every page."""
+    canonical = entry.canonical
+    return bool(
+        canonical and authority_of(canonical) == authority_of(entry.url) and not is_same_page(canonical, entry.url)
+    )
+
+
+def without_file_ending(url: str) -> str:
+    """/a/index.html as /a/, and /a.html as /a."""
+    return _FILE_NAME_ENDING.sub("", url)
+
+
+def is_same_page(first: str, second: str) -> bool:
+    return first == second or without_file_ending(first) == without_file_ending(second)
+
+
+def leads_somewhere(fragment: str, anchors: set[str]) -> bool:
+    """As a browser looks it up. Routes and parameters are for the page's scripts, so they pass."""
+    name = fragment.partition(":~:")[0]
+    is_for_script = name.startswith(("/", "!", "?")) or "=" in name
+    return name in anchors or name.lower() in {"", "top"} or is_for_script or unquote(name) in anchors

@@ -1,0 +1,123 @@
+"""The audit of a folder, read straight from its files. Without Scrapy and a state, it takes a fraction of the time."""
+
+from collections.abc import Iterator
+from copy import copy
+from datetime import UTC, datetime
+from itertools import chain
+
+from protego import Protego
+
+from harvest.audit.auditing import Audit
+from harvest.audit.entries import Reading, read_snapshot
+from harvest.audit.parallel import map_batches
+from harvest.audit.registry import Rules
+from harvest.crawl.folder import FileAnswer, Folder
+from harvest.crawl.snapshot import Snapshot
+from harvest.errors import HarvestError
+from harvest.extract.document import Document
+from harvest.extract.reading import read
+from harvest.extract.urls import resolve
+from harvest.items import Resource
+
+MAX_FILE_SIZE = 52_428_800  # the limit for sitemaps
+
+_BATCH_SIZE = 12
+_STYLESHEET = "text/css"
+
+
+def audit_folder(folder: Folder, rules: Rules) -> Audit:
+    summary = {
+        **dict.fromkeys(("home", "start_url"), folder.start_url),
+        "folder": str(folder.path),
+        "base_url": folder.base_url,
+        "finished_at": datetime.now(UTC).isoformat(timespec="seconds"),
+    }
+    return Audit(summary, _FolderReader(folder, rules).readings(), rules)
+
+
+class _FolderReader:
+    def __init__(self, folder: Folder, rules: Rules) -> None:
+        self._folder = folder
+        self._page_rules = [rule for rule in rules.values() if rule.is_for_pages]
+        self._pages: dict[str, Reading] = {}  # by file name
+        self._sitemaps: set[str] = set()
+        self._robots = self._read_robots()
+
+    def readings(self) -> Iterator[Reading]:
+        """Every page, and then whatever they refer to."""
+        urls = self._folder.page_urls()
+        seen, wanted = set(urls), self._sitemaps.copy()
+        for reading in chain.from_iterable(map_batches(self._read_pages, urls, _BATCH_SIZE)):
+            self._pages[reading.entry.file] = reading
+            wanted.update(reading.entry.links, reading.entry.other_targets)
+            yield self._with_robots(reading)
+        queue = sorted(wanted - seen)
+        seen |= wanted
+        for url in queue:
+            if reading_of_target := self._read_target(url):
+                entry = reading_of_target.entry
+                further = {*entry.links, *entry.other_targets, entry.location or url} - seen
+                seen |= further
+                queue += sorted(further)
+                yield self._with_robots(reading_of_target)
+
+    def _read_robots(self) -> Protego | None:
+        base_url = self._folder.base_url
+        if self._folder.answer(usual := f"{base_url}sitemap.xml").path:
+            self._sitemaps.add(usual)
+        # robots.txt counts only at the top of a host.
+        if base_url.count("/") > 3 or not (answer := self._folder.answer(f"{base_url}robots.txt")).path:
+            return None
+        robots = Protego.parse(answer.read(MAX_FILE_SIZE).decode("utf-8-sig", errors="replace"))
+        self._sitemaps.update(filter(None, (resolve(base_url, each) for each in robots.sitemaps)))
+        return robots
+
+    def _with_robots(self, reading: Reading) -> Reading:
+        reading.entry.is_disallowed = bool(self._robots and not self._robots.can_fetch(reading.entry.url, "harvest"))
+        return reading
+
+    def _read_pages(self, urls: list[str]) -> list[Reading]:
+        return [self._read(url, self._folder.answer(url), is_record=True) for url in urls]
+
+    def _read_target(self, url: str) -> Reading | None:
+        try:
+            answer = self._folder.answer(url)
+        except HarvestError:
+            return None
+        if page := self._pages.get(answer.name):
+            entry = copy(page.entry)
+            entry.url = url
+            return Reading(entry)
+        return self._read(url, answer, is_record=False)
+
+    def _read(self, url: str, answer: FileAnswer, *, is_record: bool) -> Reading:
+        record = Resource.blank(url, 0, kind="file", status=answer.status, size=answer.size)
+        record["content_type"] = answer.content_type
+        snapshot = Snapshot(record)
+        if answer.location:
+            record.update(kind="redirect", location=answer.location)
+        elif answer.status != 200:
+            record.update(kind="error", error="no such file")
+        elif answer.content_type.startswith(("image/", "video/", "audio/")):
+            record["kind"], is_record = "media", True
+        else:
+            try:
+                snapshot.document = self._document(url, answer)
+            except HarvestError as error:
+                record.update(kind="error", error=str(error))
+        if answer.is_page and (document := snapshot.document):
+            record.update({name: getattr(document, name) for name in _SAID}, kind="page")
+            record["noindex"] = "noindex" in document.robots
+        reading = read_snapshot(snapshot, self._page_rules, is_record=is_record)
+        reading.entry.file = answer.name
+        return reading
+
+    def _document(self, url: str, answer: FileAnswer) -> Document | None:
+        if url in self._sitemaps and answer.path:
+            return None
+        if answer.is_page or answer.content_type == _STYLESHEET:
+            return read(answer.read(MAX_FILE_SIZE), url, {"content-type": answer.content_type})
+        return None
+
+
+_SAID = ("title", "description", "keywords", "canonical", "lang")

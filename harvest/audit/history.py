@@ -1,0 +1,90 @@
+"""The audit of a stored crawl, compared with that of the run before."""
+
+import logging
+import os
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from harvest.audit.auditing import Audit
+from harvest.audit.entries import Reading, read_snapshot
+from harvest.audit.ignoring import IgnoreList
+from harvest.audit.registry import Rules, load_rules
+from harvest.errors import ConfigError
+from harvest.storage.audits import AuditedRun, read_audits, write_audits
+from harvest.storage.crawls import StoredCrawl, open_crawl
+from harvest.storage.runs import FinishedRun
+
+logger = logging.getLogger(__name__)
+
+
+def audit_stored(place: str, rules: Rules, accepted: IgnoreList, start_url: str | None = None) -> Audit:
+    """`place` is a state folder or a Redis URL. Only a folder has earlier runs."""
+    folder = None if "://" in place else Path(place).expanduser()
+    with open_crawl(place, start_url) as crawl:
+        stored = read_audits(folder) if folder else []
+        earlier = [run for run in stored if _is_before(run, crawl.summary)]
+        audit = _audit_crawl(crawl, rules, earlier[-1] if earlier else {})
+    if not folder:
+        audit.ignore(accepted)
+        return audit
+    # Accepted findings are remembered too, so that shortening the ignore file does not make them new.
+    keys = _mark_new(audit, earlier[-1]["keys"] if earlier else "")
+    audit.ignore(accepted)
+    audit.trend = [*earlier, _describe(audit) | {"keys": keys}]
+    if audit.trend != stored and os.access(folder, os.W_OK):
+        write_audits(folder, audit.trend)
+    return audit
+
+
+def record_last_run(folder: Path) -> None:
+    """Audit the last finished run unless that was done, before the next one replaces it."""
+    try:
+        with closing(FinishedRun(folder)) as run:
+            finished = run.summary["run"], run.summary["finished_at"]
+    except ConfigError:
+        return
+    if finished not in [(each["run"], each["finished_at"]) for each in read_audits(folder)]:
+        audit_stored(str(folder), load_rules(), IgnoreList())
+
+
+def _is_before(run: AuditedRun, summary: dict[str, Any]) -> bool:
+    return bool(run["run"] < summary["run"] and run["finished_at"] <= summary["finished_at"])
+
+
+def _audit_crawl(crawl: StoredCrawl, rules: Rules, previous: AuditedRun) -> Audit:
+    page_rules = [rule for rule in rules.values() if rule.is_for_pages]
+    stems: Counter[str] = Counter()
+
+    def readings() -> Iterator[Reading]:
+        for snapshot in crawl:
+            stems.update(snapshot.record["stems"] or {})
+            yield read_snapshot(snapshot, page_rules)
+        for snapshot in crawl.checks():
+            yield read_snapshot(snapshot, page_rules, is_record=False)
+
+    before = {"pages_without_noindex_before": previous.get("pages_without_noindex", 0)}
+    audit = Audit(crawl.summary | before, readings(), rules)
+    audit.stems = stems
+    return audit
+
+
+def _mark_new(audit: Audit, previous_keys: str) -> str:
+    known, keys = set(previous_keys.split()), []
+    for findings in audit.by_rule.values():
+        for finding in findings:
+            keys.append(key := finding.key)
+            finding.new = key not in known
+    return " ".join(keys)
+
+
+def _describe(audit: Audit) -> AuditedRun:
+    site = audit.site
+    visible = sum(not page.noindex for page in site.pages)
+    if "noindex-site" in audit.by_rule:
+        # The fault is to be found again tomorrow, and not to become the new normal.
+        visible = max(visible, site.summary["pages_without_noindex_before"])
+    run = {name: site.summary[name] for name in ("run", "finished_at")}
+    return run | {"pages": len(site.pages), "pages_without_noindex": visible, "counts": dict(audit.counts())}

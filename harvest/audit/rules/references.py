@@ -1,0 +1,248 @@
+"""Links and assets that do not lead where they should."""
+
+from collections.abc import Iterator
+from urllib.parse import urlsplit
+
+from harvest.audit.entries import SITEMAP_ELEMENTS, Entry, leads_somewhere
+from harvest.audit.registry import ERROR, NOTE, WARNING, Fault, site_rule
+from harvest.audit.site import Site
+from harvest.audit.verdicts import BROKEN, LOOP, NOT_ASKED, REDIRECTED, SOFT_404, TRAP, UNCERTAIN
+from harvest.crawl.folder import PAGE_ENDINGS
+from harvest.extract.document import ASSET, LINK, MEDIA, Link
+
+_FRAMES = {"frame", "iframe"}
+_MAX_REFRESHES = 5
+
+
+def role_of(link: Link) -> str:
+    if link.element in SITEMAP_ELEMENTS:
+        return "sitemap"
+    if link.element == "link" and link.rel == "hreflang":
+        return "hreflang"
+    if link.element == "link" and "canonical" in link.rel:
+        return "canonical"
+    is_loaded = link.kind in {MEDIA, ASSET} or link.element in _FRAMES or "image" in link.rel
+    return "asset" if is_loaded else "link"
+
+
+def faults_of(site: Site, verdict_kind: str, *roles: str) -> Iterator[Fault]:
+    for source, link, verdict in site.judged_links:
+        if verdict.kind == verdict_kind and (not roles or role_of(link) in roles):
+            yield Fault(verdict.message, source.url, link)
+
+
+def unlinked(site: Site, verdict_kind: str) -> Iterator[tuple[Entry, str]]:
+    """What failed, with the reason, though no page refers to it."""
+    reached = {hop for url in site.verdicts if url in site.targets for hop in site.verdicts[url].hops}
+    for url, verdict in site.verdicts.items():
+        if verdict.kind == verdict_kind and url not in reached and (entry := site.entries[url]).kind == "error":
+            yield entry, verdict.message
+
+
+@site_rule(
+    "broken-link",
+    ERROR,
+    title="Broken links",
+    reason="Visitors who follow them get an error.",
+    remedy="Correct or remove the link, or redirect the old address.",
+    needs_refresh=False,
+)
+def broken_link(site: Site) -> Iterator[Fault]:
+    return faults_of(site, BROKEN, "link")
+
+
+@site_rule(
+    "broken-asset",
+    ERROR,
+    title="Broken images and other assets",
+    reason="An image, script, stylesheet, font or frame does not load.",
+    remedy="Restore the file, or correct its address.",
+)
+def broken_asset(site: Site) -> Iterator[Fault]:
+    return faults_of(site, BROKEN, "asset")
+
+
+@site_rule(
+    "soft-404",
+    ERROR,
+    title="Links to pages that say they are missing",
+    reason="The server answers 200, but visitors read that the page does not exist.",
+    remedy="Correct or remove the link, and have the server answer 404.",
+)
+def soft_404(site: Site) -> Iterator[Fault]:
+    return faults_of(site, SOFT_404)
+
+
+@site_rule(
+    "broken-fragment",
+    ERROR,
+    title="Links to missing sections",
+    reason="The page has no element with that id, so visitors land at its top.",
+    remedy="Correct what follows the #, or give the section its id back.",
+)
+def broken_fragment(site: Site) -> Iterator[Fault]:
+    missing = {url: found for url, names in site.fragments.items() if (found := _missing_fragments(site, url, names))}
+    for source, link in site.links_to(missing):
+        if link.kind == LINK and link.fragment in missing[link.url]:
+            yield Fault("the page has no such id", source.url, link)
+
+
+def _missing_fragments(site: Site, url: str, fragments: set[str]) -> set[str]:
+    """A page that sends visitors on is taken to pass the fragment along."""
+    for _ in range(_MAX_REFRESHES):
+        page = site.entries.get(site.hops(url)[-1])
+        if not page or page.anchors is None or (page.missing_phrase and url in site.verdicts):
+            break
+        anchors = set(page.anchors.split("\n"))
+        fragments = {fragment for fragment in fragments if not leads_somewhere(fragment, anchors)}
+        if not page.refresh:
+            return fragments
+        url = page.refresh
+    return set()
+
+
+@site_rule(
+    "redirect-loop",
+    ERROR,
+    title="Redirect loops",
+    reason="Browsers give up on these addresses.",
+    remedy="Remove one of the redirects from the server's rules.",
+    needs_refresh=False,
+)
+def redirect_loop(site: Site) -> Iterator[Fault]:
+    reported: set[str] = set()
+    for _, verdict in sorted(site.verdicts.items()):
+        if verdict.kind == BROKEN and verdict.message.startswith(LOOP) and verdict.hops[-1] not in reported:
+            loop = verdict.hops[verdict.hops.index(verdict.hops[-1]) :]
+            reported.update(loop)
+            yield Fault(" → ".join(map(site.short, loop)) if len(loop) > 1 else LOOP, min(loop))
+
+
+@site_rule(
+    "mixed-content",
+    ERROR,
+    title="Blocked http: content",
+    reason="On an https: page, browsers refuse scripts, stylesheets and frames that come over http:.",
+    remedy="Load it over https:.",
+)
+def mixed_content(site: Site) -> Iterator[Fault]:
+    return (Fault("loaded over http:", source.url, link) for source, link in _insecure(site) if _is_active(link))
+
+
+@site_rule(
+    "mixed-media",
+    WARNING,
+    title="Media over http:",
+    reason="On an https: page, browsers try https: for them, and show nothing if that fails.",
+    remedy="Load it over https:.",
+)
+def mixed_media(site: Site) -> Iterator[Fault]:
+    return (Fault("loaded over http:", source.url, link) for source, link in _insecure(site) if not _is_active(link))
+
+
+def _insecure(site: Site) -> Iterator[tuple[Entry, Link]]:
+    secure = [source for source in site.sources if source.url.startswith("https:")]
+    plain = (url for url in (site.targets if secure else ()) if url.startswith("http:"))
+    # Browsers trust the visitor's own machine.
+    remote = [url for url in plain if urlsplit(url).hostname not in {"localhost", "127.0.0.1", "::1"}]
+    for source, link in site.links_to(remote, secure):
+        if link.kind in {MEDIA, ASSET} or link.element in _FRAMES:
+            yield source, link
+
+
+def _is_active(link: Link) -> bool:
+    return link.element in {"script", "object", "embed", *_FRAMES} or "stylesheet" in link.rel
+
+
+@site_rule(
+    "unchecked-link",
+    WARNING,
+    title="Could not be checked",
+    reason="The server turned the crawler away, or gave no usable answer. It may work for visitors.",
+    remedy="Try it in a browser. If it works, add it to the ignore file.",
+    needs_refresh=False,
+)
+def unchecked_link(site: Site) -> Iterator[Fault]:
+    for fault in faults_of(site, UNCERTAIN):
+        yield fault._replace(message=f"could not be checked: {fault.message}")
+    yield from (Fault(f"could not be checked: {why}", entry.url) for entry, why in unlinked(site, UNCERTAIN))
+
+
+@site_rule(
+    "stale-page",
+    WARNING,
+    title="Unanswered addresses",
+    reason="They failed in this run, so the audit read their last good version.",
+    remedy="Look into the server's log, and crawl again.",
+    needs_refresh=False,
+)
+def stale_page(site: Site) -> Iterator[Fault]:
+    return (Fault(each.error or "no answer", each.url) for each in site.entries.values() if each.change == "stale")
+
+
+@site_rule(
+    "crawler-trap",
+    WARNING,
+    title="Crawler traps",
+    reason="The site makes up addresses without end here, which wastes search engines' visits.",
+    remedy="Make the link absolute, or mark it nofollow.",
+    needs_refresh=False,
+)
+def crawler_trap(site: Site) -> Iterator[Fault]:
+    return faults_of(site, TRAP)
+
+
+@site_rule(
+    "redirect-chain",
+    WARNING,
+    title="Redirect chains",
+    reason="Each hop is another wait.",
+    remedy="Link to the last address.",
+    needs_refresh=False,
+)
+def redirect_chain(site: Site) -> Iterator[Fault]:
+    return _redirected(site, chained=True)
+
+
+@site_rule(
+    "link-to-redirect",
+    NOTE,
+    title="Links to redirects",
+    reason="They work, but a direct link is faster.",
+    remedy="Link to the new address.",
+    needs_refresh=False,
+)
+def link_to_redirect(site: Site) -> Iterator[Fault]:
+    return _redirected(site, chained=False)
+
+
+def _redirected(site: Site, *, chained: bool) -> Iterator[Fault]:
+    for fault in faults_of(site, REDIRECTED, "link", "asset"):
+        if fault.link and (len(site.verdicts[fault.link.url].hops) > 2) == chained:
+            yield fault
+
+
+@site_rule(
+    "skipped-link",
+    NOTE,
+    title="Links that were not followed",
+    reason="robots.txt forbids them, or they lie outside the folder.",
+    remedy="Nothing, if that is intended. The site's owner can pass -a obey_robots=no.",
+)
+def skipped_link(site: Site) -> Iterator[Fault]:
+    return faults_of(site, NOT_ASKED, "link", "asset")
+
+
+@site_rule(
+    "missing-extension",
+    NOTE,
+    title="Links that leave out .html",
+    reason="In a folder they are taken to work, but only some servers add the ending.",
+    remedy="Nothing, if your server does. Or else link to the file's whole name.",
+)
+def missing_extension(site: Site) -> Iterator[Fault]:
+    twins = site.originals if site.folder else ()
+    bare = [url for url in twins if not url.partition("?")[0].lower().endswith(("/", *PAGE_ENDINGS))]
+    for source, link in site.links_to(bare):
+        if link.kind == LINK:
+            yield Fault(f"the file is {site.short(site.originals[link.url])}", source.url, link)
