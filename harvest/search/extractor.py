@@ -12,6 +12,7 @@ from harvest.errors import ConfigError, suggest
 from harvest.extract.urls import is_web_url, join
 from harvest.items import Hit
 from harvest.search.dates import DateReader
+from harvest.search.detail import DetailReader
 from harvest.search.hits import distinct, enclosure, hit_url, make_hit, with_absolute_links
 from harvest.search.options import SearchOptions
 from harvest.search.page import ResultPage
@@ -55,7 +56,11 @@ class Extractor:
             "url" if name == "add_url" else _LISTS.get(name, name): key
             for name, key in self._hit_rules.field_keys.items()
         }
+        self.detail_reader = DetailReader.of(config, options, read_wk_names(config))
+        detail_fields = self.detail_reader.fields if self.detail_reader else []
         self.fields = [*self.field_keys, *_ADDED]
+        self.detail_fields = tuple(name for name in detail_fields if name not in self.fields)
+        self.fields += self.detail_fields
         self.wk_names = read_wk_names(config, self.fields)
         self._date_fields = {*options.search_dates, self.wk_names.get("date")}
         usual = (self.wk_names.get(name, name) for name in ("url", "title"))

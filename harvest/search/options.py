@@ -1,10 +1,13 @@
 """The arguments of the spiders that yield hits."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from harvest.arguments import one_of, option, single, whole_number, word_list, yes_or_no
+from harvest.arguments import one_of, option, parse_options, single, whole_number, word_list, yes_or_no
+from harvest.config.files import Config
 from harvest.config.options import CommonOptions, web_url
+from harvest.config.secrets import Secrets
 from harvest.errors import ConfigError
 from harvest.extract.ntv import codec_for
 
@@ -20,6 +23,10 @@ def _languages(value: Any) -> tuple[str, ...]:
     from dateparser.data.languages_info import language_order
 
     return tuple(map(one_of(language_order), word_list(value)))
+
+
+def _url_or_path(value: Any) -> str:
+    return web_url(value) if "://" in str(value) else single(value)
 
 
 def _page_step(value: Any) -> int | None:
@@ -42,8 +49,22 @@ class HitOptions(CommonOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class FeedOptions(HitOptions):
-    url: str = option(single, "")
+class DateOptions:
+    search_dates: tuple[str, ...] = option(word_list, ("date", "change_date", "index_date"))
+    search_day_first: bool | None = option(yes_or_no, None)
+    search_language: tuple[str, ...] = option(_languages, ("en",))
+
+
+@dataclass(frozen=True, kw_only=True)
+class MergeOptions(HitOptions):
+    query: str = option(single, "")
+    max: int = option(whole_number(0), 0)
+    order: str = option(one_of(("auto", "date", "rank")), "auto")
+
+
+@dataclass(frozen=True, kw_only=True)
+class FeedOptions(HitOptions, DateOptions):
+    url: str = option(_url_or_path, "")
     max: int = option(whole_number(0), 0)
 
     def __post_init__(self) -> None:
@@ -53,7 +74,7 @@ class FeedOptions(HitOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class SearchOptions(HitOptions):
+class SearchOptions(HitOptions, DateOptions):
     query: str = option(single, "")
     options: str = option(single, "")
     search_url: str = option(web_url, "")
@@ -66,9 +87,14 @@ class SearchOptions(HitOptions):
     search_page_start: int = option(whole_number(0), 1)
     search_page_step: int | None = option(_page_step, 1)
     search_required: tuple[str, ...] | None = option(word_list, None)
-    search_dates: tuple[str, ...] = option(word_list, ("date", "change_date", "index_date"))
-    search_day_first: bool | None = option(yes_or_no, None)
-    search_language: tuple[str, ...] = option(_languages, ("en",))
     search_debug: bool = option(_debug_level, False)
     search_parse_debug: bool = option(_debug_level, False)
     search_ref: str = option(single, "")  # unused, as in WWW::Search::Generic
+
+
+def read_feed_options(config: Config, arguments: Mapping[str, Any], secrets: Secrets) -> FeedOptions:
+    given = {name: secrets.expand(value, name) for name, value in config.options_with(arguments).items()}
+    try:
+        return parse_options(FeedOptions, given)
+    except ConfigError as error:
+        raise ConfigError(secrets.hide(str(error))) from None

@@ -38,6 +38,7 @@ class Paging:
         self._number = int(given_start) if given_start.isdigit() else options.search_page_start
         self.request: PageRequest | None = None
         self.count: int | None = None
+        self.was_redirected_to_hit = False
         self._asked: set[tuple[str, bytes]] = set()
         self._candidates = [query.request()]
         self._restored: set[str] = set()  # next links into which the query was put back
@@ -79,7 +80,7 @@ class Paging:
                 return []
             if self._is_only_hit(found, page):
                 self.count = 1 if "count" in self._extractor.page_keys else None
-                self._rows = 1
+                self._rows, self.was_redirected_to_hit = 1, True
                 return [self._extractor.hit_for(page)]
         elif found.hits and self._has_left_the_results(found, page):
             self._restore_the_query()

@@ -106,6 +106,8 @@ def _text_of(found: Any, name: str) -> str:
         return one_line(found.get())
     if name in URL_FIELDS and (link := found.xpath("descendant-or-self::*/@href").get()) is not None:
         return link.strip()
+    if found.root.tag == "meta":
+        return one_line(found.attrib.get("content", ""))
     if name in {"image", "enclosure", "enclosures"} and not found.xpath("normalize-space()").get():
         # Pages that load pictures late keep a placeholder in src.
         sources = (found.xpath(f"descendant-or-self::*/@{each}").get() for each in ("data-src", "src", "href"))

@@ -1,4 +1,4 @@
-"""The feed spider: RSS, Atom, RDF or wf, to be published again in any format."""
+"""The feed spider: RSS, Atom, RDF, JSON Feed or wf, to be published again in any format."""
 
 from collections.abc import AsyncIterator, Iterator
 from pathlib import Path
@@ -6,20 +6,26 @@ from typing import Any
 
 from scrapy import Request
 from scrapy.http import Response
+from scrapy.utils.asyncgen import as_async_generator
 
-from harvest.arguments import parse_options
+from harvest.config.actions import read_wk_names
 from harvest.config.files import Config
-from harvest.config.options import web_url
-from harvest.errors import ConfigError, SiteUnavailableError
+from harvest.errors import LayoutChangedError, SiteUnavailableError
 from harvest.extract.urls import is_web_url, origin_of
 from harvest.items import Hit
+from harvest.search import signs
+from harvest.search.detail import DetailReader
+from harvest.search.entries import Feed
 from harvest.search.feeds import read_feed
-from harvest.search.options import FeedOptions
-from harvest.spiders.hits import HitSpider
-from harvest.spiders.visits import header
+from harvest.search.options import FeedOptions, read_feed_options
+from harvest.search.page import ResultPage
+from harvest.spiders.hits import HitSpider, Steps
+from harvest.spiders.responses import content_type_header
 from harvest.textfiles import read_bytes
 
 MAX_FILE_SIZE = 100_000_000
+
+_ACCEPT = "application/atom+xml, application/rss+xml, application/feed+json, application/xml;q=0.9, */*;q=0.8"
 
 
 class FeedSpider(HitSpider):
@@ -27,15 +33,12 @@ class FeedSpider(HitSpider):
     options: FeedOptions
 
     def configure(self, config: Config, arguments: dict[str, Any]) -> None:
-        given = config.options_with(arguments)
-        self.options = parse_options(FeedOptions, {name: self.secrets.expand(given[name], name) for name in given})
+        self.options = read_feed_options(config, arguments, self.secrets)
+        self.detail_reader = DetailReader.of(config, self.options, read_wk_names(config))
         url = self.options.url
         self._body: bytes | None = None
-        if is_web_url(url) or "://" in url:
-            try:
-                self.start_url = web_url(url)
-            except ValueError as error:
-                raise ConfigError(self.hide_secrets(f"url: {error}")) from None
+        if is_web_url(url):
+            self.start_url = url
             self.source = self.hide_secrets(url)
             self.feed_defaults = {"link": f"{origin_of(url)}/"}
         else:
@@ -45,25 +48,39 @@ class FeedSpider(HitSpider):
 
     async def start(self) -> AsyncIterator[Request | Hit]:
         if self._body is None:
-            yield Request(self.start_url, errback=self.download_failed)
+            yield Request(self.start_url, headers={"Accept": _ACCEPT}, errback=self.download_failed)
         else:
-            for hit in self._read(self._body, self.options.url, None):
+            async for hit in as_async_generator(self.output_of(self._entries(None))):
                 yield hit
 
-    def parse(self, response: Response, **kwargs: Any) -> Iterator[Hit]:
-        if response.status // 100 == 2:
-            yield from self._read(response.body, response.url, header(response, "Content-Type"))
-        else:
-            self.outcome.fail(SiteUnavailableError(f"{response.url} answered HTTP {response.status}"))
+    def parse(self, response: Response, **kwargs: Any) -> Iterator[Hit] | AsyncIterator[Hit]:
+        return self.output_of(self._entries(response))
 
-    def _read(self, body: bytes, name: str, content_type: str | None) -> Iterator[Hit]:
+    def _entries(self, response: Response | None) -> Steps:
         with self.outcome.guard():
-            feed = read_feed(body, name, content_type, self.feed_defaults["wk_names"])
+            feed = self._read(response)
             self.feed_defaults |= feed.channel | self.own_feed_defaults | {"wk_names": feed.wk_names}
-            if "link" in feed.channel:
-                self.feed_defaults["link"] = self.secrets.without_credentials(self.feed_defaults["link"])
+            for name in {"link", "image_url"} & feed.channel.keys():
+                self.feed_defaults[name] = self.secrets.without_credentials(self.feed_defaults[name])
+            self.last_keys = feed.last_keys
             once: dict[str, Hit] = {}
             for hit in self.without_credentials(feed.hits):
                 once.setdefault(hit.id, hit)
-            yield from self.numbered(once.values())
-            yield from self.carried_over()
+            if self.detail_reader:
+                own = set().union(*feed.hits)
+                self.last_keys += tuple(name for name in self.detail_reader.fields if name not in own)
+            yield from self.numbered(list(once.values()))
+            yield from self.finish()
+
+    def _read(self, response: Response | None) -> Feed:
+        wk_names = self.feed_defaults["wk_names"]
+        if response is None:
+            return read_feed(self._body or b"", self.options.url, None, wk_names)
+        if response.status // 100 != 2:
+            raise SiteUnavailableError(f"{response.url} answered HTTP {response.status}")
+        try:
+            return read_feed(response.body, response.url, content_type_header(response), wk_names)
+        except LayoutChangedError as error:
+            if signs.is_login(ResultPage(response.url, response.body.decode(errors="replace")), self.start_url):
+                raise signs.NotLoggedInError(f"the feed leads to the login at {response.url}") from error
+            raise

@@ -1,7 +1,9 @@
-"""What the search and feed spiders share: numbering, `max`, and feeds that remember."""
+"""What the spiders that yield hits share: numbering, `max`, [detail], and feeds that remember."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import AsyncIterator, Iterator
+from inspect import isawaitable
 from pathlib import Path
+from typing import Any
 
 from twisted.python.failure import Failure
 
@@ -9,23 +11,35 @@ from harvest.components.failures import describe
 from harvest.errors import SiteUnavailableError
 from harvest.formats.dataset import infer_wk_names
 from harvest.items import Hit
+from harvest.search.detail import DetailReader
 from harvest.search.hits import change_urls
 from harvest.search.options import HitOptions
 from harvest.spiders.base import HarvestSpider
+from harvest.spiders.details import DetailPages
 from harvest.storage.hits import SeenHits
+
+# Hits and requests for Scrapy, and between them the awaitables that must end before the next one is taken
+Steps = Iterator[Any]
 
 
 class HitSpider(HarvestSpider):
     always_counted = ("hit",)
     options: HitOptions
     source = ""  # what tells this search or feed from the others in one state folder
+    detail_reader: DetailReader | None = None
+    # Programs rely on the order of a CSV file's columns, so these keys are moved behind first_seen and new.
+    last_keys: tuple[str, ...] = ()
 
     def process_hit(self, hit: Hit) -> Hit | None:
         """Override this to change a hit, or to leave it out by returning None."""
         return hit
 
     def open_state(self, folder: Path | None) -> None:
-        self._seen = self.resources.enter_context(SeenHits.open(folder, self.source)) if folder else None
+        self.use_state(self.resources.enter_context(SeenHits.open(folder, self.source)) if folder else None)
+
+    def use_state(self, seen: SeenHits | None) -> None:
+        self.seen = seen
+        self._details = DetailPages(self, self.detail_reader, seen) if self.detail_reader else None
         self._position = 0
         self._new = 0
 
@@ -33,29 +47,63 @@ class HitSpider(HarvestSpider):
     def is_full(self) -> bool:
         return 0 < self.options.max <= self._position
 
+    @property
+    def _room(self) -> int | None:
+        return self.options.max - self._position if self.options.max else None
+
     def without_credentials(self, hits: list[Hit]) -> list[Hit]:
         for hit in hits if self.secrets else ():
             change_urls(hit, self.secrets.without_credentials)
         return hits
 
     def are_known(self, hits: list[Hit]) -> bool:
-        return bool(self._seen and hits and all(map(self._seen.knows, hits)))
+        return bool(self.seen and hits and all(map(self.seen.knows, hits)))
 
-    def numbered(self, hits: Iterable[Hit]) -> Iterator[Hit]:
-        for hit in filter(None, map(self.process_hit, hits)):
-            if self.is_full:
-                return
-            hit["position"] = self._position = self._position + 1
-            if self._seen:
-                wk_names = infer_wk_names(list(hit)) | self.feed_defaults["wk_names"]
-                self._seen.recognise(hit, wk_names.get("date", "date"))
-                self._new += hit["new"]
+    def output_of(self, steps: Steps) -> Iterator[Any] | AsyncIterator[Any]:
+        """A callback's result. Only [detail] has awaitables, so without it a subclass can `yield from` the callback."""
+        return self._awaiting(steps) if self._details else steps
+
+    async def _awaiting(self, steps: Steps) -> AsyncIterator[Any]:
+        for step in steps:
+            if isawaitable(step):
+                await step
+            else:
+                yield step
+
+    def numbered(self, hits: list[Hit]) -> Steps:
+        # In batches, so that no page is fetched for a hit beyond `max`.
+        while hits and not self.is_full:
+            size = self._room or len(hits)
+            batch, hits = hits[:size], hits[size:]
+            if self._details:
+                yield self._details.complete(batch, self.feed_defaults["wk_names"])
+            for hit in filter(None, map(self.process_hit, batch)):
+                self.number(hit)
+                yield hit
+
+    def number(self, hit: Hit) -> None:
+        hit["position"] = self._position = self._position + 1
+        if self.seen:
+            wk_names = infer_wk_names(list(hit)) | self.feed_defaults["wk_names"]
+            self.seen.recognise(hit, wk_names.get("date", "date"))
+            self._new += hit["new"]
+        self._order_keys(hit)
+
+    def _order_keys(self, hit: Hit) -> None:
+        hit.update({key: hit.pop(key) for key in self.last_keys if key in hit})
+
+    def finish(self, *, stopped_early: bool = False) -> Steps:
+        """The hits that stay from earlier runs."""
+        hits = (
+            [*self.seen.carried_over(self._room if stopped_early else 0, self.options.keep_hits)] if self.seen else []
+        )
+        if self._details:
+            if hits:
+                yield self._details.complete_carried_over(hits, self.feed_defaults["wk_names"])
+            self._details.report()
+        for hit in hits:
+            self._order_keys(hit)
             yield hit
-
-    def carried_over(self, *, stopped_early: bool = False) -> Iterator[Hit]:
-        if self._seen:
-            room = self.options.max - self._position if self.options.max else None
-            yield from self._seen.carried_over(room if stopped_early else 0, self.options.keep_hits)
 
     def download_failed(self, failure: Failure) -> None:
         if failure.value and not self.is_fatal(failure):
@@ -63,6 +111,6 @@ class HitSpider(HarvestSpider):
             self.outcome.fail(SiteUnavailableError(f"{url}: {describe(failure.value)}"))
 
     def remember(self) -> None:
-        if self._seen:
-            self._seen.commit()
+        if self.seen:
+            self.seen.commit()
             self.outcome.remarks.insert(0, f"{self._new} new")

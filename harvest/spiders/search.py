@@ -1,7 +1,7 @@
 """The search spider: any site's results, by the rules of an INI file."""
 
 import shlex
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Iterator, Mapping
 from hashlib import blake2b
 from pathlib import Path
 from typing import Any
@@ -9,26 +9,30 @@ from typing import Any
 from scrapy import Request
 from scrapy.http import Response
 from scrapy.settings import BaseSettings
-from w3lib.encoding import html_to_unicode
 
-from harvest.components.meta import RENDER, UNANSWERED
+from harvest.components.meta import RENDER
 from harvest.config.actions import check_field_names
 from harvest.config.files import Config
 from harvest.errors import ConfigError, LayoutChangedError
 from harvest.extract.urls import origin_of
+from harvest.formats.dataset import infer_wk_names
 from harvest.items import Hit
+from harvest.search.blanks import EXPECTED_ROLES, BlankFields
 from harvest.search.extractor import Extractor
 from harvest.search.options import SearchOptions
-from harvest.search.page import ResultPage
 from harvest.search.paging import Paging
 from harvest.search.query import PageRequest, SiteQuery
-from harvest.spiders.hits import HitSpider
-from harvest.spiders.visits import header
+from harvest.spiders.hits import HitSpider, Steps
+from harvest.spiders.responses import result_page
+from harvest.storage.hits import SeenHits
+
+__all__ = ["SearchSpider", "result_page"]
 
 
 class SearchSpider(HitSpider):
     name = "search"
     options: SearchOptions
+    _field_keys: Mapping[str, str] = {}
 
     @classmethod
     def update_settings(cls, settings: BaseSettings) -> None:
@@ -47,6 +51,8 @@ class SearchSpider(HitSpider):
         if type(self).process_hit is HitSpider.process_hit:
             check_field_names(config, extractor.fields)
         self.paging = Paging(query, extractor)
+        self._field_keys = extractor.field_keys
+        self.detail_reader, self.last_keys = extractor.detail_reader, extractor.detail_fields
         first = query.request()
         self.start_url = options.search_url
         # Without the secrets, so that a new API key does not make every hit new.
@@ -75,43 +81,61 @@ class SearchSpider(HitSpider):
             errback=self.download_failed,
         )
 
-    def parse(self, response: Response, **kwargs: Any) -> Iterator[Hit | Request]:
+    def use_state(self, seen: SeenHits | None) -> None:
+        super().use_state(seen)
+        roles = infer_wk_names(list(self._field_keys)) | self.feed_defaults["wk_names"]
+        expected = {roles[role] for role in EXPECTED_ROLES if role in roles}
+        self._blanks = BlankFields(self._field_keys, expected | (seen.usual_fields() if seen else set()))
+
+    def parse(self, response: Response, **kwargs: Any) -> Iterator[Hit | Request] | AsyncIterator[Hit | Request]:
+        return self.output_of(self._page(response))
+
+    def _page(self, response: Response) -> Steps:
         with self.outcome.guard():
-            hits = []
-            if response.status // 100 == 2:
-                hits = self._read(response)
-            else:
-                self.paging.refused(response.status)
+            hits = self._read(response)
+            if not self.paging.was_redirected_to_hit:
+                self._blanks.note(hits)
             stops_here = self.options.stop_at_known and self.are_known(hits)
-            for hit in self.numbered(hits):
-                self._trace(str({name: value for name, value in hit.items() if name != "raw"}))
-                yield hit
+            yield from self.numbered(hits)
             if self.paging.request and not stops_here and not self.is_full:
                 yield self._request(self.paging.request)
-                return
-            if self.paging.request and self.is_full:
-                self.outcome.remarks.append(f"stopped at max={self.options.max}")
-            elif not self.paging.request and self.paging.expects_more():
-                # Sites that cap their results do this too, so it is no failure.
-                self.logger.warning("paging ended early: the site claims %s results", self.paging.count)
-                self.outcome.remarks.append(f"the site claims {self.paging.count:,}")
-            yield from self.carried_over(stopped_early=stops_here and self.paging.request is not None)
+            else:
+                self._report()
+                yield from self.finish(stopped_early=stops_here and self.paging.request is not None)
 
     def _read(self, response: Response) -> list[Hit]:
+        if response.status // 100 != 2:
+            self.paging.refused(response.status)
+            return []
         try:
             return self.without_credentials(self.paging.read(result_page(response, self.options.search_encoding)))
         except LayoutChangedError as error:
-            query = ["--query", self.options.query] if self.options.query else []
-            repair = shlex.join(["harvest", "learn", "--repair", self.config.name, *query])
-            raise LayoutChangedError(f"{error.args[0]}. To mend the rules, run: {repair}") from error
+            raise LayoutChangedError(f"{error.args[0]}. {self._repair_advice()}") from error
+
+    def number(self, hit: Hit) -> None:
+        if self.seen and self._blanks.keys:
+            earlier = self.seen.earlier(hit)
+            hit.update({name: earlier[name] for name in self._blanks.keys if earlier.get(name) and not hit.get(name)})
+        super().number(hit)
+        self._trace(str({name: value for name, value in hit.items() if name not in {"raw", "content"}}))
+
+    def _report(self) -> None:
+        if self.paging.request and self.is_full:
+            self.outcome.remarks.append(f"stopped at max={self.options.max}")
+        elif not self.paging.request and self.paging.expects_more():
+            # Sites that cap their results do this too, so it is no failure.
+            self.logger.warning("paging ended early: the site claims %s results", self.paging.count)
+            self.outcome.remarks.append(f"the site claims {self.paging.count:,}")
+        if blank := self._blanks.keys:
+            rules = " and ".join(dict.fromkeys(blank.values()))
+            consolation = "; known hits keep their values" if self.seen else ""
+            self.logger.warning("%s found nothing in any row%s. %s", rules, consolation, self._repair_advice())
+            self.outcome.remarks.append(f"no {' or '.join(blank)} found")
+
+    def _repair_advice(self) -> str:
+        query = ["--query", self.options.query] if self.options.query else []
+        return f"To mend the rules, run: {shlex.join(['harvest', 'learn', '--repair', self.config.name, *query])}"
 
     def _trace(self, text: str) -> None:
         log = self.logger.info if self.options.search_debug or self.options.search_parse_debug else self.logger.debug
         log("%s", self.hide_secrets(text))
-
-
-def result_page(response: Response, site_encoding: str | None = None) -> ResultPage:
-    content_type = header(response, "Content-Type")
-    default = "utf-8" if "json" in (content_type or "") else site_encoding
-    encoding, text = html_to_unicode(content_type, response.body, default)
-    return ResultPage(response.url, text, encoding, unanswered=response.meta.get(UNANSWERED))

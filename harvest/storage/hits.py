@@ -1,26 +1,45 @@
-"""The hits that earlier runs of a search or a feed saw."""
+"""The hits that earlier runs of a search or a feed saw, and what their own pages said.
+
+Format 2 adds the table `details`, and the mark on a hit whose content is HTML.
+"""
 
 import json
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from harvest.items import Hit
+from harvest.search.hits import digest
 from harvest.storage.database import locked, open_database, storage_errors
 from harvest.storage.runs import timestamp
 
 FILE_NAME = "hits.sqlite"
-FORMAT = 1
+FORMAT = 2
 # A hit that left the feed is still known, so that it is not new when it returns, until this many have followed it.
 IDS_REMEMBERED = 50_000
 
 # place: the order in the last feed, and below that the order of leaving it. hit: NULL once it has left the feed.
-_SCHEMA = """
+_HITS = """
 CREATE TABLE hits (
     source TEXT NOT NULL, id TEXT NOT NULL, first_seen TEXT NOT NULL, place INTEGER NOT NULL, listed INTEGER NOT NULL,
     hit TEXT, PRIMARY KEY (source, id)
 )
 """
+# key: a digest of the page's URL and the rules that read it
+_DETAILS = """
+CREATE TABLE IF NOT EXISTS details (
+    source TEXT NOT NULL, key TEXT NOT NULL, detail TEXT NOT NULL, PRIMARY KEY (source, key)
+)
+"""
+_HTML_MARK = "_content_is_html"
+
+
+class _Row(NamedTuple):
+    first_seen: str
+    is_listed: bool
+    packed: str | None
 
 
 def last_hits(folder: Path, source: str | None) -> list[Hit]:
@@ -28,11 +47,9 @@ def last_hits(folder: Path, source: str | None) -> list[Hit]:
     path = folder / FILE_NAME
     if not path.is_file():
         return []
-    query = (
-        "SELECT hit FROM hits WHERE listed AND hit IS NOT NULL AND source = coalesce(?, source) ORDER BY source, place"
-    )
+    query = "SELECT hit FROM hits WHERE listed AND hit NOT NULL AND source = coalesce(?, source) ORDER BY source, place"
     with closing(open_database(path, None, FORMAT)) as database, storage_errors(path):
-        return [Hit(json.loads(packed)) for (packed,) in database.execute(query, (source,))]
+        return [_unpack(packed) for (packed,) in database.execute(query, (source,))]
 
 
 class SeenHits:
@@ -42,30 +59,49 @@ class SeenHits:
         self._path = folder / FILE_NAME
         self._source = source
         self._now = timestamp()
-        self._database = open_database(self._path, _SCHEMA, FORMAT)
+        self._database = database = open_database(self._path, _HITS, FORMAT)
         with storage_errors(self._path):
+            database.execute(_DETAILS)
             query = "SELECT id, first_seen, listed, hit FROM hits WHERE source = ? ORDER BY place"
-            self._earlier = {row[0]: row[1:] for row in self._database.execute(query, (source,))}
-        self._feed: dict[str, tuple[str, bool, str]] = {}
+            self._earlier = {row[0]: _Row(*row[1:]) for row in database.execute(query, (source,))}
+            self._earlier_details = dict(database.execute("SELECT key, detail FROM details WHERE source = ?", [source]))
+        self._feed: dict[str, _Row] = {}
+        self._details: dict[str, str] = {}
 
     @classmethod
     @contextmanager
-    def open(cls, folder: Path, source: str) -> Iterator["SeenHits"]:
-        with locked(folder), closing(cls(folder, source)) as seen:
+    def open(cls, folder: Path, source: str, *, locks_folder: bool = True) -> Iterator["SeenHits"]:
+        """Without `locks_folder` only this source is locked, and others may use the folder at the same time."""
+        with locked(folder, "lock" if locks_folder else f"{digest(source)}.lock"), closing(cls(folder, source)) as seen:
             yield seen
 
     def knows(self, hit: Hit) -> bool:
         return hit.id in self._earlier
 
+    def earlier(self, hit: Hit) -> Hit:
+        """The hit as the last feed had it; empty if it was not there."""
+        row = self._earlier.get(hit.id)
+        return _unpack(row.packed) if row and row.packed else Hit()
+
+    def last_feed(self) -> list[Hit]:
+        hits = [_unpack(row.packed) for row in self._earlier.values() if row.packed]
+        for hit in hits:
+            hit["new"] = False
+        return hits
+
+    def usual_fields(self) -> set[str]:
+        """The fields in which most hits of the last feed, and at least two, had a value."""
+        hits = self.last_feed()
+        counts = Counter(name for hit in hits for name, value in hit.items() if value)
+        return {name for name, count in counts.items() if count > max(len(hits) / 2, 1)}
+
     def recognise(self, hit: Hit, date_field: str) -> None:
         """Say whether the hit is new, and give it a date that stays the same from run to run."""
-        first_seen, _, earlier = self._earlier.get(hit.id, (self._now, False, None))
-        if earlier and hit.date_is_relative:
-            hit[date_field] = json.loads(earlier).get(date_field) or hit.get(date_field)
-        if date_field in hit and not hit[date_field]:
-            hit[date_field] = first_seen
+        first_seen = self._earlier[hit.id].first_seen if self.knows(hit) else self._now
+        if date_field in hit and (hit.date_is_relative or not hit[date_field]):
+            hit[date_field] = self.earlier(hit).get(date_field) or hit[date_field] or first_seen
         hit.update(first_seen=first_seen, new=not self.knows(hit))
-        self._feed[hit.id] = first_seen, True, json.dumps(hit)
+        self._feed[hit.id] = _Row(first_seen, True, _pack(hit))
 
     def carried_over(self, unread: int | None, dropped: int) -> Iterator[Hit]:
         """The last feed's hits that this run did not meet.
@@ -73,26 +109,56 @@ class SeenHits:
         Up to `unread` of them (None: any number) are taken to be still listed, on pages that were not fetched.
         Up to `dropped` more stay for a while though the site no longer lists them.
         """
-        for key, (first_seen, was_listed, packed) in self._earlier.items():
-            if key in self._feed or not packed:
+        for key, row in self._earlier.items():
+            if key in self._feed or not row.packed:
                 continue
-            is_listed = bool(was_listed) and unread != 0
+            is_listed = bool(row.is_listed) and unread != 0
             if is_listed:
                 unread = unread and unread - 1
             elif (dropped := dropped - 1) < 0:
                 continue
-            self._feed[key] = first_seen, is_listed, packed
-            yield Hit(json.loads(packed), position=len(self._feed), new=False)
+            self._feed[key] = row._replace(is_listed=is_listed)
+            hit = _unpack(row.packed)
+            hit.update(position=len(self._feed), new=False)
+            yield hit
+
+    def update(self, hit: Hit) -> None:
+        """Store what a hit of this run's feed has gained."""
+        self._feed[hit.id] = self._feed[hit.id]._replace(packed=_pack(hit))
+
+    def detail(self, key: str) -> dict[str, Any] | None:
+        """What a hit's own page said. One that a run does not ask for is forgotten."""
+        if packed := self._details.get(key) or self._earlier_details.get(key):
+            self._details[key] = packed
+        return json.loads(packed) if packed else None
+
+    def add_detail(self, key: str, detail: dict[str, Any]) -> None:
+        self._details[key] = json.dumps(detail)
 
     def commit(self) -> None:
-        gone = [(key, (row[0], False, None)) for key, row in self._earlier.items() if key not in self._feed]
+        source = self._source
+        gone = [(key, _Row(row.first_seen, False, None)) for key, row in self._earlier.items() if key not in self._feed]
         rows = enumerate([*self._feed.items(), *gone[:IDS_REMEMBERED]])
+        unused = self._earlier_details.keys() - self._details.keys()
+        added = self._details.items() - self._earlier_details.items()
         with storage_errors(self._path), self._database as db:
-            db.execute("DELETE FROM hits WHERE source = ?", (self._source,))
+            db.execute("DELETE FROM hits WHERE source = ?", (source,))
             db.executemany(
                 "INSERT INTO hits (source, id, place, first_seen, listed, hit) VALUES (?, ?, ?, ?, ?, ?)",
-                ((self._source, key, place, *row) for place, (key, row) in rows),
+                ((source, key, place, *row) for place, (key, row) in rows),
             )
+            db.executemany("DELETE FROM details WHERE source = ? AND key = ?", ((source, key) for key in unused))
+            db.executemany("REPLACE INTO details VALUES (?, ?, ?)", ((source, *each) for each in added))
 
     def close(self) -> None:
         self._database.close()
+
+
+def _pack(hit: Hit) -> str:
+    return json.dumps(hit | {_HTML_MARK: True} if hit.content_is_html else hit)
+
+
+def _unpack(packed: str) -> Hit:
+    hit = Hit(json.loads(packed))
+    hit.content_is_html = hit.pop(_HTML_MARK, False)
+    return hit
