@@ -10,8 +10,8 @@ from scrapy.crawler import Crawler
 
 from harvest.components.context import context_of
 from harvest.components.outcome import outcome_of
-from harvest.exporters.selection import is_wanted
 from harvest.formats.dataset import infer_wk_names
+from harvest.formats.selection import is_wanted
 from harvest.formats.values import as_link, as_text
 from harvest.items import Record
 from harvest.jobs.attempts import Listing, Output, Result
@@ -66,6 +66,6 @@ class JobExtension:
         for uri, feed in self._crawler.settings.getdict("FEEDS").items():
             if (path := Path(uri)).is_file():
                 options = context.feed_defaults | feed | feed.get("item_export_kwargs", {})
-                title, url = (context.run.secrets.hide(as_text(options.get(name))) for name in ("title", "self"))
+                title, url = (context.run.secrets.hide(as_text(options.get(name))) for name in ("title", "self_link"))
                 selection = json.dumps([options.get("only") or "pages", as_text(options.get("filter"))])
                 yield Output(portable_path(path), feed["format"], title, url, selection)

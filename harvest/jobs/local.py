@@ -14,27 +14,33 @@ from harvest.jobs.attempts import Result, Task
 
 _COMPONENT_TABLES = ("EXTENSIONS", "DOWNLOADER_MIDDLEWARES", "SPIDER_MIDDLEWARES", "ITEM_PIPELINES", "FEED_EXPORTERS")
 _COMPONENTS = ("SCHEDULER", "DOWNLOADER", "LOG_FORMATTER", "ITEM_PROCESSOR", "STATS_CLASS", "ASYNCIO_EVENT_LOOP")
+_LATE_IMPORTS = {
+    "any": ("twisted.internet.asyncioreactor", "filelock", "_strptime", "nh3"),
+    "search": ("dateparser.date",),
+    "feed": ("feedparser",),
+    "merge": ("dateparser.date", "feedparser"),
+    "site": (),
+}
 
 
 @cache
 def _preload(spider: str) -> None:
     """Import what the crawl will, which takes many times as long as a small job. The job reports what is amiss."""
     from scrapy.spiderloader import get_spider_loader
-    from scrapy.utils.misc import load_object, walk_modules_iter
+    from scrapy.utils.misc import load_object
 
     from harvest.jobs.worker import project_settings
 
     with suppress(Exception):
         settings = project_settings()
         get_spider_loader(settings).load(spider).update_settings(settings)
-        for package in ("scrapy.commands", settings["COMMANDS_MODULE"]):
-            list(walk_modules_iter(package))
         paths = [settings[name] for name in _COMPONENTS]
         for table in map(settings.getwithbase, _COMPONENT_TABLES):
             paths += [value if isinstance(value, str) else key for key, value in table.items() if value is not None]
         for path in filter(None, [*paths, settings.getwithbase("DOWNLOAD_HANDLERS")["http"]]):
             load_object(path)
-        import_module("twisted.internet.asyncioreactor")
+        for module in (*_LATE_IMPORTS["any"], *_LATE_IMPORTS[spider]):
+            import_module(module)
     # Or each job's collector would copy the pages that it shares with the others.
     gc.freeze()
 

@@ -8,13 +8,15 @@ import subprocess
 import sys
 import time
 import traceback
+from argparse import ArgumentParser
 from pathlib import Path
 
-from scrapy import cmdline
+from scrapy.crawler import AsyncCrawlerProcess
 from scrapy.settings import Settings
 from scrapy.utils.project import get_project_settings
 
 from harvest.arguments import Given
+from harvest.commands.crawl import Command
 from harvest.config.secrets import Secrets
 from harvest.errors import HarvestError
 from harvest.jobs.attempts import Output, Result, Task
@@ -69,21 +71,11 @@ def _crawl(task: Task, result_file: Path, log: Path) -> str:
     settings = project_settings()
     settings["EXTENSIONS"][JobExtension] = 1000
     settings.setdict({RESULT_SETTING: str(result_file), "LOG_FILE": str(log)}, "cmdline")
-    words = [
-        "harvest",
-        "crawl",
-        task.spider,
-        f"-aconfig={task.config}",
-        *(f"-O{each}" for each in task.default_outputs),
-    ]
+    words = [task.spider, f"-aconfig={task.config}", *(f"-O{each}" for each in task.default_outputs)]
     # The config's own state may hold a ${NAME}, which only the spider can hide.
     words += [f"-astate={task.state}"] if task.state and "${" not in task.state else []
     logging.getLogger("harvest").addHandler(line := _OutcomeLine())
-    status: object = 0
-    try:
-        cmdline.execute(words, settings)
-    except SystemExit as ending:
-        status = ending.code
+    status = _run_crawl_command(words, settings)
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)
     if status:
@@ -92,6 +84,21 @@ def _crawl(task: Task, result_file: Path, log: Path) -> str:
     result.summary = line.text
     result.save(result_file)
     return ""
+
+
+def _run_crawl_command(words: list[str], settings: Settings) -> object:
+    """Its exit status. scrapy.cmdline would first search every installed package for commands."""
+    command, parser = Command(), ArgumentParser()
+    command.settings = settings
+    command.add_options(parser)
+    options, names = parser.parse_known_args(words)
+    try:
+        command.process_options(names, options)
+    except SystemExit as refusal:
+        return refusal.code
+    command.crawler_process = AsyncCrawlerProcess(settings)
+    command.run(names, options)
+    return command.exitcode
 
 
 def _follow_up(task: Task, result: Result, result_file: Path) -> None:
