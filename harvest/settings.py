@@ -10,7 +10,6 @@ ASYNCIO_EVENT_LOOP = "uvloop.Loop"
 # Both would listen on a port and run Python code sent to it.
 TELNETCONSOLE_ENABLED = False
 REMOTE_CONTROL_ENABLED = False
-COOKIES_ENABLED = False
 ROBOTSTXT_OBEY = True
 DOWNLOAD_VERIFY_CERTIFICATES = True
 

@@ -13,6 +13,7 @@ from scrapy.commands import crawl
 from scrapy.exceptions import UsageError
 from scrapy.settings import BaseSettings
 
+from harvest.components.internals import create_crawler
 from harvest.components.outcome import Outcome
 from harvest.errors import ConfigError, HarvestError, suggest
 
@@ -80,7 +81,7 @@ class Command(crawl.Command):
         spiders = process.spider_loader.list()
         if len(args) != 1 or args[0] not in spiders:
             raise ConfigError(f"name one spider, and give its arguments with -a; {suggest(' '.join(args), spiders)}")
-        crawler = self._create_crawler(args[0])
+        crawler = create_crawler(self, args[0])
         crawler.signals.connect(_collect_garbage_less_often, signals.spider_opened)
         running = process.crawl(crawler, **arguments)
         process.start()

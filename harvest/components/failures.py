@@ -8,7 +8,11 @@ class Unfetchable(IgnoreRequest):
 
 
 class Disallowed(Unfetchable):
-    """robots.txt forbids the URL."""
+    """The URL may not be asked for: robots.txt forbids it, unless a subclass says otherwise."""
+
+
+class Harmful(Disallowed):
+    """The run has credentials, and the request looks as if it logs out or changes something."""
 
 
 class RobotsUnavailable(IgnoreRequest):

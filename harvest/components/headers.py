@@ -1,31 +1,47 @@
-"""A config's [headers], which may hold secrets and so go to its own site alone."""
+"""A config's [headers] and HTTP Basic credentials, which go to the site's own origin alone."""
 
 from typing import Self
 
 from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
+from w3lib.http import basic_auth_header
 
 from harvest.components.context import context_of
-from harvest.extract.urls import authority_of, origin_of
+from harvest.components.meta import WITHOUT_BASIC
+from harvest.components.stack import has_siteless_httpauth
+from harvest.errors import ConfigError
+from harvest.extract.urls import origin_of
 
 
 class SiteHeadersMiddleware:
-    def __init__(self, url: str, headers: dict[str, str]) -> None:
-        self._origins = {origin_of(url).lower(), f"https://{authority_of(url).lower()}"}
-        self._headers = headers
+    def __init__(self, origins: frozenset[str], headers: dict[str, str]) -> None:
+        self._origins = origins
+        self.headers = headers
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        run = context_of(crawler).run
-        if not run.headers:
+        run, settings = context_of(crawler).run, crawler.settings
+        headers = {}
+        run.secrets.add(str(settings["HTTPAUTH_PASS"] or ""), "[password]")
+        if run.login and run.login.is_basic:
+            headers["Authorization"] = basic_auth_header(run.login.user, run.login.password, "utf-8").decode()
+        elif has_siteless_httpauth(settings):
+            if not run.start_url:
+                raise ConfigError("HTTPAUTH_USER needs HTTPAUTH_DOMAIN here, as this run has no site of its own")
+            user, password = (str(settings[name] or "") for name in ("HTTPAUTH_USER", "HTTPAUTH_PASS"))
+            headers["Authorization"] = basic_auth_header(user, password, "utf-8").decode()
+        if not (headers := headers | run.headers):
             raise NotConfigured
-        return cls(run.start_url, run.headers)
+        return cls(run.site_origins, headers)
+
+    def is_own(self, url: str) -> bool:
+        return origin_of(url).lower() in self._origins
 
     def process_request(self, request: Request) -> None:
-        is_own = origin_of(request.url).lower() in self._origins
-        for name, value in self._headers.items():
-            if is_own:
+        is_own = self.is_own(request.url)
+        for name, value in self.headers.items():
+            if is_own and not (name == "Authorization" and request.meta.get(WITHOUT_BASIC)):
                 request.headers[name] = value
             else:
                 request.headers.pop(name, None)

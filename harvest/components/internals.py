@@ -1,18 +1,40 @@
 """Every private name of Scrapy that harvest uses. A new release of Scrapy is checked against this module."""
 
+import ssl
+
 from scrapy import Request
+from scrapy.commands import BaseRunSpiderCommand
 from scrapy.core.downloader import Downloader
 from scrapy.crawler import Crawler
+from scrapy.downloadermiddlewares.redirect import RedirectMiddleware
 from scrapy.http import Response
+from scrapy.settings import BaseSettings
+from scrapy.utils import _download_handlers
 from scrapy.utils._compression import _DecompressionMaxSizeExceeded
 
 DecompressionLimitError = _DecompressionMaxSizeExceeded
+check_stop_download = _download_handlers.check_stop_download
+
+
+def tls_context(settings: BaseSettings) -> ssl.SSLContext:
+    from scrapy.utils.ssl import _make_ssl_context
+
+    return _make_ssl_context(settings)
+
+
+def create_crawler(command: BaseRunSpiderCommand, spider_name: str) -> Crawler:
+    return command._create_crawler(spider_name)
 
 
 def wake_engine(crawler: Crawler) -> None:
     """Have the engine ask the scheduler for requests now. By itself it does so only every five seconds."""
     if slot := crawler.engine._slot:
         slot.nextcall.schedule()
+
+
+class RefererlessRedirects(RedirectMiddleware):
+    def _engine_started(self) -> None:
+        """Scrapy's would warn on every run that there is no RefererMiddleware."""
 
 
 class SlotlessDownloader(Downloader):

@@ -9,6 +9,9 @@ TRUSTED = "harvest_trusted"  # the user named this host, so it may have a privat
 START = "harvest_start"  # the start URL or a redirect from it, whose cookies stay for the whole crawl
 START_COOKIES = "harvest_start_cookies"  # the start URL sets cookies, so a process that lacks them fetches it first
 GUARDED = "harvest_guarded"  # a page gave this URL, so with credentials it is refused if it looks harmful
+FIRST_BYTES = "harvest_first_bytes"  # this many bytes of the body are enough
+LOGIN_STEP = "harvest_login_step"  # a request of the login itself, which does not wait for it
+WITHOUT_BASIC = "harvest_without_basic"  # to learn whether a page needs the HTTP Basic credentials
 
 # What the components found
 SET_COOKIES = "harvest_set_cookies"  # this answer, or an earlier one of its redirect chain, set cookies that are kept

@@ -14,6 +14,7 @@ from scrapy.crawler import Crawler
 from twisted.python.failure import Failure
 
 from harvest.components.context import context_of
+from harvest.components.downloader import PoliteDownloader
 from harvest.errors import HarvestError
 from harvest.items import Hit, Resource
 
@@ -65,8 +66,14 @@ class Outcome:
         if self._crawler.engine.running and self._crawler.engine.spider:
             await self._crawler.engine.close_spider_async(reason="failed")
 
+    @property
+    def _has_harvest_spider(self) -> bool:
+        """Those judge their own failed requests."""
+        return isinstance(self._crawler.engine.downloader, PoliteDownloader)
+
     def interrupt(self) -> None:
-        getattr(self._crawler.engine.downloader, "interrupt", lambda: None)()
+        if isinstance(downloader := self._crawler.engine.downloader, PoliteDownloader):
+            downloader.interrupt()
         while self.on_interrupt:
             self.on_interrupt.pop()()
 
@@ -98,7 +105,7 @@ class Outcome:
         if reason != "finished" and not self.error:
             advice = context_of(self._crawler).advice_when_stopped
             self.error = HarvestError(f"stopped before the end ({reason}){advice and f'; {advice}'}")
-        elif not self.counts and stats.get_value("downloader/exception_count"):
+        elif not self.counts and stats.get_value("downloader/exception_count") and not self._has_harvest_spider:
             self.error = self.error or HarvestError("requests failed and nothing was scraped")
         try:
             for publish in self._publishers:

@@ -2,27 +2,30 @@
 
 import asyncio
 import shutil
-import time
 from contextlib import AsyncExitStack, suppress
+from functools import partial
+from typing import Any
+from urllib.parse import urlsplit
 
 from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import HtmlResponse, Response
 
-from harvest.components.failures import Interrupted, Unfetchable, describe
-from harvest.components.meta import PART_OF_PAGE
+from harvest.components.context import context_of
+from harvest.components.cookies import CookiesMiddleware
+from harvest.components.failures import Interrupted, Unfetchable
 from harvest.components.outcome import outcome_of
-from harvest.components.renderer import Rendered, is_refusal
+from harvest.components.renderer import Rendered
 from harvest.errors import ConfigError, HarvestError
-from harvest.extract.urls import is_web_url
+from harvest.extract.urls import authority_of
 
 try:
-    from playwright.async_api import Browser, BrowserContext, Error, Page, Route, async_playwright
+    from playwright.async_api import Browser, BrowserContext, Error, async_playwright
+
+    from harvest.components.chromium_tab import Tab
 except ImportError:
     raise ConfigError("render=playwright needs Playwright; install harvest with its playwright extra") from None
 
-QUIET_TIME = 0.5
-MAX_SETTLING_TIME = 10
 MAX_TABS = 4
 
 _NAMES = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome")
@@ -30,7 +33,6 @@ _FLAGS = [
     *("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"),
     *("--disable-component-update", "--disable-sync", "--host-resolver-rules=MAP * ~NOTFOUND"),
 ]
-_CACHED_TYPES = {"script", "stylesheet"}
 _MAX_CACHE_SIZE = 50_000_000
 
 
@@ -46,6 +48,7 @@ class PlaywrightRenderer:
         self._launch: asyncio.Task[Browser] | None = None
         self._tabs = asyncio.Semaphore(MAX_TABS)
         self._cache: dict[str, Response] = {}
+        self._cache_size = 0
 
     async def _start(self) -> Browser:
         try:
@@ -67,7 +70,7 @@ class PlaywrightRenderer:
                 context = await browser.new_context(user_agent=agent, service_workers="block")
                 exits.push_async_callback(self._close_quietly, context)
                 async with asyncio.timeout(timeout):
-                    return await self._load(await context.new_page(), response)
+                    return await self._load(context, response)
             except TimeoutError:
                 raise Unfetchable(f"rendering took longer than {timeout:g} s (the limit is DOWNLOAD_TIMEOUT)") from None
             except Error as error:
@@ -80,62 +83,30 @@ class PlaywrightRenderer:
         if not self._crawler.crawling or outcome_of(self._crawler).error:
             raise Interrupted
 
-    async def _load(self, page: Page, response: HtmlResponse) -> Rendered:
-        pending = 0
-        is_served = False
-        unanswered: dict[str, str | None] = {}
+    async def _load(self, context: BrowserContext, response: HtmlResponse) -> Rendered:
+        middleware = self._crawler.get_downloader_middleware(CookiesMiddleware)
+        # A script may read a token from a cookie that an earlier page has set.
+        for cookie in middleware.cookies_for(response.url) if middleware else ():
+            with suppress(Error, UnicodeError):
+                if not cookie.is_http_only:
+                    name, value, domain = cookie.name.decode(), cookie.value.decode(), urlsplit(response.url).hostname
+                    place: Any = {"domain": domain, "path": cookie.path, "secure": cookie.is_secure}
+                    await context.add_cookies([{"name": name, "value": value} | place])
+        page = await context.new_page()
+        tab = Tab(page, await context.new_cdp_session(page), response, partial(self._download, response.url))
+        return await tab.load(self._check_running)
 
-        async def answer(route: Route) -> None:
-            nonlocal pending, is_served
-            pending += 1
-            with suppress(Error):
-                if not route.request.is_navigation_request():
-                    unanswered[route.request.url] = f"no answer within {MAX_SETTLING_TIME} s"
-                    unanswered[route.request.url] = await self._relay(route)
-                elif is_served:
-                    # 204 leaves the page as it is: frames and script redirects would escape the scope.
-                    await route.fulfill(status=204)
-                else:
-                    is_served = True
-                    cookies = b"\n".join(response.headers.getlist("Set-Cookie")).decode("latin-1")
-                    headers = {"Set-Cookie": cookies} if cookies else {}
-                    await route.fulfill(body=response.text, content_type="text/html; charset=utf-8", headers=headers)
-            pending -= 1
-
-        await page.context.route("**/*", answer)
-        await page.goto(response.url, wait_until="commit", timeout=0)
-        html, give_up = None, time.monotonic() + MAX_SETTLING_TIME
-        while True:
-            await asyncio.sleep(QUIET_TIME)
-            self._check_running()
-            earlier, html = html, await page.content()
-            is_loaded = await page.evaluate("document.readyState") != "loading"
-            if is_loaded and ((html == earlier and not pending) or time.monotonic() > give_up):
-                return Rendered(html, [(url, why) for url, why in unanswered.items() if why])
-
-    async def _relay(self, route: Route) -> str | None:
-        """Why the script got nothing, if it did."""
-        asked = route.request
-        if asked.resource_type not in {*_CACHED_TYPES, "xhr", "fetch"} or not is_web_url(asked.url):
-            await route.abort()
-            return None
-        response = self._cache.get(asked.url)
-        if response is None:
-            meta = {PART_OF_PAGE: True}
-            request = Request(
-                asked.url, method=asked.method, body=asked.post_data_buffer, headers=asked.headers, meta=meta
-            )
-            try:
-                response = await self._crawler.engine.download_async(request)
-            except Exception as error:
-                await route.abort()
-                return None if asked.resource_type == "stylesheet" else describe(error)
-            has_room = sum(len(each.body) for each in self._cache.values()) < _MAX_CACHE_SIZE
-            if asked.resource_type in _CACHED_TYPES and response.status == 200 and has_room:
-                self._cache[asked.url] = response
-        headers = {str(k): v for k, v in response.headers.to_unicode_dict().items() if k.lower() != "content-length"}
-        await route.fulfill(status=response.status, headers=headers, body=response.body)
-        return f"HTTP {response.status}" if is_refusal(response.status) else None
+    async def _download(self, page_url: str, request: Request, is_shared: bool) -> Response:
+        if is_shared and request.url in self._cache:
+            return self._cache[request.url]
+        if context_of(self._crawler).run.has_credentials and authority_of(request.url) != authority_of(page_url):
+            # A browser would send the site's cookies to its other ports and subdomains.
+            request.headers.pop("Cookie", None)
+        response = await self._crawler.engine.download_async(request)
+        if is_shared and response.status == 200 and self._cache_size < _MAX_CACHE_SIZE:
+            self._cache[request.url] = response
+            self._cache_size += len(response.body)
+        return response
 
     @staticmethod
     async def _close_quietly(context: BrowserContext) -> None:

@@ -39,6 +39,7 @@ class LocalTurns:
 class Host:
     name: str
     slots: asyncio.Semaphore
+    delay: float | None
     queue: asyncio.Lock = field(default_factory=asyncio.Lock)
     latency: float = 0
     crawl_delay: float = 0
@@ -54,15 +55,17 @@ class Politeness:
         self._delay = delay
         self._hosts: dict[str, Host] = {}
 
-    def host(self, name: str) -> Host:
+    def host(self, name: str, concurrency: int | None = None, delay: float | None = None) -> Host:
+        """The limits that are given when a host is first met replace the run's."""
         if name not in self._hosts:
-            self._hosts[name] = Host(name, asyncio.Semaphore(self.concurrency))
+            slots = asyncio.Semaphore(concurrency or self.concurrency)
+            self._hosts[name] = Host(name, slots, self._delay if delay is None else delay)
         return self._hosts[name]
 
     async def wait_for_turn(self, host: Host, *, is_part_of_page: bool = False) -> None:
         """A rendered page's scripts come without a delay of ours, as they would for any browser."""
         adaptive = min(max(host.latency, MIN_ADAPTIVE_DELAY), MAX_ADAPTIVE_DELAY)
-        delay = 0 if is_part_of_page else adaptive if self._delay is None else self._delay
+        delay = 0 if is_part_of_page else adaptive if host.delay is None else host.delay
         async with host.queue:
             while wait := self.turns.claim_turn(host.name, max(delay, host.crawl_delay)):
                 await asyncio.sleep(wait)

@@ -1,14 +1,23 @@
 """Redirects for the requests that do not go through a frontier."""
 
+import string
+from urllib.parse import quote
+
 from scrapy import Request
-from scrapy.downloadermiddlewares import redirect
 from scrapy.http import Response
 
+from harvest.components.internals import RefererlessRedirects
+from harvest.extract.urls import join
 
-class RedirectMiddleware(redirect.RedirectMiddleware):
-    def handle_referer(self, request: Request, response: Response) -> None:
-        """harvest sends no Referer. Scrapy's own middleware warns of that on every run."""
-        request.headers.pop("Referer", None)
 
-    def _engine_started(self) -> None:
-        pass
+class RedirectMiddleware(RefererlessRedirects):
+    """Resolves the target by the WHATWG rules. One that is malformed leaves the redirect as the answer."""
+
+    def process_response(self, request: Request, response: Response) -> Request | Response:  # type: ignore[override]
+        if request.meta.get("dont_redirect") or not (location := response.headers.get(b"Location")):
+            return response
+        if not (target := join(request.url, quote(location, safe=string.punctuation))):
+            return response
+        response.headers[b"Location"] = target
+        result: Request | Response = super().process_response(request, response)
+        return result

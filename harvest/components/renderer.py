@@ -4,6 +4,22 @@ from typing import NamedTuple, Protocol
 
 from scrapy.http import HtmlResponse
 
+# The page as it is shown, with each open shadow root in its host's place. In the JavaScript that Splash knows.
+PAGE_HTML = """(function () {
+  var root = document.documentElement, inert = document.implementation.createHTMLDocument('');
+  function shown(node) {
+    var copy = inert.importNode(node, false);
+    var assigned = node.assignedNodes ? node.assignedNodes() : [];
+    var children = assigned.length ? assigned : (node.shadowRoot || node).childNodes;
+    for (var i = 0; i < children.length; i++) copy.appendChild(shown(children[i]));
+    return copy;
+  }
+  if (!root) return '';
+  var hasShadows = [].some.call(document.querySelectorAll('*'), function (each) { return each.shadowRoot; });
+  var doctype = document.doctype ? new XMLSerializer().serializeToString(document.doctype) : '';
+  return doctype + (hasShadows ? shown(root) : root).outerHTML;
+})()"""
+
 
 class Rendered(NamedTuple):
     html: str

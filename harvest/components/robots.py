@@ -1,21 +1,40 @@
 """robots.txt by RFC 9309. Scrapy's middleware allows everything when the file answers 503, and obeys a 404's body."""
 
 import asyncio
+import re
 import time
 from typing import Self
 
 from protego import Protego
-from scrapy import Request
+from scrapy import Request, signals
 from scrapy.crawler import Crawler
 from scrapy.exceptions import IgnoreRequest, NotConfigured
+from scrapy.robotstxt import ProtegoRobotParser
 
 from harvest.components.context import context_of
-from harvest.components.failures import Disallowed, RobotsUnavailable, describe
+from harvest.components.failures import Disallowed, Harmful, RobotsUnavailable, describe
+from harvest.components.meta import FIRST_BYTES
 from harvest.extract.urls import authority_of, origin_of
 
 MAX_SIZE = 512 * 1024
 MAX_CRAWL_DELAY = 300
 MAX_AGE = 24 * 3600
+
+_MAX_UNPACKED_SIZE = 64_000_000
+_AGENT_VERSION = re.compile(rb"^([ \t]*user[- ]?agent[ \t]*:[ \t]*[^\s/#]+)/.*", re.IGNORECASE | re.MULTILINE)
+
+
+def robots_request(origin: str) -> Request:
+    """Only the file's start is read, and the start of a compressed body might not unpack."""
+    meta = {"dont_obey_robotstxt": True, "dont_merge_cookies": True}
+    limits = {FIRST_BYTES: MAX_SIZE, "download_maxsize": _MAX_UNPACKED_SIZE, "download_warnsize": 0}
+    return Request(f"{origin}/robots.txt", headers={"Accept-Encoding": "identity"}, meta=meta | limits)
+
+
+def _readable_part(body: bytes) -> bytes:
+    """Whole lines up to the limit, with each agent named without its version."""
+    lines = body[:MAX_SIZE].removeprefix(b"\xef\xbb\xbf").splitlines()
+    return _AGENT_VERSION.sub(rb"\1", b"\n".join(lines[:-1] if len(body) > MAX_SIZE else lines))
 
 
 class RobotsMiddleware:
@@ -35,6 +54,7 @@ class RobotsMiddleware:
             return
         rules = await self.rules_for(request.url)
         if rules and not rules.can_fetch(request.url, self._agent):
+            self._crawler.stats.inc_value("robotstxt/forbidden")
             raise Disallowed(f"forbidden by {origin_of(request.url)}/robots.txt (its owner can say obey_robots=no)")
 
     async def rules_for(self, url: str) -> Protego | None:
@@ -45,21 +65,27 @@ class RobotsMiddleware:
         if task.done() and (error := task.exception()):
             # Raised afresh, or its traceback would grow with every URL of the host.
             raise error.with_traceback(None)
-        return await task
+        return task.result() if task.done() else await asyncio.shield(task)
 
     async def _fetch(self, origin: str) -> Protego | None:
-        url = f"{origin}/robots.txt"
+        request = robots_request(origin)
+        url, stats = request.url, self._crawler.stats
+        stats.inc_value("robotstxt/request_count")
         try:
-            response = await self._crawler.engine.download_async(Request(url, meta={"dont_obey_robotstxt": True}))
+            response = await self._crawler.engine.download_async(request)
         except Exception as error:
-            if type(error) is IgnoreRequest and "redirections" in str(error):
+            if isinstance(error, Harmful) or (type(error) is IgnoreRequest and "redirections" in str(error)):
                 return None
             raise RobotsUnavailable(f"{describe(error)} (asking for {url})") from error
+        stats.inc_value("robotstxt/response_count")
+        stats.inc_value(f"robotstxt/response_status_count/{response.status}")
         if response.status >= 500 or response.status == 429:
             raise RobotsUnavailable(f"{url} answered HTTP {response.status}, so nothing may be fetched")
         if response.status >= 300:
             return None
-        rules = Protego.parse(response.body[:MAX_SIZE].decode("utf-8-sig", errors="replace"))
+        parser = ProtegoRobotParser.from_crawler(self._crawler, _readable_part(response.body))
+        await self._crawler.signals.send_catch_log_async(signals.robots_parsed, robotparser=parser, request=request)
+        rules: Protego = parser.rp
         if delay := rules.crawl_delay(self._agent):
             if not 0 <= delay <= MAX_CRAWL_DELAY:
                 raise RobotsUnavailable(f"{url} asks for a Crawl-delay of {delay:g} s; the limit is {MAX_CRAWL_DELAY}")

@@ -1,21 +1,32 @@
 """The download stack of harvest's spiders, in whichever project they run."""
 
+import logging
+import re
 from collections.abc import Callable
 from typing import Any
 
-from scrapy.settings import BaseSettings
+from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings
 
 from harvest import __version__
 from harvest.aliases import current_path
 from harvest.arguments import one_of, seconds, whole_number, yes_or_no
+from harvest.components import stock
 from harvest.errors import ConfigError
+
+logger = logging.getLogger("harvest")
 
 # Above Scrapy's defaults and below a project's settings
 BELOW_PROJECT = 5
 
+_HANDLER = "harvest.components.handler.HttpHandler"
+_HANDLERS = {"http": _HANDLER, "https": _HANDLER, **dict.fromkeys(("file", "data", "ftp", "s3"))}
+_OVERRULED = "HARVEST_OVERRULED"  # which of REQUIRED the project had set otherwise
+
 DEFAULTS: dict[str, Any] = {
     "USER_AGENT": f"harvest/{__version__} (site crawler; obeys robots.txt)",
     "DEFAULT_REQUEST_HEADERS": {"Accept": "text/html,application/xhtml+xml,*/*;q=0.8", "Accept-Language": None},
+    "CONCURRENT_REQUESTS": 0,  # the frontier's window is the limit
+    "HTTPCACHE_IGNORE_HTTP_CODES": [304],  # it answers only the request that it came for
     "DOWNLOAD_MAXSIZE": 10_000_000,
     "DOWNLOAD_TIMEOUT": 30,
     "REDIRECT_MAX_TIMES": 10,
@@ -31,10 +42,15 @@ DEFAULTS: dict[str, Any] = {
     "HARVEST_PRIVATE_ADDRESSES": "auto",
     "HARVEST_LEASE_TIMEOUT": 15,
     "DOWNLOADER_MIDDLEWARES": {
+        "harvest.components.guard.GuardMiddleware": 90,
         "harvest.components.robots.RobotsMiddleware": 100,
         "harvest.components.headers.SiteHeadersMiddleware": 510,
+        "harvest.components.redaction.RedactionMiddleware": 530,
         "harvest.components.rendering.RenderMiddleware": 540,
+        "harvest.components.login.FormLoginMiddleware": 545,
+        "harvest.components.login.BasicLoginMiddleware": 546,
         "harvest.components.redirects.RedirectMiddleware": 600,
+        "harvest.components.cookies.CookiesMiddleware": 700,
     },
 }
 
@@ -43,32 +59,37 @@ REQUIRED: dict[str, Any] = {
     "SCHEDULER": "harvest.components.scheduler.FrontierScheduler",
     "DOWNLOADER": "harvest.components.downloader.PoliteDownloader",
     "CONCURRENT_ITEMS": 1,
-    "CONCURRENT_REQUESTS": 0,  # the frontier's window is the limit
-    "DOWNLOAD_HANDLERS": {
-        **dict.fromkeys(("http", "https"), "harvest.components.handler.HttpHandler"),
-        **dict.fromkeys(("file", "data", "ftp", "s3")),
-    },
 }
 
-# The stock components that stay. The others are replaced or of no use, and some are slow to import, which Scrapy
-# does even for a component that is set to None.
-_STOCK = {
-    "SPIDER_MIDDLEWARES_BASE": set(),
-    "EXTENSIONS_BASE": {"CoreStats", "CloseSpider"},
-    "DOWNLOADER_MIDDLEWARES_BASE": {
-        *("HttpAuthMiddleware", "DefaultHeadersMiddleware", "UserAgentMiddleware", "RetryMiddleware"),
-        *("HttpCompressionMiddleware", "HttpProxyMiddleware", "HttpCacheMiddleware"),
-    },
-}
+
+def _slots(value: Any) -> dict[str, dict[str, Any]]:
+    slots = BaseSettings({"slots": value}).getdict("slots")
+    if not all(isinstance(slot, dict) for slot in slots.values()):
+        raise ValueError('each slot is a table, as in {"example.org": {"concurrency": 1, "delay": 2}}')
+    parsers = {"concurrency": whole_number(1), "delay": seconds}
+    return {
+        name: slot | {key: parsers[key](slot[key]) for key in parsers.keys() & slot} for name, slot in slots.items()
+    }
 
 
 _CHECKED: dict[str, Callable[[Any], object]] = {
     **dict.fromkeys(("DOWNLOAD_MAXSIZE", "REDIRECT_MAX_TIMES", "RETRY_TIMES"), whole_number(0)),
     **dict.fromkeys(("HARVEST_LEASE_TIMEOUT", "CONCURRENT_REQUESTS_PER_DOMAIN"), whole_number(1)),
     **dict.fromkeys(("DOWNLOAD_TIMEOUT", "DOWNLOAD_DELAY"), seconds),
+    **dict.fromkeys(("CONCURRENT_REQUESTS", "MEMUSAGE_LIMIT_MB", "DOWNLOAD_WARNSIZE"), whole_number(0)),
+    "DOWNLOAD_SLOTS": _slots,
     "HARVEST_PRIVATE_ADDRESSES": one_of(("auto", "refuse", "allow")),
     **dict.fromkeys(("DOWNLOAD_VERIFY_CERTIFICATES", "COOKIES_ENABLED", "ROBOTSTXT_OBEY"), yes_or_no),
 }
+
+
+def is_set(settings: BaseSettings, name: str) -> bool:
+    """By the user or a spider, and not merely by a default."""
+    return (settings.getpriority(name) or 0) > BELOW_PROJECT
+
+
+def has_siteless_httpauth(settings: BaseSettings) -> bool:
+    return bool(settings["HTTPAUTH_USER"] or settings["HTTPAUTH_PASS"]) and not is_set(settings, "HTTPAUTH_DOMAIN")
 
 
 def check(settings: BaseSettings) -> None:
@@ -78,7 +99,18 @@ def check(settings: BaseSettings) -> None:
             value = parse(settings[name])
         except ValueError as error:
             raise ConfigError(f"{name}: {error}") from error
-        settings.set(name, value, settings.getpriority(name) or 0)
+        if not settings.frozen:
+            settings.set(name, value, settings.getpriority(name) or 0)
+    if not settings.frozen:
+        # Once more, now that a spider's custom_settings are in.
+        _select_stock(settings)
+    has_own_handler = all(settings["DOWNLOAD_HANDLERS"][scheme] == _HANDLER for scheme in ("http", "https"))
+    reasons = stock.idle_settings(settings, has_own_handler=has_own_handler)
+    reasons |= dict.fromkeys(settings.getlist(_OVERRULED), "harvest's spiders need their own")
+    if not has_own_handler and settings["HARVEST_PRIVATE_ADDRESSES"] != "allow":
+        reasons["HARVEST_PRIVATE_ADDRESSES"] = "the project's DOWNLOAD_HANDLERS reach any address; set it to allow"
+    for name, reason in reasons.items():
+        logger.warning("%s has no effect: %s", name, reason)
 
 
 def merge(settings: BaseSettings, values: dict[str, Any], priority: int | str) -> None:
@@ -95,7 +127,33 @@ def install(settings: BaseSettings) -> None:
     for path in [path for path in settings["EXTENSIONS"] if isinstance(path, str) and current_path(path) != path]:
         settings["EXTENSIONS"].set(current_path(path), settings["EXTENSIONS"].pop(path), "project")
     merge(settings, DEFAULTS, BELOW_PROJECT)
+    # Without a reactor, Scrapy enters its own handler at a project's priority.
+    priority = BELOW_PROJECT if settings.getbool("TWISTED_REACTOR_ENABLED") else "project"
+    for scheme, handler in _HANDLERS.items():
+        settings["DOWNLOAD_HANDLERS"].setdefault(scheme, handler, priority)
+    from_project = [name for name in REQUIRED if settings.getpriority(name) == SETTINGS_PRIORITIES["project"]]
+    if overruled := [name for name in from_project if str(settings[name]) != str(REQUIRED[name])]:
+        settings.set(_OVERRULED, overruled, "spider")
     merge(settings, REQUIRED, "spider")
-    for table, kept in _STOCK.items():
-        for path in [path for path in settings[table] if path.rpartition(".")[2] not in kept]:
-            del settings[table][path]
+    _select_stock(settings)
+    logging.getLogger("scrapy.crawler").addFilter(_hide_password)
+
+
+def _select_stock(settings: BaseSettings) -> None:
+    wanted = {
+        # These two are slow to import.
+        "TelnetConsole": settings.getbool("TELNETCONSOLE_ENABLED"),
+        "RemoteControl": settings.getbool("REMOTE_CONTROL_ENABLED"),
+        # It would add a handler to the calling program's log.
+        "LogCount": not settings.getbool("HARVEST_EMBEDDED"),
+        # Without a domain it refuses to start, and SiteHeadersMiddleware takes the site's own origin.
+        "HttpAuthMiddleware": not has_siteless_httpauth(settings),
+    }
+    stock.select(settings, wanted)
+
+
+def _hide_password(record: logging.LogRecord) -> bool:
+    """Scrapy logs every setting that has been changed."""
+    if isinstance(record.args, dict) and isinstance(listing := record.args.get("settings"), str):
+        record.args = {"settings": re.sub(r"('HTTPAUTH_PASS': ).*(?:\n {2,}.*)*", r"\1'[password]',", listing)}
+    return True

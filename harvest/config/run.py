@@ -9,6 +9,7 @@ from harvest.config.login import Login, read_login
 from harvest.config.options import CommonOptions
 from harvest.config.secrets import Secrets
 from harvest.errors import ConfigError
+from harvest.extract.urls import authority_of, normalise, origin_of
 
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 
@@ -33,6 +34,26 @@ class RunConfig:
     @property
     def has_credentials(self) -> bool:
         return bool(self.headers or self.login or self.has_httpauth)
+
+    @property
+    def site_origins(self) -> frozenset[str]:
+        """Where [headers] and HTTP Basic credentials may go."""
+        return _origins_of(self.start_url)
+
+    @property
+    def login_origins(self) -> frozenset[str]:
+        """Where the login form may send the password."""
+        return self.site_origins | _origins_of(self.login.url if self.login else "")
+
+    @property
+    def login_authorities(self) -> frozenset[str]:
+        return frozenset(map(authority_of, self.login_origins))
+
+
+def _origins_of(url: str) -> frozenset[str]:
+    """The URL's own, and the same over https."""
+    plain = normalise(url)
+    return frozenset({origin_of(url).lower(), origin_of(plain), f"https://{authority_of(plain)}"} if plain else ())
 
 
 def _read_headers(config: Config, secrets: Secrets) -> dict[str, str]:

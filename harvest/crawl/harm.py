@@ -47,6 +47,9 @@ class HarmGuard:
         """For a URL that comes without a link: a redirect, a sitemap's entry, a script's request."""
         return _is_harmful_url(url) and not self._is_exempt(url)
 
+    def refuses_request(self, url: str, method: str) -> bool:
+        return (method not in {"GET", "HEAD", "OPTIONS"} or _is_harmful_url(url)) and not self._is_exempt(url)
+
     def _is_exempt(self, url: str) -> bool:
         return any(pattern.found_in(url) for pattern in self._follow)
 
