@@ -32,6 +32,13 @@ def wake_engine(crawler: Crawler) -> None:
         slot.nextcall.schedule()
 
 
+class NestedCrawler(Crawler):
+    """A crawl within another, whose log it shares."""
+
+    def _update_root_log_handler(self) -> None:
+        """Scrapy's would replace the log's handler, and so drop its filters."""
+
+
 class RefererlessRedirects(RedirectMiddleware):
     def _engine_started(self) -> None:
         """Scrapy's would warn on every run that there is no RefererMiddleware."""

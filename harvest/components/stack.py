@@ -107,8 +107,8 @@ def check(settings: BaseSettings) -> None:
     has_own_handler = all(settings["DOWNLOAD_HANDLERS"][scheme] == _HANDLER for scheme in ("http", "https"))
     reasons = stock.idle_settings(settings, has_own_handler=has_own_handler)
     reasons |= dict.fromkeys(settings.getlist(_OVERRULED), "harvest's spiders need their own")
-    if not has_own_handler and settings["HARVEST_PRIVATE_ADDRESSES"] != "allow":
-        reasons["HARVEST_PRIVATE_ADDRESSES"] = "the project's DOWNLOAD_HANDLERS reach any address; set it to allow"
+    if not has_own_handler and settings["HARVEST_PRIVATE_ADDRESSES"] == "refuse":
+        reasons["HARVEST_PRIVATE_ADDRESSES"] = "the project's DOWNLOAD_HANDLERS reach any address"
     for name, reason in reasons.items():
         logger.warning("%s has no effect: %s", name, reason)
 
