@@ -1,6 +1,7 @@
 """A piece of a page, made fit to be shown elsewhere: no scripts, absolute links, pictures that load."""
 
 import re
+from itertools import islice
 
 import nh3
 from turbohtml import Element
@@ -13,6 +14,7 @@ _LATE_SOURCES = ("data-src", "data-lazy-src", "data-original", "data-lazy", "dat
 _SOURCE_SETS = ("data-srcset", "data-lazy-srcset", "srcset")
 _CANDIDATE = re.compile(r"[\s,]*(\S*[^\s,])(?:,+|\s+(?:([\d.]+)[wx])?[^,]*|$)")
 _LANGUAGE = re.compile(r"(?:^|\s)(?:language|lang|highlight)-(?!default|none|text)([\w+#-]+)")
+_MAX_SOURCES = 10
 _PIXEL = 'img[width="1"][height="1"], img[width="0"], img[height="0"]'
 _URL_ATTRIBUTES = ("href", "src", "poster", "cite")
 
@@ -51,7 +53,7 @@ def cleaned(root: Element, base: str) -> str:
     for name in _URL_ATTRIBUTES:
         for element in root.select(f"[{name}]"):
             element.attrs[name] = join(base, element.attr(name) or "")
-    root.strip_tags("span, a:not([href])")
+    root.strip_tags("span, noscript, a:not([href])")
     return _CLEANER.clean(printable(root.inner_html)).strip()
 
 
@@ -70,8 +72,8 @@ def _mend_pictures(root: Element) -> None:
 
 
 def _source_of(image: Element) -> str:
-    picture = image.closest("picture")
-    holders = [image, *(picture.select("source") if picture else ())]
+    before = islice(image.previous_siblings, _MAX_SOURCES)
+    holders = [image, *(each for each in before if isinstance(each, Element) and each.tag == "source")]
     late = [image.attr(name) for name in _LATE_SOURCES]
     sets = [_largest(holder.attr(name) or "") for holder in holders for name in _SOURCE_SETS]
     candidates = ((each or "").strip() for each in (*late, *sets[:2], image.attr("src"), *sets[2:]))

@@ -1,11 +1,21 @@
 """The main content of a page as Markdown."""
 
-from turbohtml import Markdown
+import re
+from itertools import product
+
+from turbohtml import E, Element, Markdown
 
 from harvest.extract.content import main_html
+from harvest.extract.navigation import HEADINGS
 from harvest.extract.text import parse_tree
 
-_STYLE = Markdown(tables=Markdown.Tables(cell_blocks="text"))
+_OUTER_RULES = re.compile(r"\A(?:---\n\n)+|\n\n---\Z")
+_MAX_COVERED_CELLS = 200_000
+_STYLE = Markdown(
+    tables=Markdown.Tables(cell_blocks="text"),
+    # Without their tags, 10<sup>3</sup> would read 103.
+    converters=dict.fromkeys(("sup", "sub"), lambda element, text: text and f"<{element.tag}>{text}</{element.tag}>"),
+)
 
 
 def main_markdown(html: str, url: str) -> str:
@@ -13,4 +23,45 @@ def main_markdown(html: str, url: str) -> str:
 
 
 def as_markdown(html: str) -> str:
-    return parse_tree(f"<body>{html}").to_markdown(_STYLE)
+    tree = parse_tree(f"<body>{html}")
+    for link in tree.select("a[title], img[title]"):
+        del link.attrs["title"]
+    for table in tree.select(f"table:has(pre, table, {HEADINGS})"):
+        _as_blocks(table)
+    for table in tree.select("table:has([colspan], [rowspan])"):
+        _fill_spans(table)
+    for player in tree.select("audio, video"):
+        if source := player if player.attr("src") else player.select_one("source[src]"):
+            player.replace_with(E.a({"href": source.attr("src") or ""}, player.tag))
+    return _OUTER_RULES.sub("", tree.to_markdown(_STYLE))
+
+
+def _as_blocks(table: Element) -> None:
+    """A Markdown cell holds one line, so a table that lays out more is written cell after cell."""
+    for part in [*table.select("caption, thead, tbody, tfoot, tr, th, td"), table]:
+        if part.closest("table") == table:
+            part.wrap_children(Element("div"))
+            part.unwrap()
+
+
+def _fill_spans(table: Element) -> None:
+    """Markdown has no merged cells. Empty ones in their place keep each value under its heading."""
+    covered: set[tuple[int, int]] = set()
+    for row_number, row in enumerate(table.select("tr")):
+        column = 0
+        for cell in row.select("th, td"):
+            while (row_number, column) in covered:
+                cell.insert_before(Element(cell.tag))
+                column += 1
+            height, width = _take_span(cell, "rowspan"), _take_span(cell, "colspan")
+            if 1 < height * width < _MAX_COVERED_CELLS - len(covered):
+                covered.update(product(range(row_number, row_number + height), range(column, column + width)))
+            column += 1
+
+
+def _take_span(cell: Element, name: str) -> int:
+    written = cell.attr(name)
+    if written is None:
+        return 1
+    del cell.attrs[name]
+    return max(int(written), 1) if re.fullmatch(r"\s*[0-9]{1,3}\s*", written) else 1

@@ -1,0 +1,164 @@
+"""Main content, cleaned HTML and Markdown."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from programs import need
+
+from harvest.extract.content import clean_html, main_html
+from harvest.extract.markdown import as_markdown, main_markdown
+from harvest.extract.text import parse_tree, plain_text
+from harvest.formats.markdown import blocks_of, repeated_blocks, without_repeats
+
+URL = "https://example.org/a/page.html"
+PROSE = "".join(
+    f"<p>In year {year} the quince by the wall bore fruit, and the gardeners, who had waited long, made jelly of it.</p>"
+    for year in range(5)
+)
+LINKS = "<ul>" + "".join(f'<li><a href="/{each}">Other {each}</a></li>' for each in range(5)) + "</ul>"
+STRUCTURE = (
+    "<h2>Steps</h2><ol><li>Cut</li><li>Boil</li></ol><h3>Amounts</h3>"
+    "<table><tr><th>Fruit</th><th>kg</th></tr><tr><td>Quince</td><td>2</td></tr></table>"
+    '<div class="highlight-python"><pre>if ripe:\n\n    pick()</pre></div>'
+)
+STRUCTURE_AS_MARKDOWN = (
+    "## Steps\n\n1. Cut\n2. Boil\n\n### Amounts\n\n| Fruit | kg |\n| --- | --- |\n| Quince | 2 |\n\n"
+    "```python\nif ripe:\n\n    pick()\n```"
+)
+ARTICLE = '<meta property="og:type" content="article">'
+
+
+@pytest.mark.parametrize(
+    ("html", "expected"),
+    [
+        ('<a href="../b?x=1#y" onclick="f()">b</a><script>f()</script>', '<a href="https://example.org/b?x=1#y">b</a>'),
+        ('<a href=" JavaScript:f()">b</a>', "<a>b</a>"),
+        ('<img src="data:image/gif;base64,R0" data-src="i.png">', '<img src="https://example.org/a/i.png">'),
+        ('<img srcset="/w,1.png 100w, /w,2.png 900w">', '<img src="https://example.org/w,2.png">'),
+        ('<img src="/blank.gif"><noscript><img src="/i.png"></noscript>', '<img src="https://example.org/i.png">'),
+        ('<picture><source srcset="/i.webp"><img alt="i"></picture>', '<img alt="i" src="https://example.org/i.webp">'),
+        ('<img src="/count.gif" width="1" height="1">', ""),
+        ('<iframe src="//v.test/1" title="Film"></iframe>', '<a href="https://v.test/1">Film</a>'),
+        ("1 &lt; 2 &amp; &lt;b&gt;", "1 &lt; 2 &amp; &lt;b&gt;"),
+    ],
+)
+def test_cleaning(html, expected):
+    assert clean_html(html, URL) == expected
+
+
+@pytest.mark.parametrize("head", ["", ARTICLE])
+@pytest.mark.parametrize(
+    "layout",
+    [
+        "<header>Other site</header><nav>{links}</nav><main>{own}</main><aside>Other words</aside>",
+        "<div class=sideBar>{links}</div><div>{own}</div><div id=footer>Other rights reserved</div>",
+        "<table><tr><td>{links}</td><td>{own}</td></tr></table>",
+        "<div class='page with-sidebar'>{own}<div class=share>{links}</div></div>",
+        "<article>{own}</article><div id=comments><p class=comment>Other opinion</p><form></form></div>",
+    ],
+)
+def test_the_content_is_whole_and_the_rest_is_gone(head, layout):
+    markdown = main_markdown(head + layout.format(links=LINKS, own=f"<h1>Jelly</h1>{PROSE}{STRUCTURE}{PROSE}"), URL)
+    assert STRUCTURE_AS_MARKDOWN in markdown
+    assert (markdown.count("made jelly"), "Other" in markdown) == (10, False)
+
+
+@pytest.mark.parametrize("head", ["", ARTICLE])
+@pytest.mark.parametrize(
+    "control",
+    [
+        '<a class=headerlink href="#s">¶</a>',
+        '<span class="wiki-editsection">[<a href="?section=1">change</a>]</span>',
+        '<span>[<a href="?action=edit&section=1">edit</a>]</span>',
+    ],
+)
+def test_a_manual_keeps_its_lists_of_links_and_loses_its_controls(head, control):
+    markdown = main_markdown(f"{head}<main><h1>Jelly</h1>{PROSE}<h2 id=s>See also{control}</h2>{LINKS}</main>", URL)
+    assert "\n## See also\n\n- [Other 0](https://example.org/0)\n" in markdown
+
+
+@pytest.mark.parametrize("name", ["menus", "footer", "comments", "cookies"])
+def test_a_section_is_not_taken_for_what_it_is_about(name):
+    section = f"<section id={name}><h2>{name.title()}</h2><p>Set them here.</p>{LINKS}</section>"
+    assert "Set them here." in main_html(f"<h1>Manual</h1>{PROSE}{section}", URL)
+
+
+def test_an_article_keeps_its_pictures_and_loses_teasers():
+    figure = "<figure><img data-src=q.jpg><figcaption>A quince</figcaption></figure>"
+    teaser = '<div class=x><a href="/t"><img src=t.jpg>Other stories that you may like</a></div>'
+    html = main_html(f'{ARTICLE}<base href="/b/"><div class=story>{PROSE}{figure}{PROSE}</div>{teaser}', URL)
+    assert (re.findall('src="(.*?)"', html), "Other" in html) == (["https://example.org/b/q.jpg"], False)
+
+
+@pytest.mark.parametrize(
+    ("html", "expected"),
+    [
+        (
+            "<table><tr><th colspan=2>A<th>B<tr><td rowspan=2>1<td>a|b<td>2<tr><td>3<td>4</table>",
+            "| A |  | B |\n| --- | --- | --- |\n| 1 | a\\|b | 2 |\n|  | 3 | 4 |",
+        ),
+        ("<table><tr><td>Example<td><pre>a\nb</pre></table>", "Example\n\n```\na\nb\n```"),
+        ("10<sup>3</sup>", "10<sup>3</sup>"),
+        ("<p># [a](b) &lt;i&gt;", "\\# \\[a\\](b) \\<i>"),
+    ],
+)
+def test_markdown(html, expected):
+    assert as_markdown(html) == expected
+
+
+@pytest.mark.parametrize(
+    ("file", "main"),
+    [("python3.11/html/library/re.html", "div.body"), ("postgresql-doc-15/html/sql-select.html", "div.refentry")],
+)
+def test_a_real_manual_keeps_every_heading_list_table_and_code_block(file, main):
+    path = Path("/usr/share/doc", file)
+    html = need(path.exists() and path.read_text(), path)
+    content, original = parse_tree(main_html(html, URL)), parse_tree(html).select_one(main)
+    for selector in ("h1, h2, h3, h4", "ul, ol, dl", "table", "pre"):
+        assert len(content.select(selector)) == len(original.select(selector))
+    assert not re.search("Previous topic|Prev\\b|¶", content.text)
+
+
+PIECES = [*re.findall("<[^>]*>", STRUCTURE + LINKS), ARTICLE, "<nav>", "<main>", "<h1>", "<div class=menu>", "</div>"]
+PIECES += ["<svg>", "<noscript>", "<img src=x onerror=f()>", "<script>", "<td rowspan=3>", "<frameset>", PROSE, "\0&"]
+
+
+@given(st.lists(st.sampled_from(PIECES), max_size=25).map("".join))
+def test_any_page_gives_content_without_scripts(html):
+    content = main_html(html, URL)
+    assert not parse_tree(content).select("script, [onerror], [href^='/']")
+    assert plain_text(content).count("jelly") == as_markdown(content).count("jelly") <= html.count("jelly")
+
+
+def test_a_manual_is_read_without_loading_the_article_extractor():
+    program = (
+        "import sys; from harvest.extract.markdown import main_markdown; main_markdown('<p>a', 'http://h.test/');"
+        "sys.exit('trafilatura' in sys.modules)"
+    )
+    assert subprocess.run([sys.executable, "-c", program]).returncode == 0
+
+
+def test_what_repeats_across_the_site_is_dropped_but_for_headings_labels_and_code():
+    def own(number):
+        return [
+            f"# Tree {number}",
+            "## Care",
+            f"Water {number}.",
+            "Returns:",
+            "```\nprune()\n\nwait()\n```",
+            f"Done {number}.",
+        ]
+
+    def whole(number):
+        blocks = own(number)
+        blocks.insert(3, "Join the orchard society today and get one free tree each year.")
+        return "\n\n".join(["# Orchard", f"[Next](https://h.test/{number})", *blocks, "## Contact", "Write to us."])
+
+    pages = [whole(number) for number in range(5)]
+    assert without_repeats(blocks_of(pages[1]), repeated_blocks(pages)) == own(1)
+    assert not repeated_blocks(pages[:4])

@@ -1,0 +1,205 @@
+"""Scrapy's feed options and storages, appending, and what a killed or failed run leaves behind."""
+
+import csv
+import gzip
+import json
+import os
+import re
+import sys
+from argparse import Namespace
+from pathlib import Path
+
+import feedparser
+import pytest
+from loopback import page, result_list
+from programs import crawl, free_port, harvest, need, read_jsonl, server, start_crawl, wait_until
+
+from harvest import Crawler, Dataset, HarvestError, Source
+from harvest.atomicfile import FileOptions, StagedFile, save
+from harvest.cli import export
+from harvest.config.actions import read_actions
+from harvest.config.files import load_config
+from harvest.errors import ConfigError
+from harvest.formats.appending import CsvAppender, append_lines
+
+FTP_SERVER = """
+import sys
+from twisted.cred import checkers, portal
+from twisted.internet import reactor
+from twisted.protocols import ftp
+
+class Server(ftp.FTP):
+    listenFactory = staticmethod(lambda port, factory: reactor.listenTCP(port, factory, interface="127.0.0.1"))
+
+users = checkers.InMemoryUsernamePasswordDatabaseDontUse()
+users.addUser("ann", "s3cret@/")
+factory = ftp.FTPFactory(portal.Portal(ftp.FTPRealm(".", "."), [users]))
+factory.protocol = Server
+reactor.listenTCP(int(sys.argv[1]), factory, interface="127.0.0.1")
+reactor.run()
+"""
+
+
+@pytest.fixture
+def site(serve):
+    return serve({"/": result_list(["Figs", "Figs-and-Plums", "Pears"], title="{}")})
+
+
+def search(site, *flags, more="", status=0):
+    Path("c.ini").write_text(f"[options]\nsearch_url={site.url}/\n[hit]\nrow_css=li\nurl_css=a\ntitle_css=a\n{more}")
+    return crawl("search", *flags, config="c.ini", status=status).stderr
+
+
+def test_scrapys_feed_options_hold_over_two_runs(site):
+    zipped = {"postprocessing": ["scrapy.extensions.postprocessing.GzipPlugin"]}
+    titles = {"format": "csv", "fields": ["position", "title"], "overwrite": False}
+    feeds = {
+        "f.jl.gz": {"format": "jsonlines", **zipped},
+        "f.csv": titles | {"item_export_kwargs": {"delimiter": "\t"}},
+        "bare.csv": titles | {"item_export_kwargs": {"delimiter": ";", "include_headers_line": False}},
+        "%(batch_id)d.json.gz": {"format": "json", "batch_item_count": 3, **zipped},
+        "%(batch_id)d.rss": {"format": "rss", "batch_item_count": 2},
+    }
+    for _ in range(2):
+        search(site, "-s", f"FEEDS={json.dumps(feeds)}")
+    rows = ["1;Figs", "2;Figs-and-Plums", "3;Pears"] * 2
+    assert [json.loads(line)["position"] for line in gzip.decompress(Path("f.jl.gz").read_bytes()).splitlines()] == [
+        1,
+        2,
+        3,
+    ] * 2
+    assert Path("bare.csv").read_text().splitlines() == rows
+    assert Path("f.csv").read_text().splitlines() == [row.replace(";", "\t") for row in ["position;title", *rows]]
+    assert len(json.loads(gzip.decompress(Path("1.json.gz").read_bytes()))) == 3
+    assert [len(feedparser.parse(f"{number}.rss").entries) for number in (1, 2)] == [2, 1]
+
+
+def test_filters_and_self_links_in_actions(site):
+    actions = (
+        "[feed]\nself = https://h.test/{name}/\nfilter = title~Pears\n[actions]\njsonl = all.jsonl\natom = a.atom\n"
+        "jsonl = f.jsonl filter=title~Figs filter=title!~Plums\ncsv = f.csv delimiter=tab fields=position,title\n"
+        "rss = f.rss filter=title~Figs filter=title!~Plums self=https://h.test/figs.rss\n"
+    )
+    search(site, "-O", "f.json:jsonfeed", more=actions)
+    assert len(read_jsonl("all.jsonl")) == 3
+    assert [hit["title"] for hit in read_jsonl("f.jsonl")] == ["Figs"]
+    assert Path("f.csv").read_text() == "position\ttitle\n3\tPears\n"
+    assert json.loads(Path("f.json").read_text())["feed_url"] == "https://h.test/c/f.json"
+    for file, title, url in (
+        ("a.atom", "Pears", "https://h.test/c/a.atom"),
+        ("f.rss", "Figs", "https://h.test/figs.rss"),
+    ):
+        feed = feedparser.parse(file)
+        assert ([each.title for each in feed.entries], feed.feed.links[-1].href) == ([title], url)
+
+
+def test_a_filter_on_a_field_that_no_record_has_fails_the_run(serve):
+    Path("c.ini").write_text("[actions]\njsonl = f.jsonl filter=titel~A")
+    assert "did you mean title" in crawl("site", host=serve({"/": page()}).url, config="c.ini", status=2).stderr
+    assert not Path("f.jsonl").exists()
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("csv = f.csv delimiter=ab", "1-character string"),
+        ("rss = f.rss delimiter=;", "rss does not take delimiter"),
+        ("rss = f.rss self=f.rss", "not an http"),
+        ("rss = ftp://ann:pw@h.test/f.rss backup=yes", "only a local file takes backup"),
+    ],
+)
+def test_a_wrong_action_is_refused_with_its_line(line, message):
+    Path("c.ini").write_text(f"[actions]\n{line}")
+    with pytest.raises(ConfigError, match=f"c.ini:2: .*{message}"):
+        read_actions(load_config("c.ini"), ["csv", "rss"])
+
+
+def test_an_action_uploads_by_ftp_and_no_log_has_the_password(site, monkeypatch):
+    Path("ann").mkdir()
+    port = free_port()
+    actions = f"[actions]\natom = ftp://ann:${{PASSWORD}}@127.0.0.1:{port}/{{name}}.atom\nrss = f.rss"
+    with server([sys.executable, "-c", FTP_SERVER, str(port)], port):
+        monkeypatch.setenv("PASSWORD", "s3cret-but-wrong")
+        refused = search(site, "-L", "DEBUG", more=actions, status=1)
+        assert ("530" in refused, Path("f.rss").exists()) == (True, False)
+        monkeypatch.setenv("PASSWORD", "s3cret@/")
+        done = search(site, "-L", "DEBUG", more=actions)
+    assert len(feedparser.parse("ann/c.atom").entries) == 3
+    assert "s3cret" not in refused + done
+    assert sorted(os.listdir()) == ["ann", "c.ini", "f.rss"]
+
+
+@pytest.mark.parametrize(
+    ("append", "contents", "expected"),
+    [
+        (append_lines, [b"1\n", b"2\n"], b"2\n1\n"),
+        (CsvAppender("f", "utf-8", {}), [b"a,b\r\n1,2\r\n", b"c,a\r\n3,4\r\n"], b"c,a,b\r\n3,4,\r\n,1,2\r\n"),
+    ],
+)
+def test_overlapping_runs_both_append(append, contents, expected):
+    files = [StagedFile("f", None, append) for _ in contents]
+    for staged, content in zip(files, contents, strict=True):
+        staged.file.write(content)
+        staged.prepare()
+    for staged in reversed(files):
+        staged.publish()
+    assert (Path("f").read_bytes(), os.listdir()) == (expected, ["f"])
+
+
+def test_a_run_appends_to_what_others_wrote_while_it_ran(serve):
+    def meanwhile(asked):
+        Path("all.jsonl").write_text('{"title": "Other"}\n')
+        Path("all.csv").write_text("\ufefftitle\nOther\n")
+        return page()
+
+    crawl("site", "-o", "all.jsonl", "-o", "all.csv", host=serve({"/": meanwhile}).url)
+    for records in (read_jsonl("all.jsonl"), csv.DictReader(Path("all.csv").read_text().splitlines())):
+        assert [record["title"] for record in records] == ["Other", "A page"]
+
+
+def test_a_killed_run_leaves_no_file(serve):
+    site = serve({"/": page("/slow")})
+    site.routes["/slow"] = site.hang
+    with start_crawl("site", "-O", "p.jsonl", "-O", "p.rss", host=site.url) as process:
+        wait_until(lambda: "/slow" in site.asked)
+        process.kill()
+    assert os.listdir() == []
+
+
+def test_the_backup_keeps_its_group_and_is_replaced_only_on_publishing():
+    others = [1] if os.geteuid() == 0 else [each for each in os.getgroups() if each != os.getegid()]
+    group = need(others, "a second group")[0]
+    save("f", ["one"], FileOptions(group=group, mode=0o640))
+    save("f", ["two"], FileOptions(backup=True))
+    with StagedFile("f", FileOptions(backup=True)) as abandoned:
+        abandoned.prepare()
+    found = {
+        each.name: (each.read_text(), each.stat().st_gid, each.stat().st_mode & 0o777) for each in Path().iterdir()
+    }
+    assert found == {"Of": ("one", group, 0o640), "f": ("two", group, 0o640)}
+
+
+def test_an_exception_in_a_sources_own_code_does_not_stop_its_other_files():
+    class Faulty(Source):
+        def fetch(self):
+            self.data = Dataset(["title"], records=[["Figs"]])
+            self.actions = {"own": [["a"]], "html": [["b", {"format_func": lambda row: row[5]}]], "wf": [["c"]]}
+
+        def fmt_handler_own(self, file):
+            raise KeyError(file)
+
+    with pytest.raises(HarvestError, match=r"action own: KeyError.*failed to save b: IndexError"):
+        Faulty().save()
+    assert os.listdir() == ["c"]
+
+
+def test_export_names_its_files_by_the_time_and_says_how_to_get_markdown(serve):
+    site = serve({"/": page()})
+    Crawler(site.url, state="state", delay=0).crawl()
+    outputs = ["%(name)s-%(time)s.jsonl", "map.xml:sitemap", "p.json", "p.ntv", "f.json:jsonfeed"]
+    export.run(Namespace(place="state", host=None, only=None, outputs=outputs))
+    (file,) = Path().glob("*.jsonl")
+    assert re.fullmatch(r"site-\d{4}-\d\d-\d\dT\d\d-\d\d-\d\d\+00-00\.jsonl", file.name)
+    assert read_jsonl(file) == json.loads(Path("p.json").read_text())
+    assert all(f"{site.url}/" in Path(name).read_text() for name in ("map.xml", "p.ntv", "f.json"))
+    assert "-a markdown=yes" in harvest("export", "state", "-O", "p.md", status=2).stderr
