@@ -29,7 +29,7 @@ from twisted.internet import reactor
 from twisted.protocols import ftp
 
 class Server(ftp.FTP):
-    listenFactory = staticmethod(lambda port, factory: reactor.listenTCP(port, factory, interface="127.0.0.1"))
+    listenFactory = staticmethod(lambda *given, **_: reactor.listenTCP(*given, interface="127.0.0.1"))
 
 users = checkers.InMemoryUsernamePasswordDatabaseDontUse()
 users.addUser("ann", "s3cret@/")
