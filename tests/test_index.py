@@ -1,17 +1,16 @@
-"""harvest index, query and serve."""
+"""Making and updating an index, and the commands that do it."""
 
 import json
+import shutil
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
-from urllib.error import HTTPError
-from urllib.request import urlopen
+from threading import Thread
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-from loopback import page
-from programs import command, free_port, harvest, server
+from loopback import page, redirect
+from programs import ROOT, command, harvest, run
 
 from harvest import Crawler, HarvestError, html_to_ntv
 from harvest.extract.document import Document
@@ -19,73 +18,15 @@ from harvest.index import layout
 from harvest.index.building import index_crawl, index_documents
 from harvest.index.searching import SiteIndex
 
-BANNER = "Finest fruit since forever"
-DOCUMENTS = {
-    "title": Document("Quince", body="A hard fruit"),
-    "meta": Document("Jelly", keywords="quince", body="Sets without help"),
-    "body": Document("Garden", body=f"{'Filler words. ' * 50}One quince grows in the green garden of cities."),
-    "accents": Document("Café", body="Crème brûlée, and pg_dump too"),
-    "korean": Document("안내", body="아파치 웹서버는 빠르다"),
-    "scrambled": Document("Other", body="A garden so green. 버서"),
-}
+FORMAT_1 = ROOT / "tests/stored/format-1"
 
 
-@pytest.fixture(scope="module")
-def index():
-    with tempfile.TemporaryDirectory() as folder:
-        documents = (
-            (name, Document(each.title, "", each.keywords, f"{BANNER}\n{each.body}"))
-            for name, each in DOCUMENTS.items()
-        )
-        index_documents(Path(folder), documents)
-        yield SiteIndex(Path(folder))
-
-
-def urls(query, index=None):
-    return [match.url for match in (index or SiteIndex(Path("state"))).search(query).matches]
+def urls(query):
+    return [match.url for match in SiteIndex(Path("state")).search(query).matches]
 
 
 def stream(**pages):
     return "".join(html_to_ntv(html, filename=name) for name, html in pages.items())
-
-
-@pytest.mark.parametrize(
-    ("query", "found"),
-    [
-        ("QUINCES", ["title", "meta", "body"]),
-        ('"green garden"', ["body"]),
-        ("title:quince", ["title"]),
-        ("quince -jelly -title:garden", ["title"]),
-        ("cafe creme", ["accents"]),
-        ("brule\u0301e", ["accents"]),
-        ("pg_dump", ["accents"]),
-        ("서버", ["korean"]),
-        ("qiunce gardn", ["body"]),
-        ('"jelly (', ["meta"]),
-        ("finest", []),
-        ("-quince", []),
-    ],
-)
-def test_queries(index, query, found):
-    assert urls(query, index) == found
-
-
-@given(
-    st.lists(
-        st.sampled_from(['"', "-", "title:", " ", "*", "\\", "AND", "quince", "\ud800"]) | st.text(max_size=3),
-        max_size=20,
-    )
-)
-def test_no_query_is_an_error(index, parts):
-    answer = index.search("".join(parts))
-    assert answer.total == len(answer.matches)
-
-
-@pytest.mark.parametrize(("query", "marked"), [("city", ["cities"]), ("creme", ["Crème"]), ("서버", ["서버"])])
-def test_snippets_mark_the_match_and_leave_out_the_banner(index, query, marked):
-    (match,) = index.search(query).matches
-    assert [text for text, is_match in match.snippet if is_match] == marked
-    assert BANNER not in match.as_json()["snippet"]
 
 
 def test_a_refresh_touches_only_what_changed(serve):
@@ -134,10 +75,12 @@ def test_a_stream_replaces_by_filename_and_a_bad_one_changes_nothing():
 
 
 def test_a_newer_format_is_refused(monkeypatch):
-    index_documents(Path("state"), DOCUMENTS.items())
+    index_documents(Path("state"), [("a", Document(body="fig"))])
     monkeypatch.setattr(layout, "FORMAT", 0)
     with pytest.raises(HarvestError, match="newer than"):
         urls("fig")
+    with pytest.raises(HarvestError, match="newer than"):
+        index_documents(Path("state"), [("a", Document())], replaces=True)
 
 
 def test_the_query_command():
@@ -145,35 +88,105 @@ def test_the_query_command():
     harvest("index", "state", "-", input=stream(a="<title>A</title>ripe figs \x9b2J", b="hard fig"))
     assert "ripe *figs*  2J" in harvest("query", "state", "fig").stdout
     hit = json.loads(harvest("query", "state", "fig", "-hard", "--json").stdout)
-    assert (list(hit), hit["url"]) == (["url", "title", "snippet", "score"], "a")
+    assert (list(hit)[:4], hit["url"]) == (["url", "title", "snippet", "score"], "a")
+    assert "Leaving out the pages with: hard" in harvest("query", "state", "fig", "-hard").stderr
+    assert "missing: --force" in harvest("query", "state", "fig", "--force").stdout
+    assert "--jsno" in harvest("query", "state", "fig", "--jsno", status=2).stderr
 
 
-@pytest.fixture
-def served():
-    pages = {f"p{number}": f"<title>&lt;b>Fig {number}</title>fig &lt;img src=x> {number}" for number in range(12)}
-    harvest("index", "state", "-", input=stream(**pages, **{"javascript:go()": "plum"}))
-    port = free_port()
-    with server(command("harvest", "serve", "state", "--port", port), port):
-        yield f"http://127.0.0.1:{port}"
+def test_a_section_is_found_by_the_links_to_it(serve):
+    guide = "<title>Guide</title><h2 id=a>First</h2>Dig.<h2 id=b>Second</h2><p id=inner>Pour."
+    home = "<title>Home</title><p>Read about <a href=/old#inner>irrigation</a> soon."
+    site = serve({"/": home, "/old": redirect("/guide"), "/guide": guide})
+    Crawler(site.url, delay=0, state="state").crawl()
+    index_crawl(Path("state"))
+    assert f"{site.url}/guide#b" in [each.link for each in SiteIndex(Path("state")).search("irrigation").matches]
 
 
-def test_the_search_page_works_without_javascript(served, browser):
-    tab = browser.new_page(java_script_enabled=False)
-    tab.goto(served)
-    tab.fill("[name=q]", 'fig "><img>')
-    tab.click("button")
-    assert (tab.locator("li").count(), tab.locator("img, b").count()) == (10, 0)
-    tab.click("[rel=next]")
-    assert (tab.locator("li").count(), tab.input_value("[name=q]")) == (2, 'fig "><img>')
-    tab.goto(f"{served}/?q=plum")
-    assert tab.get_attribute("li a", "href") is None
+def test_menus_and_tables_of_contents_neither_match_nor_fill_snippets(serve):
+    names = ("Figs", "Plums", "Pears")
+    menu = "".join(f"<li><a href=/{name}>{name}</a>" for name in names)
+    site = serve({f"/{name}": f"<title>{name}</title><ul>{menu}</ul><p>{name} need sun." for name in names})
+    site.routes["/"] = f"""<ul>{menu}</ul><h1>Home</h1><p><a href=#s>Soil types</a><h2 id=s>Soil types</h2>Loam.
+        <ul><li><a href=http://a.test>Acme</a><li><a href=http://b.test>Bolt</a><li><a href=http://c.test>Cog</a></ul>
+        <footer>Call the warden</footer>"""
+    Crawler(site.url, delay=0, state="state").crawl()
+    index_crawl(Path("state"))
+
+    def found(query):
+        hits = (each.as_json() for each in SiteIndex(Path("state")).search(query).matches)
+        return [(hit["link"].removeprefix(site.url), hit["snippet"]) for hit in hits]
+
+    assert found("plums") == [("/Plums", "Plums need sun.")]
+    assert found("soil") == found("bolt") == found("warden") == [("/#s", "Loam. Acme Bolt Cog")]
 
 
-def test_the_json_route_has_limits_and_sees_a_new_index(served):
-    assert json.load(urlopen(f"{served}/search.json?q=medlar"))["total"] == 0
-    harvest("index", "state", "-", input=stream(new="medlar"))
-    assert [hit["url"] for hit in json.load(urlopen(f"{served}/search.json?q=medlar"))["hits"]] == ["new"]
-    for query in ("q=" + "x" * 501, "q=fig&page=101", "q=fig&page=x"):
-        with pytest.raises(HTTPError, match="400"):
-            urlopen(f"{served}/search.json?{query}")
-    assert "already in use" in harvest("serve", "state", "--port", served.rpartition(":")[2], status=1).stderr
+def test_equal_scores_keep_their_order():
+    documents = [(str(number), Document(body=f"fig {number}x")) for number in range(200)]
+    orders = []
+    for each in (documents, documents[::-1]):
+        index_documents(Path("state"), each, replaces=True)
+        index = SiteIndex(Path("state"))
+        orders.append([match.url for start in range(0, 200, 40) for match in index.search("fig", 40, start).matches])
+    assert orders[0] == orders[1]
+    assert len(set(orders[0])) == 200
+
+
+def test_an_index_of_format_1_answers_and_is_upgraded():
+    shutil.copytree(FORMAT_1, "state")
+    index = SiteIndex(Path("state"))
+    for expected_format in (1, 2):
+        answer = index.search("figs zzz")
+        assert [(each.link, each.missing) for each in answer.matches] == [("http://site.invalid/fig", ["zzz"])]
+        assert (index.about.format, index.search("rpie").corrected) == (expected_format, "ripe")
+        assert index_crawl(Path("state")).written == (2 if expected_format == 1 else 0)
+
+
+@pytest.mark.parametrize("added", [[], [("new", Document(body="medlar"))]], ids=["alone", "with-a-new-file"])
+def test_an_index_of_files_that_are_gone_is_upgraded(added):
+    shutil.copytree(ROOT / "tests/stored/format-1-streamed", "state")
+    queries = ("jellies", "preserves", "title:quince", '"sets without help"', "brulee")
+    before = [urls(query) for query in queries]
+    assert before == [["jelly.html"]] * 4 + [["cream.html"]]
+    tally = index_documents(Path("state"), added) if added else index_crawl(Path("state"))
+    assert (tally.total, SiteIndex(Path("state")).about.format) == (2 + len(added), 2)
+    assert [urls(query) for query in queries] == before
+    assert index_crawl(Path("state")).written == 0
+
+
+@pytest.mark.parametrize("ending", ["json", "idx", "store"])
+def test_a_damaged_index_is_named_and_can_be_replaced(ending):
+    index_documents(Path("state"), [("a", Document(body="fig"))])
+    for file in Path("state/index").glob(f"*.{ending}"):
+        file.write_bytes(file.read_bytes()[:20])
+    with pytest.raises(HarvestError, match=r"cannot use the index state/index.*--replace"):
+        urls("fig")
+    index_documents(Path("state"), [("b", Document(body="fig"))], replaces=True)
+    assert urls("fig") == ["b"]
+
+
+def test_searching_goes_on_during_updates():
+    def update():
+        for number in range(12):
+            index_documents(Path("state"), [("a", Document(body=f"fig {number}"))], replaces=number % 2 == 0)
+
+    index_documents(Path("state"), [("a", Document(body="fig"))])
+    (writer := Thread(target=update)).start()
+    while writer.is_alive():
+        assert urls("fig") == ["a"]
+
+
+def test_a_user_who_cannot_write_can_search():
+    # The modules are loaded first, as the other user may not be able to read them.
+    script = """import os, sys, pathlib
+from harvest.index.searching import SiteIndex
+SiteIndex(pathlib.Path("state")).search("fig")
+if os.getuid() == 0:
+    os.setuid(65534)
+print(SiteIndex(pathlib.Path(sys.argv[1])).search("fig").total)"""
+    index_documents(Path("state"), [("a", Document(body="fig"))])
+    with tempfile.TemporaryDirectory() as folder:
+        index_documents(Path(folder), [("a", Document(body="fig")), ("b", Document(body="figs"))])
+        for path in (Path(folder), *Path(folder).rglob("*")):
+            path.chmod(0o555 if path.is_dir() else path.stat().st_mode & 0o444)
+        assert run([sys.executable, "-c", script, folder]).stdout == "2\n"

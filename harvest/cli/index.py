@@ -14,6 +14,7 @@ from harvest.extract.document import Document
 from harvest.extract.stems import STEMMERS
 from harvest.extract.urls import MAX_URL_LENGTH
 from harvest.index.building import index_crawl, index_documents
+from harvest.index.embedding import ANY_MODEL, DEFAULT_MODEL
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -21,15 +22,27 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("files", metavar="FILE", nargs="*", help="NexTrieve XML; - reads stdin")
     parser.add_argument("--stemmer", type=checked(one_of(STEMMERS)), help="default: the crawl's, or porter")
     parser.add_argument("--replace", action="store_true", help="drop what the index holds")
+    parser.add_argument(
+        "--semantic", action="store_true", help="add embeddings, so that questions are found by meaning"
+    )
+    parser.add_argument(
+        "--model", help=f"for --semantic: a folder, or a name at Hugging Face; default: {DEFAULT_MODEL}"
+    )
 
 
 def run(options: Namespace) -> None:
     folder = options.folder.expanduser()
+    if options.model and not options.semantic:
+        raise ConfigError("--model needs --semantic")
+    model = (options.model or ANY_MODEL) if options.semantic else None
     if options.files:
-        tally = index_documents(folder, _documents(options.files), options.stemmer, replaces=options.replace)
+        documents = _documents(options.files)
+        tally = index_documents(folder, documents, options.stemmer, replaces=options.replace, model=model)
     else:
-        tally = index_crawl(folder, options.stemmer, replaces=options.replace)
+        tally = index_crawl(folder, options.stemmer, replaces=options.replace, model=model)
     print(f"indexed {tally.written:,}, withdrew {tally.withdrawn:,}; documents in the index: {tally.total:,}")
+    if tally.embedded is not None:
+        print(f"passages embedded: {tally.embedded:,}")
 
 
 def _documents(names: list[str]) -> Iterator[tuple[str, Document]]:

@@ -1,4 +1,4 @@
-"""Serve a search page at / and the same answers at /search.json?q=WORDS&page=N."""
+"""Serve a search page at /, its answers at /search.json?q=WORDS&page=N, and a box for any site at /search.js."""
 
 import logging
 import os
@@ -13,6 +13,7 @@ from harvest.arguments import whole_number
 from harvest.cli.running import checked
 from harvest.config.options import web_url
 from harvest.errors import HarvestError
+from harvest.extract.urls import normalise, origin_of
 from harvest.index.searching import SiteIndex
 from harvest.web.search import search_app
 
@@ -23,10 +24,30 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--port", type=checked(whole_number(0, 65_535)), default=8000, help="default: 8000; 0 takes a free one")
     add("--bind", metavar="ADDRESS", default="127.0.0.1", help="default: %(default)s, which only this machine reaches")
     add("--base-url", metavar="URL", type=checked(web_url), help="where the files of an NTV stream are published")
+    add(
+        "--allow-origin",
+        metavar="ORIGIN",
+        type=checked(_origin),
+        action="append",
+        default=[],
+        help="a site whose pages have the search box, such as https://example.org; may be repeated; * is any site",
+    )
+
+
+def _origin(text: str) -> str:
+    """As a browser sends it."""
+    if text == "*":
+        return text
+    if not (url := normalise(text)) or "*" in url:
+        raise ValueError(f"{text!r} is not an origin such as https://example.org")
+    return origin_of(url)
 
 
 def run(options: Namespace) -> None:
-    app = search_app(SiteIndex(options.folder.expanduser()), options.base_url or "")
+    index = SiteIndex(options.folder.expanduser())
+    if index.about.has_credentials:
+        logging.warning("warning: the crawl was logged in, and whoever reaches this server can read its pages' text")
+    app = search_app(index, options.base_url or "", options.allow_origin)
     is_ipv6 = ":" in options.bind
     try:
         listener = socket.create_server(
@@ -41,4 +62,4 @@ def run(options: Namespace) -> None:
     logging.getLogger("aiohttp.server").addFilter(
         lambda record: not isinstance(record.exc_info and record.exc_info[1], HttpProcessingError)
     )
-    web.run_app(app, sock=listener, print=None, access_log=None, shutdown_timeout=2)
+    web.run_app(app, sock=listener, print=None, access_log=None, shutdown_timeout=2, handler_cancellation=True)

@@ -4,17 +4,43 @@ import heapq
 import re
 from collections import Counter
 from collections.abc import Iterable
-from hashlib import blake2b
 from zlib import crc32
 
 from harvest.extract.document import Document
 from harvest.extract.markup import one_line
+from harvest.index.layout import key_of
 
 MIN_PAGES = 5
 SAMPLE_SIZE = 500
 
 _LINES_AT_EACH_END = 1000
 _TITLE_SEPARATOR = re.compile(r" [-|–—·•»:/]+ |: ")
+
+
+class Boilerplate:
+    """Knows the repeated texts by their keys, and collects those that it is asked about."""
+
+    def __init__(self, keys: Iterable[int] = ()) -> None:
+        self.keys = frozenset(keys)
+        self.texts: set[str] = set()
+        self.site_names: Counter[str] = Counter()
+
+    def has_line(self, line: str) -> bool:
+        if is_repeated := _key(line) in self.keys:
+            self.texts.add(line)
+        return is_repeated
+
+    def own_meta(self, text: str) -> str:
+        """A description, keywords or a part of a title, or "" if it is repeated."""
+        return "" if self.has_line(f"\n{text}") else text
+
+    def own_title(self, title: str) -> str:
+        parts = _TITLE_SEPARATOR.split(title)
+        repeated = [part for part in parts if not self.own_meta(part)]
+        self.site_names.update(filter(None, repeated))
+        own = " — ".join(part for part in parts if part not in repeated) if repeated else title
+        # The home page's title may be the site's name alone, by which it should be found.
+        return own or (title if self.own_meta(f"\n{title}") else "")
 
 
 def _parts(document: Document) -> set[int]:
@@ -28,35 +54,25 @@ def _key(text: str) -> int:
     return crc32(text.encode(errors="replace"))
 
 
-def find_boilerplate(pages: Iterable[tuple[str, Document]]) -> tuple[frozenset[int], int]:
-    """The keys of the repeated texts, and the number of pages gone through.
+class Sample:
+    """The pages whose URLs hash lowest. So memory is flat, and each night takes nearly the same sample."""
 
-    The sample is the pages whose URLs hash lowest. So memory is flat, and each night takes nearly the same sample.
-    """
-    sample: dict[int, set[int]] = {}
-    highest_first: list[int] = []
-    total = 0
-    for url, document in pages:
-        total += 1
-        rank = -int.from_bytes(blake2b(url.encode(errors="replace"), digest_size=8).digest())
-        if rank not in sample:
-            heapq.heappush(highest_first, rank)
-            if len(highest_first) > SAMPLE_SIZE:
-                sample.pop(dropped := heapq.heappop(highest_first), None)
+    def __init__(self) -> None:
+        self.offered = 0
+        self._parts: dict[int, set[int]] = {}
+        self._highest_first: list[int] = []
+
+    def offer(self, url: str, document: Document) -> None:
+        self.offered += 1
+        rank = -key_of(url.encode(errors="replace"))
+        if rank not in self._parts:
+            heapq.heappush(self._highest_first, rank)
+            if len(self._highest_first) > SAMPLE_SIZE:
+                self._parts.pop(dropped := heapq.heappop(self._highest_first), None)
                 if dropped == rank:
-                    continue
-        sample[rank] = _parts(document)
-    counts = Counter(key for keys in sample.values() for key in keys)
-    return frozenset(key for key, count in counts.items() if count >= MIN_PAGES and 2 * count > len(sample)), total
+                    return
+        self._parts[rank] = _parts(document)
 
-
-def without_boilerplate(document: Document, repeated: frozenset[int]) -> Document:
-    def own(text: str) -> str:
-        return "" if _key(f"\n{text}") in repeated else text
-
-    parts = _TITLE_SEPARATOR.split(document.title)
-    title = document.title if all(map(own, parts)) else " ".join(filter(own, parts))
-    # The home page's title may be the site's name alone, by which it should be found.
-    title = title or (document.title if own(f"\n{document.title}") else "")
-    lines = (line for line in map(one_line, document.body.split("\n")) if line and _key(line) not in repeated)
-    return Document(title, own(document.description), own(document.keywords), " ".join(lines))
+    def boilerplate(self) -> Boilerplate:
+        counts = Counter(key for keys in self._parts.values() for key in keys)
+        return Boilerplate(key for key, count in counts.items() if count >= MIN_PAGES and 2 * count > len(self._parts))

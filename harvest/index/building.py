@@ -1,146 +1,117 @@
-"""Bringing an index up to date. Each update is one commit, so a failure or a kill leaves the last index answering."""
+"""Bringing an index up to date with a crawl, or adding documents to it."""
 
 import math
 import tempfile
-from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
-from dataclasses import dataclass
-from hashlib import blake2b
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
 from pathlib import Path
-from typing import Any
 
 import orjson
-import tantivy
 
 from harvest.atomicfile import writing
 from harvest.errors import ConfigError
 from harvest.extract.document import Document
-from harvest.index.boilerplate import find_boilerplate, without_boilerplate
-from harvest.index.layout import ABOUT, FOLDER_NAME, FORMAT, SCHEMA, analyzer, composed, index_errors, read_about
+from harvest.extract.urls import authority_of
+from harvest.index.boilerplate import Boilerplate, Sample
+from harvest.index.embedding import Embedding
+from harvest.index.files import META
+from harvest.index.layout import FOLDER_NAME, STREAMED, key_of
+from harvest.index.linktexts import LinkTexts
+from harvest.index.pages import read_page
+from harvest.index.updates import Tally, Update, updating
 from harvest.storage.database import locked
 from harvest.storage.inlinks import Inlinks
-from harvest.storage.runs import FinishedRun
-
-_HEAP_SIZE = 60_000_000
-# The version of a document that came from a stream, which a crawl's update leaves alone
-_STREAMED = 0
+from harvest.storage.runs import FILE_NAME, FinishedRun
 
 
-@dataclass
-class Tally:
-    written: int = 0
-    withdrawn: int = 0  # the pages that are gone, and the earlier versions of those that changed
-    total: int = 0
-
-
-class _Update:
-    def __init__(self, path: Path, stemmer: str | None, replaces: bool) -> None:
-        path.mkdir(exist_ok=True)
-        self.index = (
-            tantivy.Index.open(str(path)) if tantivy.Index.exists(str(path)) else tantivy.Index(SCHEMA, str(path))
-        )
-        self.index.config_reader("manual")
-        self.searcher = self.index.searcher()
-        earlier = read_about(self.searcher, self.index.schema, path)
-        self.about: dict[str, Any] = (not replaces and earlier) or {"format": FORMAT, "stemmer": stemmer or "porter"}
-        if stemmer and stemmer != self.about["stemmer"]:
-            raise ConfigError(f"{path} was made with the stemmer {self.about['stemmer']}; --replace starts it anew")
-        self.size = 0 if replaces else max(self.searcher.num_docs - 1, 0)
-        self.index.register_tokenizer("stems", analyzer(self.about["stemmer"]))
-        self.index.register_tokenizer("spellings", analyzer(None))
-        self.writer = self.index.writer(_HEAP_SIZE, 2)
-        if replaces:
-            self.writer.delete_all_documents()
-        self.tally = Tally()
-
-    def versions(self) -> set[Any]:
-        hits = self.searcher.search(tantivy.Query.all_query(), self.size + 1).hits if self.size else []
-        return set(self.searcher.fast_field_values("version", [address for _, address in hits])) - {_STREAMED, None}
-
-    def put(self, url: str, title: str, own: Document, weight: float, version: int) -> None:
-        """`title` is shown and `own` is searched."""
-        own_title, meta, body = map(composed, (own.title, f"{own.description}\n{own.keywords}", own.body))
-        entry = tantivy.Document(url=url, title=own_title, meta=meta, body=body)
-        entry.add_text("whole_title", " ".join(analyzer(None).analyze(own_title[:200])))
-        entry.add_text("spellings", " ".join(set(f"{own_title} {meta} {body}".split())))
-        entry.add_bytes("shown", orjson.dumps([composed(title), composed(own.description), body]))
-        entry.add_float("weight", weight)
-        entry.add_integer("version", version)
-        self.writer.delete_documents_by_term("url", url)
-        self.writer.add_document(entry)
-        self.tally.written += 1
-
-    def commit(self) -> None:
-        entry = tantivy.Document(url=ABOUT)
-        entry.add_bytes("shown", orjson.dumps(self.about))
-        self.writer.delete_documents_by_term("url", ABOUT)
-        self.writer.add_document(entry)
-        self.writer.commit()
-        self.writer.wait_merging_threads()
-        self.index.reload()
-        self.tally.total = self.index.searcher().num_docs - 1
-
-
-@contextmanager
-def _updating(folder: Path, stemmer: str | None, replaces: bool) -> Iterator[_Update]:
-    path = folder / FOLDER_NAME
-    with locked(folder, "index.lock"), index_errors(path):
-        update = _Update(path, stemmer, replaces)
-        yield update
-        update.commit()
-
-
-def index_crawl(folder: Path, stemmer: str | None = None, *, replaces: bool = False) -> Tally:
-    with closing(FinishedRun(folder)) as run, _updating(folder, stemmer or run.summary["stemmer"], replaces) as update:
-
-        def pages() -> Iterator[tuple[str, Document]]:
-            records = (snapshot.record for snapshot in run.known_pages())
-            return ((record["url"], record.document) for record in records if record.document and not record["noindex"])
-
-        repeated, _ = find_boilerplate(pages())
-        update.about["boilerplate"] = sorted(repeated)
-        inlinks = Inlinks(run).counts
-        outdated = update.versions()
-        for url, document in pages():
-            own, weight = without_boilerplate(document, repeated), _weight(inlinks[url])
-            content = orjson.dumps([url, document.title, own.title, own.description, own.keywords, own.body, weight])
-            version = int.from_bytes(blake2b(content, digest_size=8).digest(), signed=True)
-            if version in outdated:
-                outdated.remove(version)
-            else:
-                update.put(url, document.title, own, weight, version)
-        for version in outdated:
-            update.writer.delete_documents_by_term("version", version)
-        update.tally.withdrawn = len(outdated)
-    return update.tally
-
-
-def _weight(inlinks: int) -> float:
-    """tantivy multiplies a score by log2(2 + weight): here by 1.1 for 10 linking pages and 1.3 for 1,000.
-
-    It rises in steps, so that one more link seldom has a page indexed again.
-    """
-    return 0.05 * int(math.log2(1 + inlinks))
+def index_crawl(folder: Path, stemmer: str | None = None, *, replaces: bool = False, model: str | None = None) -> Tally:
+    """Without a crawl in the folder, an index that was made from files is upgraded or gains embeddings."""
+    if not replaces and not (folder / FILE_NAME).exists() and (folder / FOLDER_NAME / META).exists():
+        return _build(folder, stemmer, replaces, model, lambda update: _keep_pages(update, folder, model))
+    with closing(FinishedRun(folder)) as run:
+        stemmer = stemmer or run.summary["stemmer"]
+        return _build(folder, stemmer, replaces, model, lambda update: _add_crawl(update, run))
 
 
 def index_documents(
-    folder: Path, documents: Iterable[tuple[str, Document]], stemmer: str | None = None, *, replaces: bool = False
+    folder: Path,
+    documents: Iterable[tuple[str, Document]],
+    stemmer: str | None = None,
+    *,
+    replaces: bool = False,
+    model: str | None = None,
 ) -> Tally:
-    """Add the documents. They are spooled to disk, as the repeated text is known only after the last."""
-    with _updating(folder, stemmer, replaces) as update, writing(folder), tempfile.TemporaryFile(dir=folder) as spool:
+    return _build(folder, stemmer, replaces, model, lambda update: _add_documents(update, documents, folder))
 
-        def spooled() -> Iterator[tuple[str, Document]]:
-            for name, each in documents:
-                texts = [name, each.title, each.description, each.keywords, each.body]
-                spool.write(orjson.dumps(texts, option=orjson.OPT_APPEND_NEWLINE))
-                yield name, each
 
-        repeated, count = find_boilerplate(spooled())
-        # A few documents added to many say little about the site.
-        if 2 * count > update.size:
-            update.about["boilerplate"] = sorted(repeated)
-        repeated = frozenset(update.about.get("boilerplate", ()))
-        spool.seek(0)
-        for name, *texts in map(orjson.loads, spool):
-            update.put(name, texts[0], without_boilerplate(Document(*texts), repeated), 0.0, _STREAMED)
+def _build(
+    folder: Path, stemmer: str | None, replaces: bool, model: str | None, fill: Callable[[Update], None]
+) -> Tally:
+    path = folder / FOLDER_NAME
+    with locked(folder, "index.lock"):
+        embedding = Embedding(path, model, replaces=replaces)
+        with updating(path, stemmer, replaces) as update:
+            fill(update)
+        update.tally.embedded = embedding.update()
     return update.tally
+
+
+def _keep_pages(update: Update, folder: Path, model: str | None) -> None:
+    if not (update.is_upgrade or model) and update.crawled_versions():
+        raise ConfigError(f"{folder} no longer keeps the crawl that its index was made from")
+    update.carry_over()
+
+
+def _add_crawl(update: Update, run: FinishedRun) -> None:
+    inlinks = Inlinks(run)
+    originals = {each.record["url"]: each.record.get("duplicate_of") for each in run.known_pages()}
+
+    def final_url(url: str) -> str:
+        url = inlinks.chain(url)[-1] if url in inlinks.redirects else url
+        return originals.get(url) or url
+
+    sample, link_texts = Sample(), LinkTexts(final_url)
+    for url, document in _documents(run):
+        sample.offer(url, document)
+        link_texts.add(document)
+    boilerplate = sample.boilerplate()
+
+    update.carry_over(streamed_only=True)
+    outdated = update.crawled_versions()
+    start_url = update.about.site_url = run.summary["start_url"]
+    update.about.site_name = authority_of(start_url)
+    for url, document in _documents(run):
+        page = read_page(url, document, boilerplate, link_texts.leading_to(url), lambda to: final_url(to) in originals)
+        # It rises in steps, so that one more link seldom has a page indexed again.
+        page.inlinks_level = int(math.log2(1 + inlinks.counts[url]))
+        if (version := key_of(orjson.dumps(page))) in outdated:
+            outdated.remove(version)
+        else:
+            update.put(page, version)
+    update.withdraw(outdated)
+    update.note(boilerplate)
+    update.about.has_credentials = bool(run.summary.get("has_credentials"))
+
+
+def _documents(run: FinishedRun) -> Iterator[tuple[str, Document]]:
+    for snapshot in run.known_pages():
+        record = snapshot.record
+        if not (record["noindex"] or record.get("duplicate_of")) and snapshot.document:
+            yield record["url"], snapshot.document
+
+
+def _add_documents(update: Update, documents: Iterable[tuple[str, Document]], folder: Path) -> None:
+    """They are spooled to disk, as the repeated text is known only after the last."""
+    update.carry_over()
+    with writing(folder), tempfile.TemporaryFile(dir=folder) as spool:
+        sample = Sample()
+        for name, document in documents:
+            sample.offer(name, document)
+            spool.write(orjson.dumps([name, document.as_json()], option=orjson.OPT_APPEND_NEWLINE))
+        # A few documents added to many say little about the site.
+        is_telling = 2 * sample.offered > update.about.pages
+        boilerplate = sample.boilerplate() if is_telling else Boilerplate(update.about.boilerplate)
+        spool.seek(0)
+        for name, values in map(orjson.loads, spool):
+            update.put(read_page(name, Document.from_json(values), boilerplate), STREAMED)
+    update.note(boilerplate)

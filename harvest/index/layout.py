@@ -1,78 +1,100 @@
-"""What an index holds, and how text becomes its terms."""
+"""What an index holds: a tantivy document for each page, one for each passage of it, and one about the index."""
 
 import json
-import unicodedata
-from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import cache
+from dataclasses import asdict, dataclass, field
+from hashlib import blake2b
 from pathlib import Path
-from typing import Any
+from typing import Self
 
-from tantivy import Filter, Query, SchemaBuilder, Searcher, TextAnalyzer, TextAnalyzerBuilder, Tokenizer
+from tantivy import DocAddress, Index, Query, Schema, SchemaBuilder, Searcher
 
-from harvest.errors import HarvestError
-from harvest.extract.stems import MAX_WORD_LENGTH
 from harvest.storage.database import check_version
 
-FORMAT = 1
+FORMAT = 2
 FOLDER_NAME = "index"
-# The one document that is no page. It holds the format and the settings, so that they are committed with the pages.
+# The URL of the document that holds the format and the settings, so that they are committed with the pages
 ABOUT = ""
+# The version of a page that came from a stream, which a crawl's update leaves alone
+STREAMED = 0
 
-# These scripts put no space between words, or between a word and its endings. So each character is a term, and a
-# word is searched as a phrase. Rust's regex and Python's regex module (V1) read this alike.
-_UNSPACED = r"\p{Han}\p{Hangul}\p{Hiragana}\p{Katakana}\p{Thai}ー"
-WORD = rf"[{_UNSPACED}]|[[\p{{L}}\p{{N}}\p{{M}}]--[{_UNSPACED}]]+"
-
-SCHEMA = (
-    SchemaBuilder()
-    .add_text_field("url", stored=True, tokenizer_name="raw", index_option="basic")
-    .add_text_field("title", tokenizer_name="stems")
-    .add_text_field("whole_title", tokenizer_name="raw", index_option="basic")
-    .add_text_field("meta", tokenizer_name="stems")
-    .add_text_field("body", tokenizer_name="stems")
-    .add_text_field("spellings", tokenizer_name="spellings", index_option="basic")
-    .add_bytes_field("shown", stored=True)
-    .add_float_field("weight", fast=True)
-    .add_integer_field("version", indexed=True, fast=True)
-    .build()
-)
+# Each field holds terms that harvest.index.terms has made.
+PAGE_FIELDS = ("title", "meta", "body", "headings", "links")
+PASSAGE_FIELDS = ("heading", "context", "text", "passage_links")
 
 
-@cache
-def analyzer(stemmer: str | None) -> TextAnalyzer:
-    """Without a stemmer, words are only put in lower case and stripped of accents."""
-    builder = TextAnalyzerBuilder(Tokenizer.regex(WORD))
-    builder = builder.filter(Filter.remove_long(2 * MAX_WORD_LENGTH)).filter(Filter.lowercase())
-    builder = builder.filter(Filter.ascii_fold())
-    if stemmer:
-        builder = builder.filter(Filter.stemmer("english" if stemmer == "porter" else stemmer))
-    return builder.build()
+def _schema() -> Schema:
+    builder = SchemaBuilder().add_text_field("url", stored=True, tokenizer_name="raw", index_option="basic")
+    for name in (*PAGE_FIELDS, *PASSAGE_FIELDS):
+        builder.add_text_field(name, tokenizer_name="whitespace")
+    return (
+        builder.add_text_field("spellings", tokenizer_name="whitespace", index_option="basic")
+        .add_text_field("names", tokenizer_name="raw", index_option="basic")
+        .add_text_field("passage_names", tokenizer_name="raw", index_option="basic")
+        .add_bytes_field("shown", stored=True)
+        # The key of all that the page holds
+        .add_integer_field("version", indexed=True, fast=True)
+        # Of a page: the key of its URL, and how its links raise its score
+        .add_integer_field("page", indexed=True, fast=True)
+        .add_float_field("weight", fast=True)
+        # Of a passage: the key of its page's URL, its place there, and the key of the text that is embedded
+        .add_integer_field("of_page", indexed=True, fast=True)
+        .add_integer_field("place", fast=True)
+        .add_integer_field("content", indexed=True, fast=True)
+        .build()
+    )
 
 
-def composed(text: str) -> str:
-    """One spelling for each accented letter, and no lone surrogates, which Rust refuses."""
-    return unicodedata.normalize("NFC", text.encode(errors="replace").decode()).replace("\xad", "")
+SCHEMA = _schema()
 
 
-@contextmanager
-def index_errors(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except BaseException as error:
-        # A panic in Rust arrives as a class that cannot be imported.
-        if not isinstance(error, ValueError | OSError) and type(error).__name__ != "PanicException":
-            raise
-        raise HarvestError(
-            f"cannot use the index {path}: {error}; if it is damaged, delete it and index again"
-        ) from error
+def key_of(content: bytes) -> int:
+    return int.from_bytes(blake2b(content, digest_size=8).digest(), signed=True)
 
 
-def read_about(searcher: Searcher, schema: Any, path: Path) -> dict[str, Any] | None:
-    """None until the first commit."""
-    hits = searcher.search(Query.term_query(schema, "url", ABOUT, "basic"), 1).hits
-    if not hits:
-        return None
-    about: dict[str, Any] = json.loads(searcher.doc(hits[0][1])["shown"][0])
-    check_version(path, about["format"], FORMAT)
-    return about
+@dataclass
+class About:
+    format: int = FORMAT
+    stemmer: str = "porter"
+    boilerplate: list[int] = field(default_factory=list)
+    boilerplate_stems: list[str] = field(default_factory=list)
+    pages: int = 0
+    site_name: str = ""
+    site_url: str = ""
+    has_credentials: bool = False  # the crawl was logged in
+
+    def as_bytes(self) -> bytes:
+        return json.dumps(asdict(self)).encode()
+
+
+@dataclass
+class Commit:
+    """An index as one update left it."""
+
+    searcher: Searcher
+    schema: Schema
+    about: About
+
+    @classmethod
+    def of(cls, index: Index, path: Path) -> Self | None:
+        """None if nothing has been committed."""
+        index.config_reader("manual")
+        searcher = index.searcher()
+        hits = searcher.search(Query.term_query(index.schema, "url", ABOUT, "basic"), 1).hits
+        if not hits:
+            return None
+        values = json.loads(searcher.doc(hits[0][1])["shown"][0])
+        check_version(path, values["format"], FORMAT)
+        return cls(searcher, index.schema, About(**{"pages": searcher.num_docs - 1} | values))
+
+    def count(self, query: Query) -> int:
+        return int(self.searcher.search(query, 1).count)  # type: ignore[attr-defined]
+
+    def addresses(self, query: Query) -> list[DocAddress]:
+        """Of all documents that match."""
+        return [address for _, address in self.searcher.search(query, max(self.count(query), 1), count=False).hits]
+
+    def numbers(self, name: str, addresses: list[DocAddress]) -> list[int]:
+        return self.searcher.fast_field_values(name, addresses)  # type: ignore[return-value]
+
+    def having(self, name: str) -> list[DocAddress]:
+        return self.addresses(Query.exists_query(name))

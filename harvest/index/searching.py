@@ -1,118 +1,135 @@
 """Answering queries."""
 
-from dataclasses import dataclass, field
-from difflib import get_close_matches
+import logging
+from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
-
-import orjson
-from tantivy import Index, Query, Searcher
+from threading import Lock
+from typing import TYPE_CHECKING
 
 from harvest.errors import ConfigError
-from harvest.index.layout import FOLDER_NAME, SCHEMA, analyzer, index_errors, read_about
-from harvest.index.queries import Clause, build_query, parse_query
-from harvest.index.snippets import Highlighter, Pieces
+from harvest.index.embedding import INSTALL_ADVICE, can_embed
+from harvest.index.files import META, VECTORS, index_errors, read_commit
+from harvest.index.layout import FOLDER_NAME, About, Commit
+from harvest.index.queries import Clause, parse_query
+from harvest.index.ranking import find_passages, missing_words, rank
+from harvest.index.results import Answer, read_match
+from harvest.index.scoring import Scoring
+from harvest.index.snippets import Highlighter
+from harvest.index.words import DASHES, DOTS, MAX_WORDS, Vocabulary, Word
+
+if TYPE_CHECKING:
+    from harvest.index.meaning import Meaning
+
+logger = logging.getLogger(__name__)
 
 MAX_QUERY_LENGTH = 500
 
-_MIN_TYPO_LENGTH = 4
-_MAX_TYPOS = 4
+
+class QueryTooLongError(ConfigError):
+    """Its message is fit to be shown to a visitor."""
 
 
 @dataclass
-class Match:
-    url: str
-    title: Pieces
-    snippet: Pieces
-    score: float
-
-    def as_json(self) -> dict[str, Any]:
-        title, snippet = ("".join(text for text, _ in pieces) for pieces in (self.title, self.snippet))
-        return {"url": self.url, "title": title, "snippet": snippet, "score": round(self.score, 3)}
-
-
-@dataclass
-class Answer:
-    total: int = 0
-    matches: list[Match] = field(default_factory=list)
-    corrected: str | None = None  # the query that was searched in the place of one that found nothing
+class _Opened:
+    commit: Commit
+    vocabulary: Vocabulary
+    meaning: "Meaning | None"
+    stamp: list[tuple[int, int]]
 
 
 class SiteIndex:
-    """Each search reads the latest commit."""
+    """Each search reads the latest commit. Threads may share it."""
 
     def __init__(self, folder: Path) -> None:
         self._path = folder / FOLDER_NAME
-        self._stamp: tuple[int, int] | None = None
-        self._refresh()
+        self._lock = Lock()
+        self._opened = self._open()
 
-    def _refresh(self) -> None:
-        missing = ConfigError(f"{self._path.parent} has no index; make one with: harvest index {self._path.parent}")
-        with index_errors(self._path):
-            try:
-                status = (self._path / "meta.json").stat()
-            except (FileNotFoundError, NotADirectoryError):
-                raise missing from None
-            if (stamp := (status.st_ino, status.st_mtime_ns)) != self._stamp:
-                index = Index.open(str(self._path))
-                index.config_reader("manual")
-                searcher = index.searcher()
-                if not (about := read_about(searcher, index.schema, self._path)):
-                    raise missing
-                self._current: tuple[Searcher, str] = searcher, about["stemmer"]
-                self._stamp = stamp
+    @property
+    def about(self) -> About:
+        return self._opened.commit.about
 
     def search(self, text: str, limit: int = 10, offset: int = 0) -> Answer:
         if len(text) > MAX_QUERY_LENGTH:
-            raise ConfigError(f"the query is longer than {MAX_QUERY_LENGTH} characters")
-        self._refresh()
-        searcher, stemmer = self._current
-        clauses = parse_query(text)
+            raise QueryTooLongError(f"the query is longer than {MAX_QUERY_LENGTH} characters")
+        if len(clauses := parse_query(text)) > MAX_WORDS:
+            raise QueryTooLongError(f"the query has more than {MAX_WORDS} words")
+        with self._lock:
+            if self._stamp() != self._opened.stamp:
+                self._opened = self._open()
+            opened = self._opened
         with index_errors(self._path):
-            answer = _answer(searcher, stemmer, clauses, limit, offset)
-            if not answer.total and (mended := _without_typos(searcher, stemmer, clauses)) != clauses:
-                answer = _answer(searcher, stemmer, mended, limit, offset)
-                answer.corrected = " ".join(map(str, mended)) if answer.total else None
-        return answer
+            return _answer(opened, clauses, not text[-1:].isspace(), limit, offset)
+
+    def _stamp(self) -> list[tuple[int, int]]:
+        stamp = []
+        with index_errors(self._path):
+            for name in (META, VECTORS):
+                with suppress(FileNotFoundError, NotADirectoryError):
+                    status = (self._path / name).stat()
+                    stamp.append((status.st_ino, status.st_mtime_ns))
+        return stamp
+
+    def _open(self) -> _Opened:
+        stamp = self._stamp()
+        if not (commit := read_commit(self._path)):
+            raise ConfigError(f"{self._path.parent} has no index; make one with: harvest index {self._path.parent}")
+        return _Opened(commit, Vocabulary(commit), self._meaning(), stamp)
+
+    def _meaning(self) -> "Meaning | None":
+        if not (self._path / VECTORS).exists():
+            return None
+        if not can_embed():
+            logger.warning("%s has embeddings, but only its words are searched; %s", self._path, INSTALL_ADVICE)
+            return None
+        from harvest.index.meaning import Meaning
+
+        with index_errors(self._path):
+            return Meaning(self._path)
 
 
-def _answer(searcher: Searcher, stemmer: str, clauses: list[Clause], limit: int, offset: int) -> Answer:
-    result = searcher.search(build_query(clauses, stemmer), limit, offset=offset, weight_by_field="weight")
-    highlighter = Highlighter([clause.text for clause in clauses if not clause.is_excluded], stemmer)
-    answer = Answer(result.count)  # type: ignore[attr-defined]
-    for score, address in result.hits:
-        entry = searcher.doc(address)
-        title, description, body = orjson.loads(entry["shown"][0])
-        answer.matches.append(
-            Match(entry["url"][0], highlighter.mark(title), highlighter.snippet(description, body), score)
-        )
+def _answer(opened: _Opened, clauses: list[Clause], completes: bool, limit: int, offset: int) -> Answer:
+    commit, vocabulary = opened.commit, opened.vocabulary
+    typed = vocabulary.look_up(_with_options(clauses, vocabulary), completes=completes)
+    scoring, corrected = _understood(commit, vocabulary, typed)
+    ranking = rank(commit, scoring, offset + limit)
+    if opened.meaning and scoring.wanted:
+        opened.meaning.rerank(commit, scoring, ranking)
+    shown = ranking.candidates[offset : offset + limit]
+    for candidate in shown if vocabulary.has_passages else ():
+        if not candidate.passages:
+            find_passages(commit, scoring, [candidate])
+
+    answer = Answer(ranking.total, corrected=corrected if ranking.total else None)
+    answer.excluded = [word.clause.text for word in typed if word.clause.is_excluded]
+    highlighter, missing = Highlighter(scoring.scored, vocabulary.analyzer), missing_words(commit, scoring, shown)
+    for candidate in shown:
+        answer.matches.append(match := read_match(commit, candidate, highlighter))
+        match.missing = [word.clause.text.rstrip("?!,;") for word in missing.get(candidate.key, ())]
     return answer
 
 
-def _without_typos(searcher: Searcher, stemmer: str, clauses: list[Clause]) -> list[Clause]:
-    """The clauses, with each word that no page has replaced by a near one that some page has."""
-    mended, tries = [], 0
-    for clause in clauses:
-        words = analyzer(None).analyze(clause.text)
-        respelled = []
-        for word in words:
-            stem = "".join(analyzer(stemmer).analyze(word))
-            is_known = any(searcher.doc_freq(name, stem) for name in ("body", "title", "meta"))
-            is_typo = not (is_known or clause.is_excluded or word.isdigit()) and len(word) >= _MIN_TYPO_LENGTH
-            tries += is_typo
-            respelled.append(_nearest(searcher, word) if is_typo and tries <= _MAX_TYPOS else word)
-        is_phrase = clause.is_quoted or len(words) > 1
-        mended.append(clause if respelled == words else clause._replace(text=" ".join(respelled), is_quoted=is_phrase))
-    return mended
+def _with_options(clauses: list[Clause], vocabulary: Vocabulary) -> list[Clause]:
+    """Exclusions alone find nothing. So -wal alone is looked for as it stands, if some page has it."""
+    if clauses and all(each.is_excluded and not (each.is_quoted or each.in_title) for each in clauses):
+        options = [Clause(str(each)) for each in clauses]
+        if all((each.clause.text.lower(),) in each.forms for each in vocabulary.look_up(options, completes=False)):
+            return options
+    return clauses
 
 
-def _nearest(searcher: Searcher, word: str) -> str:
-    """tantivy finds the pages with a near word but does not say which word, so it is looked for in them."""
-    for distance in range(1, 2 if len(word) < 7 else 3):
-        hits = searcher.search(Query.fuzzy_term_query(SCHEMA, "spellings", word, distance), 3, count=False).hits
-        texts = (text for _, address in hits for text in orjson.loads(searcher.doc(address)["shown"][0]))
-        tokens = " ".join({token for text in texts for token in text.split()})
-        alike = {each for each in analyzer(None).analyze(tokens) if abs(len(each) - len(word)) <= distance}
-        if close := get_close_matches(word, sorted(alike), n=1):
-            return close[0]
-    return word
+def _understood(commit: Commit, vocabulary: Vocabulary, typed: list[Word]) -> tuple[Scoring, str | None]:
+    """How to score the words, and the corrected query if there is one."""
+    words = vocabulary.taken_apart(typed, at=DOTS)
+    scoring = Scoring(commit, vocabulary, words, typed)
+    if all(word.pages for word in words) or commit.count(scoring.named_pages()):
+        return scoring, None
+    # A short word that the site lacks is often one edit from another. That is meant only if it fits the other words.
+    for only_if_sure in (False, True):
+        if (mended := vocabulary.corrected(words, only_if_sure=only_if_sure)) == words:
+            break
+        scoring = Scoring(commit, vocabulary, mended, mended)
+        if only_if_sure or commit.count(scoring.pages(len(scoring.required))):
+            return scoring, " ".join(str(word.clause) for word in mended)
+    return Scoring(commit, vocabulary, vocabulary.taken_apart(words, at=DASHES), typed), None

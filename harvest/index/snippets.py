@@ -1,46 +1,79 @@
-"""The piece of a page that shows why it matched."""
+"""The piece of a text that shows why it matched."""
 
 import re
+from collections.abc import Iterator
 from itertools import islice
 
-import regex
-
-from harvest.index.layout import WORD, analyzer
+from harvest.extract.stems import MAX_WORD_LENGTH
+from harvest.index.terms import COMPOUND, PART, PART_MARK, WORD, Analyzer, symbols
+from harvest.index.words import Word
 
 LENGTH = 220
 
-_ACCENTED = "\xc0-\u024f\u1e00-\u1eff"
+# Ignoring case in so large a class would take milliseconds to compile, for each query.
+_ACCENTED = "(?-i:[\xc0-\u024f\u1e00-\u1eff])"
 _LEAD = 50
-_MAX_MATCHES = 60
-_WORD = regex.compile(WORD, regex.V1)
+_MAX_MATCHES = 40
 
 Pieces = list[tuple[str, bool]]  # text, and whether it is a match
 
 
 class Highlighter:
-    """Finds words by how they begin and only then stems them, so that a long page costs little."""
+    """Finds words by how they begin and only then stems them, so that a long text costs little."""
 
-    def __init__(self, texts: list[str], stemmer: str) -> None:
-        self._analyze = analyzer(stemmer).analyze
-        self._phrases = [self._analyze(text) for text in texts]
-        beginnings = "|".join(_beginning(stems[0]) for stems in self._phrases)
-        self._candidates = re.compile(beginnings or "(?!)", re.IGNORECASE)
+    def __init__(self, words: list[Word], analyzer: Analyzer) -> None:
+        self._analyzer = analyzer
+        self._terms: dict[str, int] = {}
+        self._phrases: dict[tuple[str, ...], int] = {}
+        self._chunks: dict[str, tuple[int, int] | None] = {}
+        beginnings = set()
+        for number, word in enumerate(words):
+            terms = [form[0] for form in word.forms if len(form) == 1]
+            self._terms |= {term.removeprefix(PART_MARK): number for term in terms + word.relatives}
+            self._phrases |= {form: number for form in word.forms if len(form) > 1}
+            starts = [*(form[0] for form in word.forms), *word.relatives[:1], word.beginning.replace("_", "")]
+            beginnings |= {_beginning(each.removeprefix(PART_MARK)) for each in starts}
+        self._candidates = re.compile("|".join(sorted(beginnings - {""})) or "(?!)", re.IGNORECASE)
 
-    def _matches(self, text: str) -> list[tuple[int, int, int]]:
-        """The start and the end of each, and which phrase it is."""
-        found: list[tuple[int, int, int]] = []
+    def finds(self, text: str) -> bool:
+        return any(self._matches(text))
+
+    def _matches(self, text: str) -> Iterator[tuple[int, int, int]]:
+        """The start and the end of each, and which word it is."""
+        position = 0
         for candidate in islice(self._candidates.finditer(text), 10 * _MAX_MATCHES):
             start = candidate.start()
-            if found and start < found[-1][1]:
-                continue
-            for number, stems in enumerate(self._phrases):
-                words = list(islice(_WORD.finditer(text, start), len(stems)))
-                if words and self._analyze(text[start : words[-1].end()]) == stems:
-                    found.append((start, words[-1].end(), number))
-                    break
-            if len(found) == _MAX_MATCHES:
-                break
-        return found
+            if start >= position and (match := self._phrase_at(text, start) or self._term_at(text, start)):
+                yield start, *match
+                position = match[0]
+
+    def _phrase_at(self, text: str, start: int) -> tuple[int, int] | None:
+        """Its end, and which word it is."""
+        for phrase, number in self._phrases.items():
+            words = [*islice(WORD.finditer(text, start), len(phrase))]
+            if words and tuple(self._analyzer.stems(text[start : words[-1].end()])) == phrase:
+                return words[-1].end(), number
+        return None
+
+    def _term_at(self, text: str, start: int) -> tuple[int, int] | None:
+        chunk = text[start : start + 2 * MAX_WORD_LENGTH].partition(" ")[0]
+        if chunk not in self._chunks:
+            self._chunks[chunk] = next(
+                ((length, self._terms[term]) for length, term in self._starting_terms(chunk) if term in self._terms),
+                None,
+            )
+        match = self._chunks[chunk]
+        return match and (start + match[0], match[1])
+
+    def _starting_terms(self, chunk: str) -> Iterator[tuple[int, str]]:
+        """The length and the term of each way to read the start of a text without spaces."""
+        if not chunk.isalnum():
+            yield from ((len(each), each) for each in symbols(chunk)[:1] if chunk.lower().startswith(each))
+        for pattern in (WORD, PART, COMPOUND):
+            if found := pattern.match(chunk):
+                joined = found[0].replace("_", "").replace("-", "")
+                for stems in (self._analyzer.stems, self._analyzer.unaccented_stems):
+                    yield found.end(), "".join(stems(joined))
 
     def mark(self, text: str) -> Pieces:
         pieces, position = [], 0
@@ -49,10 +82,9 @@ class Highlighter:
             position = end
         return [piece for piece in (*pieces, (text[position:], False)) if piece[0]]
 
-    def snippet(self, description: str, body: str) -> Pieces:
-        """The earliest stretch with the most different matches. The description is a good one, if it has any."""
-        text = f"{description} {body}".strip() if self._matches(description) or not self._matches(body) else body
-        matches = self._matches(text)
+    def snippet(self, text: str) -> Pieces:
+        """The earliest stretch with the most different matches."""
+        matches = [*islice(self._matches(text), _MAX_MATCHES)]
 
         def variety(start: int) -> int:
             return len({number for begin, end, number in matches if start <= begin and end <= start + LENGTH - _LEAD})
@@ -67,8 +99,10 @@ class Highlighter:
 
 def _beginning(stem: str) -> str:
     """A stem is the start of its words, but for accents and its last letter (cities, city: citi)."""
+    if not stem.isalnum():
+        return re.escape(stem)
     letters = stem[: max(len(stem) - 1, 2)][:6]
-    first, *rest = (f"[{each}{_ACCENTED}]" if "a" <= each <= "z" else re.escape(each) for each in letters)
-    # The look behind comes second, so that the search can skip to the first letter.
-    at_word_start = f"(?<![a-z0-9{_ACCENTED}].)" if stem.isascii() else ""
-    return "".join([first, at_word_start, *rest])
+    first, *rest = (f"(?:{each}|{_ACCENTED})" if "a" <= each <= "z" else re.escape(each) for each in letters)
+    # The look behind comes second, so that the search can skip to the first letter. A capital starts a part of a word.
+    at_word_start = "(?:(?<![a-z].)|(?-i:(?<=[A-Z])))" if stem.isascii() else ""
+    return "[_-]?".join([first + at_word_start, *rest])

@@ -1,0 +1,150 @@
+"""A document as the index sees it: its own text in passages, without menus and tables of contents."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from itertools import groupby
+from urllib.parse import unquote
+
+from harvest.extract.document import LINK, Document, Section
+from harvest.extract.markup import one_line
+from harvest.index.boilerplate import Boilerplate
+from harvest.index.terms import composed
+
+# A longer section is cut, so that words count for more where they stand together, and a snippet is quickly found.
+PASSAGE_LENGTH = 2000
+
+# So many lines in a row that are nothing but links are a menu or a table of contents.
+_MIN_MENU_LINES = 3
+_SEPARATORS = " |·•»«›‹→←/,"
+_PERMALINK_SIGNS = " ¶§#🔗\u200b"
+_TRAILING_LINK = re.compile(r" ?\[(?:source|edit|docs)\]$")
+
+
+@dataclass
+class Passage:
+    """A section, or a part of a long one."""
+
+    heading: str = ""
+    anchor: str = ""
+    text: str = ""
+    parents: list[str] = field(default_factory=list)  # the headings above it
+    is_continuation: bool = False
+    link_texts: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Page:
+    url: str
+    title: str  # as it is shown
+    own_title: str  # without the site's name
+    description: str
+    keywords: str
+    passages: list[Passage]  # at least one
+    margins: str = ""  # its own text outside the main content, which matches but is never shown
+    inlinks_level: int = 0
+
+
+def read_page(
+    url: str,
+    document: Document,
+    boilerplate: Boilerplate,
+    links: Iterable[tuple[str, str]] = (),
+    is_indexed: Callable[[str], bool] = lambda url: False,
+) -> Page:
+    """`links` are the fragments and texts of the links that lead to it."""
+    reader = _OwnText(url, document, boilerplate, is_indexed)
+    sections = document.sections or [Section("", "", 0, document.body)]
+    if not any(each.is_main for each in sections):
+        sections = [each._replace(is_main=True) for each in sections]
+    passages = list(_passages(reader.main_sections(sections))) or [Passage()]
+    _add_link_texts(passages, document.anchors, links)
+    margins = " ".join(line for each in sections if not each.is_main for line in reader.lines(each.text, min_menu=1))
+    own_title = composed(boilerplate.own_title(document.title))
+    description, keywords = (composed(boilerplate.own_meta(each)) for each in (document.description, document.keywords))
+    return Page(url, composed(document.title), own_title, description, keywords, passages, composed(margins))
+
+
+class _OwnText:
+    """Tells a page's own lines from those that the site repeats, and from the links to what is indexed elsewhere."""
+
+    def __init__(self, url: str, document: Document, boilerplate: Boilerplate, is_indexed: Callable[[str], bool]):
+        self._boilerplate = boilerplate
+        links = [link for link in document.links if link.kind == LINK and link.text]
+        self._link_texts = {link.text.strip(_SEPARATORS) for link in links if is_indexed(link.url)} | {""}
+        self._contents = {link.text for link in links if link.url == url and link.fragment}
+
+    def lines(self, text: str, min_menu: int = _MIN_MENU_LINES) -> Iterator[str]:
+        lines = filter(None, map(one_line, text.split("\n")))
+        for are_links, group in groupby(lines, lambda line: line.strip(_SEPARATORS) in self._link_texts):
+            run = list(group)
+            own = [line.replace("¶", "") for line in run if not self._boilerplate.has_line(line)]
+            if not (are_links and (len(run) >= min_menu or self._contents.issuperset(run))):
+                yield from own
+
+    def main_sections(self, sections: list[Section]) -> Iterator[Section]:
+        """Their text is on one line, and without the heading."""
+        for section in _rejoined(sections):
+            heading, text = section.heading, " ".join(self.lines(_below_heading(section)))
+            if text or (heading and not self._boilerplate.has_line(heading)):
+                yield section._replace(heading=composed(_TRAILING_LINK.sub("", heading)), text=composed(text))
+
+
+def _rejoined(sections: list[Section]) -> Iterator[Section]:
+    """The main ones. Text that follows a menu or a sidebar belongs to the heading before that."""
+    groups: list[list[Section]] = []
+    for section in sections:
+        if section.is_main and groups and not (section.level or section.anchor):
+            groups[-1].append(section)
+        elif section.is_main:
+            groups.append([section])
+    return (group[0]._replace(text="\n".join(each.text for each in group)) for group in groups)
+
+
+def _below_heading(section: Section) -> str:
+    if not section.heading:
+        return section.text
+    lines, length = section.text.split("\n"), 0
+    for number, line in enumerate(lines, 1):
+        if words := one_line(line):
+            length += len(words) + 1
+        if length > len(section.heading):
+            rest = one_line(" ".join(lines[:number])).partition(section.heading)[2]
+            return "\n".join([rest.lstrip(_PERMALINK_SIGNS), *lines[number:]])
+    return ""
+
+
+def _passages(sections: Iterable[Section]) -> Iterator[Passage]:
+    above: list[Section] = []
+    for section in sections:
+        above = [each for each in above if 0 < each.level < section.level]
+        # A heading without an id is reached by way of the one that it stands under.
+        anchor = section.anchor or (above[-1].anchor if above else "")
+        parents = [each.heading for each in above]
+        for number, text in enumerate(_cut(section.text)):
+            yield Passage(section.heading, anchor, text, parents, is_continuation=number > 0)
+        above.append(section._replace(anchor=anchor))
+
+
+def _cut(text: str) -> Iterator[str]:
+    """Into pieces of about equal length, at the end of a sentence or else of a word."""
+    start = 0
+    while (rest := len(text) - start) > PASSAGE_LENGTH:
+        end = start + rest // -(-rest // PASSAGE_LENGTH)
+        cut = max(text.rfind(stop, end - 300, end) for stop in (". ", "。")) + 1 or text.rfind(" ", end - 300, end) + 1
+        yield text[start : cut or end].strip()
+        start = cut or end
+    yield text[start:].strip()
+
+
+def _add_link_texts(passages: list[Passage], anchors: list[str], links: Iterable[tuple[str, str]]) -> None:
+    """An id belongs to the last section that starts before it."""
+    starts = {passage.anchor: passage for passage in reversed(passages)}
+    owner, owners = passages[0], {}
+    for anchor in anchors:
+        owners[anchor] = owner = starts.get(anchor, owner)
+    for fragment, text in links:
+        name = unquote(fragment)
+        passage = owners.get(name) or starts.get(name) or passages[0]
+        if text != passage.heading and text not in passage.link_texts:
+            passage.link_texts.append(text)

@@ -1,0 +1,154 @@
+"""The tantivy queries that match and score pages and passages."""
+
+from typing import NamedTuple
+
+from tantivy import Occur, Query
+
+from harvest.index import names
+from harvest.index.layout import Commit
+from harvest.index.words import Vocabulary, Word, any_of
+
+
+class Weight(NamedTuple):
+    presence: float  # times the word's rarity, for being in the field at all
+    frequency: float = 0.0  # times its BM25 score there
+
+
+PAGE_WEIGHTS = {
+    "title": Weight(2.0, 1.0),
+    "meta": Weight(1.5, 1.0),
+    "headings": Weight(0.7),
+    "links": Weight(0.7),
+    "body": Weight(0.3, 3.0),
+}
+PASSAGE_WEIGHTS = {
+    "heading": Weight(0.5, 0.7),
+    "context": Weight(0.6),
+    "passage_links": Weight(0.4),
+    "text": Weight(0.3, 0.7),
+}
+# The share that a word scores with where it is only part of a longer one: if the site also has the word, and if not
+RELATIVE_SHARE = {True: 0.3, False: 1.5}
+# Each times the rarity of the query's words
+NAME_WEIGHTS = {names.AS_WRITTEN: 2.0, names.SPELLED: 3.0, names.STEMMED: 2.0, names.LINK_TEXT: 1.5}
+NAME_BEGINNING_WEIGHTS = {names.AS_WRITTEN: 1.5, names.SPELLED: 3.0}
+WORD_ORDER_WEIGHT = 0.3
+
+_OWN_TEXT = ("title", "meta", "body")
+_MAX_NAME_COMPLETIONS = 20
+_MIN_SENTENCE_WORDS = 3
+
+
+class Scoring:
+    """The queries for one list of words."""
+
+    def __init__(self, commit: Commit, vocabulary: Vocabulary, words: list[Word], typed: list[Word]) -> None:
+        """`typed` are the words before any was taken apart."""
+        self.text = " ".join(word.clause.text for word in typed if not word.clause.is_excluded)
+        self._commit, self._vocabulary = commit, vocabulary
+        self.words = words
+        self.wanted = [word for word in words if not word.clause.is_excluded]
+        self._strict = [word for word in self.wanted if word.clause.is_strict]
+        loose = [word for word in self.wanted if not word.clause.is_strict]
+        telling = [word for word in loose if not word.is_stop_word]
+        # Stop words, and words that the site has on every page, are required only where there are no others.
+        self.required = [word for word in telling if not word.is_on_every_page]
+        if not (self.required or self._strict):
+            self.required = [word for word in telling if word.pages] or telling or loose
+        self._optional = [word for word in telling if word not in self.required]
+        self.scored = [word for word in self.wanted if not word.is_stop_word or word in self.required]
+        self.is_sentence = len(self.required) >= _MIN_SENTENCE_WORDS and len(telling) < len(loose)
+        self._rarity = sum(word.rarity for word in self.scored if word.pages) or 1.0
+        self._names = self._name_scores() if vocabulary.has_passages and self.wanted else {}
+        self._in_page = {id(word): self._page_query(word) for word in words}
+
+    def in_page(self, word: Word) -> Query:
+        return self._in_page[id(word)]
+
+    def constraints(self) -> list[tuple[Occur, Query]]:
+        strict = [word for word in self.words if word.clause.is_strict]
+        return [(Occur.MustNot if word.clause.is_excluded else Occur.Must, self.in_page(word)) for word in strict]
+
+    def steps(self) -> list[int]:
+        """The numbers of required words to ask for, from all of them down."""
+        most, fewest = sum(word.pages > 0 for word in self.required), 0 if self._strict else 1
+        return sorted({len(self.required), *range(fewest, most + 1)}, reverse=True) if self.wanted else []
+
+    def pages(self, least: int) -> Query:
+        """Those with at least so many of the required words, or with a name that the query begins."""
+        required = [self.in_page(word) for word in self.required]
+        if least == len(required):
+            parts = [(Occur.Must, each) for each in required]
+        else:
+            parts = [(Occur.Must, Query.boolean_query([(Occur.Should, each) for each in required], least))]
+        optional = [(Occur.Should, self.in_page(word)) for word in self._optional]
+        named = self._named("names")
+        if not least:
+            return Query.boolean_query([*self.constraints(), *((Occur.Should, q) for q in required + named), *optional])
+        loose = any_of([Query.boolean_query(parts + optional), *named])
+        return Query.boolean_query([(Occur.Must, loose), *self.constraints()])
+
+    def named_pages(self) -> Query:
+        return any_of(self._named("names"))
+
+    def passages(self) -> Query:
+        parts = [each for word in self.scored for each in self._in_fields(word, PASSAGE_WEIGHTS)]
+        stems = self._vocabulary.analyzer.stems(self.text)
+        if len(self.wanted) > 1 and len(stems) > 1:
+            in_order = self._vocabulary.form_query("text", tuple(stems))
+            parts.append(Query.const_score_query(in_order, WORD_ORDER_WEIGHT * self._rarity))
+        return any_of(parts + self._named("passage_names"))
+
+    def full_passages(self) -> Query:
+        """Those that have every required word."""
+        each_word = (any_of(self._in_fields(word, PASSAGE_WEIGHTS)) for word in self.required)
+        return Query.boolean_query([(Occur.Must, each) for each in each_word])
+
+    def _page_query(self, word: Word) -> Query:
+        fields = ("title",) if word.clause.in_title else _OWN_TEXT if word.clause.is_strict else self._vocabulary.fields
+        return any_of(self._in_fields(word, {name: PAGE_WEIGHTS[name] for name in fields}))
+
+    def _in_fields(self, word: Word, weights: dict[str, Weight]) -> list[Query]:
+        queries = []
+        for name, weight in weights.items():
+            presence = weight.presence * word.rarity
+            found = [_weighted(self._vocabulary.form_query(name, form), presence, weight) for form in word.forms]
+            if word.relatives:
+                relatives = Query.term_set_query(self._commit.schema, name, word.relatives)
+                found.append(Query.const_score_query(relatives, RELATIVE_SHARE[word.is_known] * presence))
+            queries += [Query.disjunction_max_query(found)] if found[1:] else found
+        return queries
+
+    def _exact_names(self) -> dict[str, float]:
+        text = self.text
+        stemmed = names.stemmed(text, self._vocabulary.analyzer)
+        keys = {names.AS_WRITTEN: text.removesuffix("()"), names.SPELLED: names.spelled(text)}
+        if text.endswith("_") and not self.wanted[-1].is_known:
+            keys = {mark: f"{keys[mark]}{' ' * (mark == names.SPELLED)}" for mark in keys}
+            stemmed += " "
+        return {mark + keys.get(mark, stemmed): weight for mark, weight in NAME_WEIGHTS.items()}
+
+    def _name_scores(self) -> dict[str, float]:
+        """The name terms that the query is or begins. A beginning counts by the share of the name that is typed."""
+        searcher = self._commit.searcher
+        scores = {term: weight for term, weight in self._exact_names().items() if searcher.doc_freq("names", term)}
+        if self.words[-1].beginning:
+            for term in self._exact_names():
+                if weight := NAME_BEGINNING_WEIGHTS.get(term[0]):
+                    found = (name for name, _ in searcher.terms_with_prefix("names", term, limit=200) if name != term)
+                    shortest = sorted(found, key=len)[:_MAX_NAME_COMPLETIONS]
+                    scores |= {name: weight * (len(term) / len(name)) ** 2 for name in shortest}
+        return scores
+
+    def _named(self, field: str) -> list[Query]:
+        """One query for each kind of name, so that a page with many names that begin alike counts once."""
+        kinds: dict[str, list[Query]] = {}
+        for term, weight in self._names.items():
+            query = Query.term_query(self._commit.schema, field, term, "basic")
+            kinds.setdefault(term[0], []).append(Query.const_score_query(query, weight * self._rarity))
+        return [Query.disjunction_max_query(each) for each in kinds.values()]
+
+
+def _weighted(query: Query, presence: float, weight: Weight) -> Query:
+    constant = Query.const_score_query(query, presence)
+    return any_of([constant, Query.boost_query(query, weight.frequency)]) if weight.frequency else constant

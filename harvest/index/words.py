@@ -1,0 +1,140 @@
+"""A query's clauses as the terms that one index has for them."""
+
+import math
+import re
+from dataclasses import dataclass, field
+
+from tantivy import Occur, Query
+
+from harvest.index import spelling
+from harvest.index.layout import FORMAT, PAGE_FIELDS, Commit
+from harvest.index.queries import Clause
+from harvest.index.terms import PART_MARK, analyzer, compounds, parts, spellings, symbols
+
+MAX_WORDS = 50
+# Where words are taken apart
+DOTS = r"[^\w'’-]+"
+DASHES = r"[_-]+"
+
+_MAX_COMPLETIONS = 30
+_MAX_TYPOS = 4
+_PUNCTUATION = "()[]{},.;'`"
+_MIN_LENGTH_OF_SURE_TYPO = 6
+
+
+@dataclass
+class Word:
+    clause: Clause
+    forms: list[tuple[str, ...]]  # a term or a phrase each, any of which is the word
+    relatives: list[str] = field(default_factory=list)  # the terms of longer words that begin with it or contain it
+    beginning: str = ""  # its spelling, if it may be half typed
+    pages: int = 0  # about how many have it
+    is_known: bool = False  # some page has one of its forms
+    is_stop_word: bool = False
+    is_on_every_page: bool = False
+    rarity: float = 0.0
+
+
+def any_of(queries: list[Query]) -> Query:
+    return queries[0] if len(queries) == 1 else Query.boolean_query([(Occur.Should, each) for each in queries])
+
+
+class Vocabulary:
+    def __init__(self, commit: Commit) -> None:
+        self._commit = commit
+        self.has_passages = commit.about.format == FORMAT
+        self.analyzer = analyzer(commit.about.stemmer, folds_first=not self.has_passages)
+        self.fields = PAGE_FIELDS if self.has_passages else ("title", "meta", "body")
+        self._boilerplate = frozenset(commit.about.boilerplate_stems)
+
+    def look_up(self, clauses: list[Clause], *, completes: bool) -> list[Word]:
+        """With `completes`, the last word may be half typed."""
+        return [self._word(each, completes and each is clauses[-1]) for each in clauses]
+
+    def taken_apart(self, words: list[Word], at: str) -> list[Word]:
+        """With the parts in the place of each word such as Cart.add that no page has whole."""
+        result = []
+        for word in words:
+            pieces = [] if word.pages or word.clause.is_strict else [*filter(spellings, re.split(at, word.clause.text))]
+            result += self.look_up([*map(Clause, pieces)], completes=bool(word.beginning)) if pieces[1:] else [word]
+        return result if len(result) <= MAX_WORDS else words
+
+    def corrected(self, words: list[Word], *, only_if_sure: bool) -> list[Word]:
+        """With a near word in the place of each that no page has."""
+        typos = [word for word in words if not (word.pages or word.clause.is_excluded or word.is_on_every_page)]
+        mended = {id(word): self._respelled(word, only_if_sure) for word in typos[:_MAX_TYPOS] if not word.is_stop_word}
+        return [mended.get(id(word), word) for word in words]
+
+    def form_query(self, name: str, form: tuple[str, ...]) -> Query:
+        if len(form) > 1:
+            return Query.phrase_query(self._commit.schema, name, [*form])
+        return Query.term_query(self._commit.schema, name, form[0], "freq")
+
+    def _word(self, clause: Clause, completes: bool) -> Word:
+        text = clause.text.strip(_PUNCTUATION) or clause.text
+        stems = tuple(self.analyzer.stems(text))
+        signs = symbols(text) if self.has_passages else []
+        if signs and (not stems or signs == [text.lower()]):
+            word = self._with_forms(Word(clause, [(signs[0],)]), signs[0] * completes)
+            word.is_stop_word = len(signs[0]) == 1 and not clause.is_strict
+            # Where no page has the option --force, the word may still help. C is no help for C++.
+            if word.pages or not stems or text[0].isalnum():
+                return word
+        word = Word(clause, [stems, tuple(self.analyzer.unaccented_stems(text))] if stems else [])
+        spelled = "_".join(spellings(text))
+        is_whole = len(stems) == 1 or compounds(text) == [spelled]
+        if not clause.is_strict:
+            word.is_stop_word = self.analyzer.is_stop_word(clause.text)
+            word.is_on_every_page = len(stems) == 1 and stems[0] in self._boilerplate
+            if is_whole:
+                word.forms.append((term := self.analyzer.term_of(spelled),))
+                word.relatives = [PART_MARK + term] if self._pages_with((PART_MARK + term,)) else []
+        is_unfinished = is_whole and text.endswith("_")
+        beginning = spelled + "_" * is_unfinished if is_whole else ".".join(spellings(text))
+        word = self._with_forms(word, beginning * completes)
+        if (
+            is_unfinished
+            and word.beginning
+            and self._commit.searcher.terms_with_prefix("spellings", beginning, limit=1)
+        ):
+            word = self._with_forms(Word(clause, []), beginning)
+        if not (word.pages or clause.is_strict) and len(stems) == 1 and parts(text)[1:]:
+            word.forms = [tuple(self.analyzer.stems(" ".join(parts(text))))]
+            word = self._with_forms(word, "")
+        return word
+
+    def _with_forms(self, word: Word, beginning: str) -> Word:
+        """Keeps the forms that some page has, and adds the completions."""
+        counts = {form: self._pages_with(form) for form in dict.fromkeys(word.forms) if form}
+        word.forms = [form for form, count in counts.items() if count]
+        word.is_known, word.pages = bool(word.forms), max(counts.values(), default=0)
+        if beginning and not word.clause.is_strict:
+            word.beginning = beginning
+            found = self._commit.searcher.terms_with_prefix("spellings", beginning, limit=_MAX_COMPLETIONS)
+            terms = dict.fromkeys(self.analyzer.term_of(each) for each, _ in found)
+            word.relatives += [term for term in terms if term and (term,) not in word.forms]
+        if not word.is_known and word.relatives:
+            word.pages = max(self._pages_with((word.relatives[0],)), 1)
+        word.rarity = math.log(1 + (self._commit.about.pages + 1) / (word.pages + 0.5))
+        return word
+
+    def _pages_with(self, form: tuple[str, ...]) -> int:
+        if len(form) == 1:
+            return max(self._commit.searcher.doc_freq(name, form[0]) for name in self.fields)
+        return self._commit.count(any_of([self.form_query(name, form) for name in self.fields]))
+
+    def _respelled(self, word: Word, only_if_sure: bool) -> Word:
+        text = word.clause.text
+        typed = compounds(text) if compounds(text) == ["_".join(spellings(text))] else spellings(text)
+        meant = [self._meant(each, only_if_sure) for each in typed[:MAX_WORDS]]
+        if meant == typed[:MAX_WORDS]:
+            return word
+        is_phrase = word.clause.is_quoted or len(meant) > 1
+        return self._word(word.clause._replace(text=" ".join(meant), is_quoted=is_phrase), completes=False)
+
+    def _meant(self, typed: str, only_if_sure: bool) -> str:
+        shortest = _MIN_LENGTH_OF_SURE_TYPO if only_if_sure else spelling.MIN_LENGTH
+        if len(typed) < shortest or typed.isdigit() or self._pages_with((self.analyzer.term_of(typed),)):
+            return typed
+        near = spelling.one_edit_away(self._commit, typed, only_likely=only_if_sure)
+        return near or (not only_if_sure and spelling.further_away(self._commit, typed)) or typed
