@@ -17,7 +17,7 @@ from harvest.formats.markdown import blocks_of, repeated_blocks, without_repeats
 
 URL = "https://example.org/a/page.html"
 PROSE = "".join(
-    f"<p>In year {year} the quince by the wall bore fruit, and the gardeners, who had waited long, made jelly of it.</p>"
+    f"<p>In year {year} the quince by the wall bore fruit, and the gardeners, who had waited, made jelly of it.</p>"
     for year in range(5)
 )
 LINKS = "<ul>" + "".join(f'<li><a href="/{each}">Other {each}</a></li>' for each in range(5)) + "</ul>"

@@ -75,7 +75,7 @@ def parsed(name, items, **options):
 
 @pytest.mark.parametrize("name", ["rss", "atom"])
 def test_feedparser_reads_back_all_that_an_entry_has(name):
-    feed = parsed(name, [episode()], **{"self": SELF})
+    feed = parsed(name, [episode()], self=SELF)
     (entry,) = feed.entries
     assert [link.href for link in feed.feed.links if link.rel == "self"] == [SELF]
     assert (entry.id, entry.link, entry.summary) == (EPISODE["id"], EPISODE["url"], "A &lt;short&gt; one")
@@ -91,7 +91,7 @@ def test_feedparser_reads_back_all_that_an_entry_has(name):
 
 
 def test_jsonfeed():
-    assert json.loads(written("jsonfeed", [episode()], **{"self": SELF})) == {
+    assert json.loads(written("jsonfeed", [episode()], self=SELF)) == {
         "version": "https://jsonfeed.org/version/1.1",
         "title": "Orchard",
         "home_page_url": "https://h.test/",
