@@ -198,6 +198,11 @@ def test_md_of_hits_has_their_content():
     assert written("md", [episode()]).decode().endswith("\n\nThe [whole](https://h.test/more) story\n")
 
 
+def test_md_of_another_projects_items():
+    items = [{"title": "A", "html": "<nav>Menu</nav><h1>A</h1><p>Figs"}, {"title": "B", "text": "*Plums*"}]
+    assert written("md", items).decode() == "# A\n\nFigs\n\n---\n\n# B\n\n\\*Plums\\*\n"
+
+
 def locations(xml):
     return {each.findtext(f"{SITEMAP}loc"): each.findtext(f"{SITEMAP}lastmod") for each in ElementTree.fromstring(xml)}
 

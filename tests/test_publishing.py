@@ -74,9 +74,16 @@ def test_scrapys_feed_options_hold_over_two_runs(site):
     assert [len(feedparser.parse(f"{number}.rss").entries) for number in (1, 2)] == [2, 1]
 
 
+def test_a_projects_own_uri_parameters_stand_beside_the_query(site, monkeypatch):
+    Path("naming.py").write_text("def add(params, spider): return params | {'shop': 'north'}")
+    monkeypatch.setenv("PYTHONPATH", ".", prepend=":")
+    search(site, "-s", "FEED_URI_PARAMS=naming.add", "-a", "query=figs", "-O", "%(shop)s-%(query)s.jsonl")
+    assert len(read_jsonl("north-figs.jsonl")) == 3
+
+
 def test_filters_and_self_links_in_actions(site):
     actions = (
-        "[feed]\nself = https://h.test/{name}/\nfilter = title~Pears\n[actions]\njsonl = all.jsonl\natom = a.atom\n"
+        "[feed]\nself = https://h.test/{name}/\nfilter = title~P\nfilter = title!~Figs\n[actions]\njsonl = all.jsonl\natom = a.atom\n"
         "jsonl = f.jsonl filter=title~Figs filter=title!~Plums\ncsv = f.csv delimiter=tab fields=position,title\n"
         "rss = f.rss filter=title~Figs filter=title!~Plums self=https://h.test/figs.rss\n"
     )

@@ -120,6 +120,8 @@ def read_wk_names(config: Config, fields: Collection[str] | None = None) -> dict
 
 def read_feed_defaults(config: Config) -> dict[str, Any]:
     for name, (value, place) in config["feed"].items():
+        if name.lower() in CSV_OPTIONS + CSV_DIALECT:
+            raise ConfigError(f"{place}{name}: write it after the file of a csv action, as {name}={value.strip()}")
         output_options({name: value}, place)
     return {name.lower(): value.strip() for name, (value, _) in config["feed"].items()}
 

@@ -1,9 +1,12 @@
 """Where a run writes: the command line's outputs, the config's [actions], or else a file under feeds/."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+from scrapy import Spider
+from scrapy.extensions.feedexport import UriParamsCallableT
 from scrapy.settings import BaseSettings
 from scrapy.utils.misc import load_object
 
@@ -81,7 +84,13 @@ def configure_feeds(
         _tell_exporter(uri, feed, defaults.get("self"), safe, settings)
     settings.set("FEEDS", feeds, "cmdline")
     # For Scrapy's own %(query)s in a feed's name
-    settings.set("FEED_URI_PARAMS", lambda params, _: params | {"query": safe["query"]}, "spider")
+    own = settings["FEED_URI_PARAMS"]
+    settings.set("FEED_URI_PARAMS", partial(_uri_params, safe["query"], own and load_object(own)), "cmdline")
+
+
+def _uri_params(query: str, own: UriParamsCallableT | None, params: dict[str, Any], spider: Spider) -> dict[str, Any]:
+    params = params | {"query": query}
+    return (own(params, spider) if own else None) or params
 
 
 def _filled(template: str, parts: dict[str, str]) -> str:

@@ -5,9 +5,10 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
+from harvest.extract.markdown import as_markdown, main_markdown
 from harvest.extract.markup import escape, escape_attribute, printable
 from harvest.formats.dataset import Dataset
-from harvest.formats.entries import entry_of
+from harvest.formats.entries import Entry, entry_of
 from harvest.formats.options import OutputOptions
 from harvest.formats.values import Values, as_text, select
 
@@ -23,8 +24,6 @@ _WORD = re.compile(r"\w+")
 
 
 def write_markdown(data: Dataset, options: OutputOptions) -> Iterator[str]:
-    from harvest.extract.markdown import as_markdown
-
     # A search's hits come from many places, and a teaser that repeats there is no menu.
     sample = islice(data, 0, None, len(data.records) // SAMPLE_SIZE + 1)
     repeated = repeated_blocks(as_text(record["markdown"]) for record in sample if record.get("markdown"))
@@ -32,16 +31,19 @@ def write_markdown(data: Dataset, options: OutputOptions) -> Iterator[str]:
         entry = entry_of(data, record)
         title = as_markdown(f"<h1>{escape(entry.title or 'Untitled')}</h1>")
         link = entry.link and as_markdown(f'<a href="{escape_attribute(entry.link)}">{escape(entry.link)}</a>')
-        if record.get("markdown") is None:
-            body = [as_markdown(entry.content or entry.summary or _paragraphs(record))]
-        else:
-            body = without_repeats(blocks_of(printable(as_text(record["markdown"]))), repeated)
+        body = without_repeats(blocks_of(_body(record, entry)), repeated)
         parts = ["\n---" if number else "", title, link, *body[body[:1] == [title] :]]
         yield "\n\n".join(filter(None, parts)) + "\n"
 
 
-def _paragraphs(record: Values) -> str:
-    return "".join(f"<p>{escape(line)}</p>" for line in as_text(record.get("text")).split("\n"))
+def _body(record: Values, entry: Entry) -> str:
+    if record.get("markdown") is not None:
+        return printable(as_text(record["markdown"]))
+    # Another project's items have `html` or `text`.
+    if html := as_text(record.get("html")):
+        return main_markdown(html, entry.link)
+    lines = as_text(record.get("text")).splitlines()
+    return as_markdown(entry.content or "".join(f"<p>{escape(line)}</p>" for line in lines) or entry.summary)
 
 
 def blocks_of(markdown: str) -> list[str]:
