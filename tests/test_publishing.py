@@ -83,7 +83,8 @@ def test_a_projects_own_uri_parameters_stand_beside_the_query(site, monkeypatch)
 
 def test_filters_and_self_links_in_actions(site):
     actions = (
-        "[feed]\nself = https://h.test/{name}/\nfilter = title~P\nfilter = title!~Figs\n[actions]\njsonl = all.jsonl\natom = a.atom\n"
+        "[feed]\nself = https://h.test/{name}/\nfilter = title~P\nfilter = title!~Figs\n"
+        "[actions]\njsonl = all.jsonl\natom = a.atom\n"
         "jsonl = f.jsonl filter=title~Figs filter=title!~Plums\ncsv = f.csv delimiter=tab fields=position,title\n"
         "rss = f.rss filter=title~Figs filter=title!~Plums self=https://h.test/figs.rss\n"
     )
