@@ -57,6 +57,7 @@ def test_cleaning(html, expected):
     [
         "<header>Other site</header><nav>{links}</nav><main>{own}</main><aside>Other words</aside>",
         "<div class=sideBar>{links}</div><div>{own}</div><div id=footer>Other rights reserved</div>",
+        "<p>Other: <a rel=next href=n>N</a>, <a rel=up href=u>U</a></p>{own}",
         "<table><tr><td>{links}</td><td>{own}</td></tr></table>",
         "<div class='page with-sidebar'>{own}<div class=share>{links}</div></div>",
         "<article>{own}</article><div id=comments><p class=comment>Other opinion</p><form></form></div>",
@@ -103,7 +104,7 @@ def test_an_article_keeps_its_pictures_and_loses_teasers():
             "| A |  | B |\n| --- | --- | --- |\n| 1 | a\\|b | 2 |\n|  | 3 | 4 |",
         ),
         ("<table><tr><td>Example<td><pre>a\nb</pre></table>", "Example\n\n```\na\nb\n```"),
-        ("10<sup>3</sup>", "10<sup>3</sup>"),
+        ("1.1&nbsp;10<sup>3</sup>", "1.1 10<sup>3</sup>"),
         ("<p># [a](b) &lt;i&gt;", "\\# \\[a\\](b) \\<i>"),
     ],
 )
@@ -162,3 +163,9 @@ def test_what_repeats_across_the_site_is_dropped_but_for_headings_labels_and_cod
     pages = [whole(number) for number in range(5)]
     assert without_repeats(blocks_of(pages[1]), repeated_blocks(pages)) == own(1)
     assert not repeated_blocks(pages[:4])
+
+
+def test_the_menu_of_one_part_of_the_site_is_dropped():
+    pages = [f"{as_markdown(LINKS)}\n\nFor members.\n\nOwn {number}" for number in range(5)]
+    repeated = repeated_blocks([*pages, *(f"Other {number}" for number in range(20))])
+    assert without_repeats(blocks_of(pages[0]), repeated) == ["For members.", "Own 0"]

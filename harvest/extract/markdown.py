@@ -10,6 +10,7 @@ from harvest.extract.navigation import HEADINGS
 from harvest.extract.text import parse_tree
 
 _OUTER_RULES = re.compile(r"\A(?:---\n\n)+|\n\n---\Z")
+_HARD_SPACE = re.compile("\xa0|&nbsp;")  # it would be written as an entity
 _MAX_COVERED_CELLS = 200_000
 _STYLE = Markdown(
     tables=Markdown.Tables(cell_blocks="text"),
@@ -23,7 +24,7 @@ def main_markdown(html: str, url: str) -> str:
 
 
 def as_markdown(html: str) -> str:
-    tree = parse_tree(f"<body>{html}")
+    tree = parse_tree(f"<body>{_HARD_SPACE.sub(' ', html)}")
     for link in tree.select("a[title], img[title]"):
         del link.attrs["title"]
     for table in tree.select(f"table:has(pre, table, {HEADINGS})"):

@@ -1,6 +1,7 @@
 """What a page's markup shows to be no content: menus, sidebars, footers, edit links."""
 
 import re
+from collections import Counter
 
 from turbohtml import Element
 
@@ -17,6 +18,7 @@ _LANDMARKS = "nav, search, [role=navigation], [role=search], [role=banner], [rol
 _LANDMARKS_OUTSIDE_ARTICLES = "header, footer, aside, #sidebar, .sidebar"
 _TITLE = "h1:not(:has(a[href]))"  # one that is a link names the site
 _SECTIONS = "section, [class^=sect], .chapter"
+_PAGER_LINKS = "a:is([rel~=prev], [rel~=next], [rel~=up], [accesskey])"
 _WRAPPERS = "div, table, tbody, tr, td, section, article, center, form"
 _NAMED = f':is({_WRAPPERS}, ul, ol, p, aside, header, footer, a[href^="#"]):is([class], [id], [summary])'
 
@@ -37,6 +39,7 @@ _EDIT_WORDS = re.compile(r"\W*edit(?: (?:this|on|source|page|section)\b.{0,20})?
 
 # In characters, not counting white space
 _MAX_CONTROL_SIZE = 40
+_MAX_PAGER_SIZE = 300
 _MAX_NOTICE_SIZE = 1000
 _MIN_COLUMN_SIZE = 200
 
@@ -93,8 +96,16 @@ def drop_landmarks(root: Element) -> None:
 def drop_navigation(root: Element) -> None:
     drop_landmarks(root)
     _drop_around_content(root, [each for each in root.select(_NAMED) if _is_named_as_navigation(each)])
+    _drop_around_content(root, _pagers(root))
     if root.tag == "body":
         _drop_side_columns(root)
+
+
+def _pagers(root: Element) -> list[Element]:
+    """The bars with a manual's "Previous", "Up" and "Next"."""
+    links = Counter(link.closest("p, div, ul, table") for link in root.select(_PAGER_LINKS))
+    bars = [bar for bar, count in links.items() if bar and count > 1]
+    return [bar for bar in bars if size_of(bar) < _MAX_PAGER_SIZE and not bar.select_one(f"{HEADINGS}, pre, p")]
 
 
 def _drop_around_content(root: Element, elements: list[Element]) -> None:

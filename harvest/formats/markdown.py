@@ -16,10 +16,12 @@ MIN_PAGES = 5
 SAMPLE_SIZE = 500
 # Within a page, a shorter block that repeats is a label such as "Returns:", without which the text loses its sense.
 _MIN_WORDS_WITHIN = 8
+_MIN_LINKS_IN_A_MENU = 4
 
 _FENCE = re.compile(r"[ >]*(?:(?:[-*+]|\d+[.)]) +)*(`{3,}|~{3,})([^`]*)")
 _HEADING = re.compile(r"(#{1,6}) ")
 _LINK_TARGET = re.compile(r"\]\([^\s)]*")
+_LINK_TEXT = re.compile(r"\[([^\[\]]*)\]\(")
 _WORD = re.compile(r"\w+")
 
 
@@ -63,13 +65,21 @@ def blocks_of(markdown: str) -> list[str]:
 
 
 def repeated_blocks(pages: Iterable[str]) -> set[int]:
-    """The keys of the blocks that more than half of the pages have."""
+    """The keys of the blocks that more than half of the pages have, and of the menus that a tenth of them have."""
     counts: Counter[int] = Counter()
+    menus: set[int] = set()
     total = 0
     for markdown in pages:
-        counts.update({_key(block) for block in blocks_of(markdown) if "```" not in block})
+        blocks = {_key(block): block for block in blocks_of(markdown) if "```" not in block}
+        menus.update(key for key, block in blocks.items() if key in counts and _is_menu(block))
+        counts.update(blocks.keys())
         total += 1
-    return {key for key, count in counts.items() if count >= MIN_PAGES and 2 * count > total}
+    return {key for key, count in counts.items() if count >= MIN_PAGES and (10 if key in menus else 2) * count > total}
+
+
+def _is_menu(block: str) -> bool:
+    texts = _LINK_TEXT.findall(block)
+    return len(texts) >= _MIN_LINKS_IN_A_MENU and 2 * len(_words(" ".join(texts))) > len(_words(block))
 
 
 def _key(block: str) -> int:
