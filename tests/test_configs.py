@@ -37,6 +37,11 @@ def extract(config, html):
     return Extractor(load_config(config), SearchOptions()).extract(ResultPage("http://h.test/", html))
 
 
+def test_a_date_is_read_in_the_pages_language():
+    Path("c.ini").write_text("[hit]\nrow_css = li\ntitle_css = b\ndate_css = i\n")
+    assert extract("c.ini", "<html lang=es-MX><li><b>Higos</b><i>8 de marzo de 2016</i>").hits[0].date == "2016-03-08"
+
+
 def test_the_dialect(caplog):
     text = "; note\n[ One ]\n  # note\na b = 50% = half # kept\nk=1\n[two]\nd= <<END\n  [x]\n\n#y\nEND\n[one]\nk=2"
     assert values(text) == {"one": {"a b": "50% = half # kept", "k": "1\n2"}, "two": {"d": "  [x]\n\n#y"}}
@@ -108,6 +113,20 @@ def test_errors_name_the_line_and_the_cause(old, new, message):
         ("04/05/2026", {"day_first": False}, "2026-04-05"),
         ("5. März 2026", {"languages": ("de",)}, "2026-03-05"),
         ("Tue, 03 Mar 2026 10:00:00 +0100", {}, "2026-03-03T10:00:00+01:00"),
+        ("Tue, 14 Jul 2026 09:00:00 CEST", {}, "2026-07-14T07:00:00+00:00"),
+        ("Mon Jan 05 10:00:00 +0000 2026", {}, "2026-01-05T10:00:00+00:00"),
+        ("Wednesday 09:30", {}, "2026-12-30T09:30:00"),
+        ("Sunday 09:30", {}, "2027-01-03T09:30:00"),
+        ("Sunday at 1:30 pm", {}, "2026-12-27T13:30:00"),
+        ("Monday 09:30", {}, "2026-12-28T09:30:00"),
+        ("12 Minutes Ago", {}, "2027-01-03T11:48:00+00:00"),
+        ("Today, 11:15 AM", {}, "2027-01-03T11:15:00"),
+        ("March 8th, 2016 at 4:10 pm", {}, "2016-03-08T16:10:00"),
+        ("06-21-2014", {"languages": ("de",)}, "2014-06-21"),
+        ("Publicado el 8 de marzo de 2016", {"languages": ("es",)}, "2016-03-08"),
+        ("Gestern, 13:41", {"languages": ("de",)}, "2027-01-02T13:41:00"),
+        ("٢٠١٦/٣/٨", {}, "2016-03-08"),
+        ("Room 09:30", {}, None),
         ("soon", {}, None),
     ],
 )

@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 
 import pytest
-from loopback import result_list
+from loopback import redirect, result_list
 from programs import crawl
 
 from harvest import HarvestError, Search
@@ -199,3 +199,142 @@ def test_secrets_reach_the_site_and_nothing_else(serve, monkeypatch):
     assert (site.log[-1].query, site.log[-1].headers["X-Key"]) == ({"key": "s3/cr3t", "q": "${KEY}"}, "s3/cr3t")
     assert "X-Key" not in other.log[-1].headers
     assert "cr3t" not in log
+
+
+def rows_of(*titles, more=""):
+    return "".join(f'<li class=hit><a href="/item/{title.split()[-1]}">{title}</a>' for title in titles) + more
+
+
+@pytest.mark.parametrize(
+    ("rules", "first", "other"),
+    [
+        ("count_css = b\n", "<b>2 results</b>" + rows_of("One 1", "Two 2"), "<b>900 results</b>"),
+        ("", "<b>2 results</b>" + rows_of("One 1", "Two 2"), "<b>900 results</b>"),
+        ("", rows_of("Green tea 1", "Teas 2"), ""),
+        ("", "<input name=q value=tea>" + rows_of("One 1", "Two 2"), "<input name=q>"),
+    ],
+)
+def test_a_next_link_that_loses_the_query_adds_nothing(serve, rules, first, other):
+    site = serve({"/find?q=tea": first + '<a class=next href="?p=2">.</a>', "/find": other + rows_of("Coffee 8")})
+    assert numbers(site, NEXT + rules + ROWS, "tea") == [1, 2]
+
+
+def test_the_query_is_put_back_where_results_are_missing(serve):
+    def answer(asked):
+        number = int(asked.query.get("p", 1))
+        if "q" not in asked.query:
+            return "<b>900 results</b>" + rows_of("Coffee 8")
+        return "<b>3 results</b>" + rows_of(
+            f"Tea {number}", more=f'<a class=next href="?p={number + 1}">.</a>' * (number < 3)
+        )
+
+    site = serve({"/find": answer})
+    assert numbers(site, NEXT + "count_css = b\n" + ROWS, "tea") == [1, 2, 3]
+    assert site.asked == ["/find?q=tea", "/find?p=2", "/find?p=2&q=tea", "/find?p=3&q=tea"]
+
+
+def test_a_search_that_the_session_holds_is_paged(serve):
+    first = "<b>2 results</b>" + rows_of("Tea 1", more='<a class=next href="?p=2">.</a>')
+    site = serve({"/find?q=tea": first, "/find": "<b>2 results</b>" + rows_of("Tea 2")})
+    assert numbers(site, NEXT + "count_css = b\n" + ROWS, "tea") == [1, 2]
+
+
+def test_known_hits_outlast_renamed_dates_and_teasers(serve, caplog):
+    def listing(numbers, prefix=""):
+        row = '<li class=hit><a href="/{0}">Hit</a><i class={1}day>2026-01-0{0}</i><p class={1}teaser>On {0}</p>'
+        return "".join(row.format(number, prefix) for number in numbers)
+
+    site = serve({"/find": listing([2, 1])})
+    search = Search(config(site, ROWS + "date_css = .day\nsummary_css = .teaser\nbadge_css = b\n"), state="state")
+    assert len(list(search.results("fig"))) == 2
+    assert "found nothing" not in caplog.text
+    site.routes["/find"] = listing([3, 2, 1], "new-")
+    for _ in range(2):
+        caplog.clear()
+        new, *known = search.results("fig")
+        assert [(hit.date, hit.summary) for hit in known] == [("2026-01-02", "On 2"), ("2026-01-01", "On 1")]
+        assert (new.date, new.summary) == (new.first_seen, None)
+        assert "c.ini:9: [hit] date_css and c.ini:10: [hit] summary_css found nothing in any row" in caplog.text
+
+
+def test_a_field_that_one_hit_loses_stays_lost(serve):
+    site = serve({"/find": rows_of("One 1", more="<b>Sale</b>") + rows_of("Two 2")})
+    search = Search(config(site, ROWS + "badge_css = b\n"), state="state")
+    assert [hit.badge for hit in search.results("fig")] == ["Sale", None]
+    site.routes["/find"] = rows_of("One 1", "Two 2")
+    assert [hit.badge for hit in search.results("fig")] == [None, None]
+
+
+def test_a_redirect_to_the_only_hit(serve):
+    site = serve({"/find": redirect("/wiki/7", 302), "/wiki/7": "<title>Figs - Wiki</title><h1>Figs</h1><p>A fruit"})
+    (hit,) = Search(config(site, NEXT + ROWS)).results("fig")
+    assert (hit.url, hit.title) == (f"{site.url}/wiki/7", "Figs")
+
+
+@pytest.mark.parametrize(
+    ("target", "html", "message"),
+    [
+        ("/login?next=/find?q=fig", "<title>Welcome</title><p>To see fig, say who you are", "not logged in"),
+        ("/account", "<title>Hello</title><form><input type=password></form>", "not logged in"),
+        ("/notice", "<title>Maintenance</title>Back soon", "the layout changed"),
+        ("/", "<title>Home</title>Figs and more", "the layout changed"),
+        ("/v2?q=fig", "<title>fig</title><div>Figs</div>", "the layout changed"),
+        ("/v2/fig", "<title>Search: fig</title><div>Figs</div>", "harvest learn --repair c.ini --query fig$"),
+    ],
+)
+def test_other_redirects_are_no_hit(serve, target, html, message):
+    with pytest.raises(HarvestError, match=message):
+        numbers(serve({"/find": redirect(target, 302), "*": html}), NEXT + ROWS)
+
+
+@pytest.mark.parametrize("rule", ["row_css = table > tbody > tr", "row_xpath = /html/body/table/tbody/tr"])
+@pytest.mark.parametrize("tbody", ["", "<tbody>"])
+def test_a_selector_copied_from_a_browser(serve, rule, tbody):
+    site = serve({"/find": f'<table>{tbody}<tr><td><a href="/1">One</a><tr><td><a href="/2">Nothing found</a></table>'})
+    assert numbers(site, f"{NEXT}[hit]\n{rule}\nurl_css = a\ntitle_css = a\n") == [1, 2]
+
+
+def test_json_is_asked_for_and_paged_by_a_cursor(serve):
+    def answer(asked):
+        number = int(asked.query.get("cursor", "c=1")[2:])
+        data = {"rows": [{"url": f"/{number}"}], "next": "c=2" if number == 1 else None}
+        return json.dumps(data) if asked.headers["Accept"].startswith("application/json") else "<p>For people"
+
+    site = serve({"*": answer})
+    text = "[search]\nnext_json = next\nnext_template = /api?q={query}&cursor={next}\n"
+    text += "[hit]\nrow_json = rows\nurl_json = url"
+    assert numbers(site, text, "fig & é") == [1, 2]
+    assert site.asked[-1] == "/api?q=fig%20%26%20%C3%A9&cursor=c%3D2"
+
+
+def test_links_in_values_are_absolute_and_hold_no_key(serve, monkeypatch):
+    monkeypatch.setenv("API_KEY", "s3cr3t")
+    row = '<li class=hit><a href="/more?a=1&amp;b=2">x href=y</a><img src=fig.png srcset="a.png 1x, /b.png 2x">'
+    site = serve({"/find": row + '<a href="#top"></a><a class=file href="/e.mp3">Listen</a></li>'})
+    text = "k = ${API_KEY}\n" + ROWS + "raw_xpath = .\nimage_css = img\nenclosures_css = a.file\n"
+    (hit,) = Search(config(site, text)).results("fig")
+    assert hit.raw.replace(site.url, "@") == (
+        '<li class="hit"><a href="@/more?a=1&amp;b=2">x href=y</a><img src="@/fig.png" srcset="@/a.png 1x, @/b.png 2x">'
+        '<a href="@/find?q=fig#top"></a><a class="file" href="@/e.mp3">Listen</a></li>'
+    )
+    assert hit.image == f"{site.url}/fig.png"
+    assert hit.enclosures == [{"url": f"{site.url}/e.mp3", "type": "audio/mpeg", "length": None}]
+
+
+def test_a_search_with_state_can_be_left_and_started_again(serve):
+    search = Search(config(serve({"/find": linked_pages}), NEXT + ROWS), state="state")
+
+    async def leave_async():
+        for _ in range(3):
+            async for _ in search.results("fig"):
+                break
+
+    for _ in range(3):
+        for _ in search.results("fig"):
+            break
+    asyncio.run(leave_async())
+    left = search.results("fig")
+    next(iter(left))
+    assert [hit.new for hit in search.results("fig")] == [True] * 9
+    with pytest.raises(HarvestError, match="a later search took over"):
+        list(left)

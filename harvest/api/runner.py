@@ -8,7 +8,7 @@ import asyncio
 import logging
 import os
 import threading
-from collections.abc import Coroutine, Mapping
+from collections.abc import Coroutine, Hashable, Mapping
 from concurrent.futures import Future
 from contextlib import suppress
 from functools import cache
@@ -26,6 +26,8 @@ from harvest.spiders.base import HarvestSpider
 T = TypeVar("T")
 
 _starting = threading.Lock()
+# The run that uses each state folder. Only the loop's thread touches this.
+_state_users: dict[Hashable, "EmbeddedRun"] = {}
 
 # Failures reach the caller as exceptions. Without a handler, logging would print them too.
 for _name in ("harvest", "scrapy"):
@@ -48,9 +50,22 @@ def _submit(coroutine: Coroutine[Any, Any, T]) -> Future[T]:
 
 
 class EmbeddedRun:
-    """A spider's items, for one pass. The spider is held at each item until the one after it is asked for."""
+    """A spider's items, for one pass. The spider is held at each item until the one after it is asked for.
 
-    def __init__(self, spider: type[HarvestSpider], arguments: Mapping[str, Any], settings: Mapping[str, Any]) -> None:
+    A run takes over the `state` folder from an earlier one that its caller has left waiting, as after `break`.
+    """
+
+    def __init__(
+        self,
+        spider: type[HarvestSpider],
+        arguments: Mapping[str, Any],
+        settings: Mapping[str, Any],
+        *,
+        state: Hashable = None,
+    ) -> None:
+        self._state = state and (os.getpid(), state)
+        self._is_asked = False
+        self._is_superseded = False
         own = {"HARVEST_EMBEDDED": True, "TWISTED_REACTOR": None, "STATS_DUMP": False}
         self._settings = Settings({**settings, **own})
         self._spider_class = spider
@@ -89,12 +104,18 @@ class EmbeddedRun:
             asyncio.run_coroutine_threadsafe(self._stop(), self._task.get_loop())
 
     async def _next(self) -> Any:
+        if self._is_superseded:
+            raise HarvestError("these results were given up, as a later search took over their state folder")
         if self._is_abandoned:
             return None
         self._task = self._task or asyncio.create_task(self._crawl())
         if self._taken:
             self._taken.set()
-        item, self._taken = await self._offers.get()
+        self._is_asked = True
+        try:
+            item, self._taken = await self._offers.get()
+        finally:
+            self._is_asked = False
         if item is None:
             # Put back, so that asking again gives the same ending.
             self._offers.put_nowait((None, self._taken))
@@ -103,6 +124,9 @@ class EmbeddedRun:
 
     async def _crawl(self) -> None:
         try:
+            await self._take_over_state()
+            if self._is_abandoned:
+                return
             self._settings.set("TWISTED_REACTOR_ENABLED", is_reactor_installed())
             self._crawler = crawler = Crawler(self._spider_class, self._settings)
             crawler.signals.connect(self._offer, signals.item_scraped)
@@ -115,7 +139,18 @@ class EmbeddedRun:
             if (error := outcome_of(crawler).error) and not self._is_abandoned:
                 raise error
         finally:
+            if _state_users.get(self._state) is self:
+                del _state_users[self._state]
             self._offers.put_nowait((None, asyncio.Event()))
+
+    async def _take_over_state(self) -> None:
+        if earlier := _state_users.get(self._state):
+            if earlier._is_asked and not earlier._is_abandoned:
+                return  # It is at work, so the folder's lock will refuse this run.
+            earlier._is_superseded = not earlier._is_abandoned
+            await earlier._stop()
+        if self._state:
+            _state_users.setdefault(self._state, self)
 
     async def _offer(self, item: Any, spider: HarvestSpider) -> None:
         self.spider = spider

@@ -83,14 +83,18 @@ class Search:
 
     def __init__(self, config: str | Path, *, settings: Mapping[str, Any] | None = None, **options: Any) -> None:
         loaded = load_config(config)
-        check_field_names(loaded, Extractor(loaded, SiteQuery.read(loaded, options, Secrets()).options).fields)
+        checked = SiteQuery.read(loaded, options, Secrets()).options
+        check_field_names(loaded, Extractor(loaded, checked).fields)
+        self._state = checked.state
         self._wk_names = read_wk_names(loaded)
         self._arguments = {"config": config, **options}
         self._settings = settings or {}
 
     def results(self, query: str | None = None, max: int | None = None) -> Results:
         given = {name: value for name, value in {"query": query, "max": max}.items() if value is not None}
-        return Results(EmbeddedRun(SearchSpider, self._arguments | given, self._settings), self._wk_names)
+        base = Path(self._settings.get("HARVEST_DIR") or ".").expanduser()
+        folder = (base / Path(self._state).expanduser()).resolve() if self._state else None
+        return Results(EmbeddedRun(SearchSpider, self._arguments | given, self._settings, state=folder), self._wk_names)
 
     def results_async(self, query: str | None = None, max: int | None = None) -> Results:
         """The same as `results`, which does not block: use either with `async for`."""

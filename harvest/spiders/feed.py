@@ -6,7 +6,6 @@ from typing import Any
 
 from scrapy import Request
 from scrapy.http import Response
-from scrapy.utils.asyncgen import as_async_generator
 
 from harvest.config.actions import read_wk_names
 from harvest.config.files import Config
@@ -50,7 +49,7 @@ class FeedSpider(HitSpider):
         if self._body is None:
             yield Request(self.start_url, headers={"Accept": _ACCEPT}, errback=self.download_failed)
         else:
-            async for hit in as_async_generator(self.output_of(self._entries(None))):
+            async for hit in self.start_output_of(self._entries(None)):
                 yield hit
 
     def parse(self, response: Response, **kwargs: Any) -> Iterator[Hit] | AsyncIterator[Hit]:

@@ -1,5 +1,6 @@
 """What the spiders that yield hits share: numbering, `max`, [detail], and feeds that remember."""
 
+import asyncio
 from collections.abc import AsyncIterator, Iterator
 from inspect import isawaitable
 from pathlib import Path
@@ -8,18 +9,27 @@ from typing import Any
 from twisted.python.failure import Failure
 
 from harvest.components.failures import describe
-from harvest.errors import SiteUnavailableError
+from harvest.components.internals import NestedCrawler
+from harvest.components.politeness import Turns
+from harvest.errors import ConfigError, SiteUnavailableError
 from harvest.formats.dataset import infer_wk_names
 from harvest.items import Hit
 from harvest.search.detail import DetailReader
 from harvest.search.hits import change_urls
-from harvest.search.options import HitOptions
+from harvest.search.options import HitOptions, MergeOptions
 from harvest.spiders.base import HarvestSpider
 from harvest.spiders.details import DetailPages
 from harvest.storage.hits import SeenHits
 
 # Hits and requests for Scrapy, and between them the awaitables that must end before the next one is taken
 Steps = Iterator[Any]
+
+
+class SourceCrawler(NestedCrawler):
+    """Runs one source of a merge. The merge opens its state, and commits that after publishing."""
+
+    seen: SeenHits | None
+    turns: Turns  # shared, so that sources on one host take turns
 
 
 class HitSpider(HarvestSpider):
@@ -35,7 +45,13 @@ class HitSpider(HarvestSpider):
         return hit
 
     def open_state(self, folder: Path | None) -> None:
-        self.use_state(self.resources.enter_context(SeenHits.open(folder, self.source)) if folder else None)
+        if self.config["sources"] and not isinstance(self.options, MergeOptions):
+            raise ConfigError(f"{self.config['sources'].place}[sources] is for the merge spider")
+        if isinstance(self.crawler, SourceCrawler):
+            self.politeness.turns = self.crawler.turns
+            self.use_state(self.crawler.seen)
+        else:
+            self.use_state(self.resources.enter_context(SeenHits.open(folder, self.source)) if folder else None)
 
     def use_state(self, seen: SeenHits | None) -> None:
         self.seen = seen
@@ -62,6 +78,23 @@ class HitSpider(HarvestSpider):
     def output_of(self, steps: Steps) -> Iterator[Any] | AsyncIterator[Any]:
         """A callback's result. Only [detail] has awaitables, so without it a subclass can `yield from` the callback."""
         return self._awaiting(steps) if self._details else steps
+
+    async def start_output_of(self, steps: Steps) -> AsyncIterator[Hit]:
+        """The same for start(), where the hits come from no response."""
+        self.resources.callback(asyncio.create_task(self._let_the_scraper_close()).cancel)
+        async for hit in self._awaiting(steps):
+            if self.outcome.error:
+                return
+            yield hit
+
+    async def _let_the_scraper_close(self) -> None:
+        """Scrapy 2.19 waits for ever if it begins to close while an item from start() is being processed."""
+        slot = self.crawler.engine.scraper.slot
+        assert slot
+        while not (slot.closing and slot.is_idle()):
+            await asyncio.sleep(0.05)
+        if not slot.closing.called:
+            slot.closing.callback(self)
 
     async def _awaiting(self, steps: Steps) -> AsyncIterator[Any]:
         for step in steps:
@@ -111,6 +144,6 @@ class HitSpider(HarvestSpider):
             self.outcome.fail(SiteUnavailableError(f"{url}: {describe(failure.value)}"))
 
     def remember(self) -> None:
-        if self.seen:
+        if self.seen and not isinstance(self.crawler, SourceCrawler):
             self.seen.commit()
             self.outcome.remarks.insert(0, f"{self._new} new")
