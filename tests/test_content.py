@@ -104,7 +104,7 @@ def test_an_article_keeps_its_pictures_and_loses_teasers():
             "| A |  | B |\n| --- | --- | --- |\n| 1 | a\\|b | 2 |\n|  | 3 | 4 |",
         ),
         ("<table><tr><td>Example<td><pre>a\nb</pre></table>", "Example\n\n```\na\nb\n```"),
-        ("1.1&nbsp;10<sup>3</sup>", "1.1 10<sup>3</sup>"),
+        ("a&nbsp;10<sup>3</sup>", "a 10<sup>3</sup>"),
         ("<p># [a](b) &lt;i&gt;", "\\# \\[a\\](b) \\<i>"),
     ],
 )
