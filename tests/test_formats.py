@@ -10,6 +10,7 @@ import feedparser
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from programs import crawl
 
 from harvest.errors import HarvestError
 from harvest.exporters.streams import SitemapExporter
@@ -88,6 +89,16 @@ def test_feedparser_reads_back_all_that_an_entry_has(name):
         ("https://h.test/1.pdf", "application/pdf", 0),
     ]
     assert entry.media_thumbnail == [{"url": EPISODE["image"]}]
+
+
+@pytest.mark.parametrize("name", ["rss", "atom", "jsonfeed"])
+def test_a_podcast_survives_the_feed_spider(name):
+    Path("in").write_bytes(written(name, [episode()]))
+    crawl("feed", "-O", "out.json:jsonfeed", url="in")
+    (before,), (after,) = (
+        json.loads(each)["items"] for each in (written("jsonfeed", [episode()]), Path("out.json").read_bytes())
+    )
+    assert after | {"_harvest": {"source": "orchard"}} == before
 
 
 def test_jsonfeed():
