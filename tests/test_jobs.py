@@ -218,3 +218,16 @@ def test_a_wrong_call_is_refused():
     assert "did you mean news?" in harvest("run", "nwes", status=2).stderr
     assert "pw" not in harvest("run", "--base-url", "https://me:pw@feeds.test/", status=2).stderr
     assert "a node's URL" in harvest("run", "--scrapyd", "127.0.0.1:6800", status=2).stderr
+
+
+def test_each_new_finding_is_announced_once(serve):
+    site, inbox = serve({"/": page("/gone", "/ignored")}), Inbox(serve)
+    Path("ignore.txt").write_text("broken-link /ignored\n")
+    site_job("site", site.url, f"notify = {inbox.url}\nnotify_on = findings\nignore = ignore.txt")
+    harvest("run")
+    site.routes["/"] = page("/gone", "/ignored", "/lost")
+    harvest("run", "site")
+    first, second = (message["message"] for message in inbox.messages)
+    assert f"{site.url}/gone" in first and "/ignored" not in first
+    assert inbox.titles[1] == "site has 1 new finding"
+    assert second.startswith("broken-link: ") and f"{site.url}/lost" in second

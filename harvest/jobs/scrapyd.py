@@ -2,6 +2,7 @@
 
 import io
 import json
+import logging
 import time
 import zipfile
 from base64 import b64encode
@@ -22,6 +23,8 @@ from harvest.errors import ConfigError, HarvestError
 from harvest.jobs.attempts import Result, Task
 from harvest.jobs.config import Job, config_files
 from harvest.jobs.records import Record, all_records
+
+logger = logging.getLogger(__name__)
 
 PROJECT = "harvest-jobs"
 RESULTS_FOLDER = "results"
@@ -81,6 +84,7 @@ class Node:
         try:
             self.call("daemonstatus")
         except HarvestError as error:
+            logger.warning("%s", error)
             return str(error)
         return ""
 

@@ -10,6 +10,7 @@ import time
 import traceback
 from argparse import ArgumentParser
 from pathlib import Path
+from typing import Any
 
 from scrapy.crawler import AsyncCrawlerProcess
 from scrapy.settings import Settings
@@ -124,13 +125,15 @@ def _catch_up_on_findings(task: Task, result: Result) -> None:
 
 def _read_findings(task: Task, result: Result) -> None:
     if task.wants_findings:
-        for line in _harvest("check", task, "--json", "--fail-on=never", *_ignore_flag(task)).splitlines():
-            finding = json.loads(line)
+        lines = _harvest("check", task, "--json", "--fail-on=never", *_ignore_flag(task)).splitlines()
+        # A broken link in a footer is one piece of news, however many pages have it.
+        by_target: dict[tuple[str, str], list[dict[str, Any]]] = {}
+        for finding in map(json.loads, lines):
             if finding["new"] and finding["severity"] != "note":
-                target = f" ({finding['url']})" if finding["page"] and finding["url"] != finding["page"] else ""
-                result.findings.add(
-                    f"{finding['rule']}: {finding['message']}{target}", finding["page"] or finding["url"]
-                )
+                by_target.setdefault((finding["rule"], finding["url"]), []).append(finding)
+        for (rule, url), (first, *others) in by_target.items():
+            pages = f"{first['page']} and {len(others):,} more" if others else first["page"]
+            result.findings.add(f"{rule}: {first['message']}", f"{url} on {pages}" if pages and pages != url else url)
     result.owes_findings = False
 
 
