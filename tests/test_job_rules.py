@@ -36,6 +36,7 @@ NOON = 1_800_000_000
         (f"{SITE}[job]\nevery = 1d\nreport = yes", "is not a file"),
         (f"{SITE}[job]\nevery = 1d\nnotify_on = failures", "did you mean failure"),
         (f"{SITE}[job]\nevery = 1d\nnotify = jsno://token@127.0.0.1", "target 1 is not a URL that Apprise knows$"),
+        (f"{SITE}[job]\nevery = 1d\njson://token@127.0.0.1/?a=b", r"\] json://\.\.\. unknown option"),
         ("[options]\nurl = a.rss\n[job]\nevery = 1d\nindex = yes", "index is only for the site spider"),
     ],
 )

@@ -130,7 +130,8 @@ def _read_options(config: Config) -> JobOptions:
     try:
         options = parse_options(JobOptions, given)
     except ConfigError as error:
-        raise ConfigError(secrets.hide(str(error))) from None
+        # A URL in the wrong place is one of notify's, and so a secret.
+        raise ConfigError(re.sub(r"://\S+", "://...", secrets.hide(str(error)))) from None
     place = f"{section.place}[job] "
     if "job" in config.sections and not options.every:
         raise ConfigError(f"{place}every is missing, as in every = 6h")
