@@ -136,7 +136,7 @@ def test_any_title_and_file_name_give_valid_opml(title, name):
 def test_format_1_opens_and_a_newer_one_is_refused():
     shutil.copytree(ROOT / "tests/stored/job-1", (folder := JobFolder("news")).path)
     record, result = folder.load(), Result.load(folder.result_file)
-    assert (record.every, record.outputs[0].path, record.alerts[0].event) == (3600, "feeds/news.atom", "new")
+    assert (record.every, record.outputs[1].path, record.alerts[0].event) == (3600, "feeds/news.atom", "new")
     assert (result.hits.count, result.outputs) == (5, record.outputs)
     file = folder.path / "job.json"
     file.write_text(json.dumps(json.loads(file.read_text()) | {"format": 99}))
