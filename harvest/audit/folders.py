@@ -15,7 +15,9 @@ from harvest.crawl.folder import FileAnswer, Folder
 from harvest.crawl.snapshot import Snapshot
 from harvest.errors import HarvestError
 from harvest.extract.document import Document
+from harvest.extract.markup import one_line
 from harvest.extract.reading import read
+from harvest.extract.sitemaps import read_sitemap
 from harvest.extract.urls import resolve
 from harvest.items import Resource
 
@@ -23,6 +25,7 @@ MAX_FILE_SIZE = 52_428_800  # the limit for sitemaps
 
 _BATCH_SIZE = 12
 _STYLESHEET = "text/css"
+_RECORD_KEYS = ("title", "description", "keywords", "canonical", "lang")
 
 
 def audit_folder(folder: Folder, rules: Rules) -> Audit:
@@ -105,19 +108,18 @@ class _FolderReader:
                 snapshot.document = self._document(url, answer)
             except HarvestError as error:
                 record.update(kind="error", error=str(error))
+        links = snapshot.document.links if snapshot.document and url in self._sitemaps else ()
         if answer.is_page and (document := snapshot.document):
-            record.update({name: getattr(document, name) for name in _SAID}, kind="page")
-            record["noindex"] = "noindex" in document.robots
+            record.update({name: getattr(document, name) for name in _RECORD_KEYS}, kind="page")
+            record.update(noindex="noindex" in document.robots, text=one_line(document.body))
+        self._sitemaps.update(link.url for link in links if link.element == "sitemapindex")
         reading = read_snapshot(snapshot, self._page_rules, is_record=is_record)
         reading.entry.file = answer.name
         return reading
 
     def _document(self, url: str, answer: FileAnswer) -> Document | None:
         if url in self._sitemaps and answer.path:
-            return None
+            return read_sitemap(answer.read(MAX_FILE_SIZE), url)
         if answer.is_page or answer.content_type == _STYLESHEET:
             return read(answer.read(MAX_FILE_SIZE), url, {"content-type": answer.content_type})
         return None
-
-
-_SAID = ("title", "description", "keywords", "canonical", "lang")

@@ -17,7 +17,7 @@ from harvest.audit.entries import Entry
 from harvest.audit.registry import ERROR, WARNING
 from harvest.extract.urls import authority_of
 from harvest.web import structure
-from harvest.web.report_data import address_of, changed_entries, report_json
+from harvest.web.report_data import address_of, changed_entries, folder_prefix, report_json
 from harvest.web.templating import asset, template
 
 _FIX_FIRST = 5
@@ -43,6 +43,7 @@ def render_report(audit: Audit) -> Iterator[str]:
         audit=audit,
         site=site,
         name=site.folder or authority_of(site.home),
+        folder_prefix=folder_prefix(site),
         counts=audit.counts(),
         worst=audit.worst_causes(_FIX_FIRST),
         changes=Counter(entry.change for entry in changed_entries(site)),

@@ -1,5 +1,6 @@
 """What the report's script shows: every finding, page and change, as JSON."""
 
+import os
 from collections import Counter
 from typing import Any
 
@@ -15,6 +16,11 @@ from harvest.extract.urls import origin_of
 def address_of(cause: Cause) -> str:
     """The fragment that shows it. It stays the same in later reports."""
     return f"{cause.rule.name}/{short_hash(f'{cause.kind} {cause.subject}')[:8]}"
+
+
+def folder_prefix(site: Site) -> str:
+    """What the names of all files start with. The report's heading shows it once."""
+    return os.path.join(os.path.normpath(site.folder), "") if site.folder else ""
 
 
 def changed_entries(site: Site) -> list[Entry]:
@@ -66,6 +72,7 @@ def report_json(audit: Audit, errors: Counter[str]) -> str:
 
     data = {
         "origin": origin,
+        "folder": folder_prefix(site),
         "hasHistory": len(audit.trend) > 1,
         "rules": [*map(rule_data, audit.causes)],
         "pages": [*map(page_row, site.pages)],

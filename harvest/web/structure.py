@@ -3,6 +3,7 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
+from itertools import accumulate
 from os.path import commonprefix
 from typing import NamedTuple
 
@@ -39,8 +40,7 @@ def link_tree(site: Site, tones: Mapping[str, str]) -> list[Wedge]:
         children[parent].append(url)
         sizes[parent] = sizes.get(parent, 0) + sizes[url]
     total = sizes[""]
-    rings = min(max(site.depths.values()) or 1, _MAX_RINGS)
-    width = (_RADIUS - _HUB) / rings
+    edges = _ring_edges(site)
 
     def draw(parents: list[str], ring: int, start: float) -> Iterator[Wedge]:
         groups = defaultdict(list)
@@ -48,15 +48,24 @@ def link_tree(site: Site, tones: Mapping[str, str]) -> list[Wedge]:
             groups[url if sizes[url] / total >= _MIN_SHARE else tones.get(url, SOUND)].append(url)
         for urls in groups.values():
             end = start + sum(sizes[url] for url in urls) / total
-            inner = _HUB + ring * width
-            yield Wedge(_ring_segment(inner + 0.4, inner + width - 0.4, start, end), tones.get(urls[0], SOUND), urls)
-            if ring + 1 < rings:
+            path = _ring_segment(edges[ring] + 0.4, edges[ring + 1] - 0.4, start, end)
+            yield Wedge(path, tones.get(urls[0], SOUND), urls)
+            if ring + 2 < len(edges):
                 yield from draw(urls, ring + 1, start)
             start = end
 
     hub = Wedge(_ring_segment(0, _HUB - 0.4, 0, 0.99999), tones.get(children[""][0], SOUND), children[""])
     # Errors are drawn last, so that the outline of a thin one is not covered.
     return sorted([hub, *draw(children[""], 0, 0)], key=lambda wedge: -TONES.index(wedge.tone))
+
+
+def _ring_edges(site: Site) -> list[float]:
+    """Outer rings that are almost empty are thin, or a few deep pages would shrink the rest."""
+    counts = Counter(site.depths.values())
+    rings = range(1, min(max(counts) or 1, _MAX_RINGS) + 1)
+    beyond = (sum(count for depth, count in counts.items() if depth >= ring) for ring in rings)
+    widths = [1 if count >= counts.total() / 20 else 0.25 for count in beyond]
+    return [_HUB + (_RADIUS - _HUB) * edge / sum(widths) for edge in accumulate(widths, initial=0)]
 
 
 def _ring_segment(inner: float, outer: float, start: float, end: float) -> str:

@@ -4,11 +4,12 @@ from collections.abc import Iterator
 from urllib.parse import urlsplit
 
 from harvest.audit.entries import SITEMAP_ELEMENTS, Entry, leads_somewhere
-from harvest.audit.registry import ERROR, NOTE, WARNING, Fault, site_rule
+from harvest.audit.registry import ERROR, NOTE, WARNING, Fault, page_rule, site_rule
 from harvest.audit.site import Site
 from harvest.audit.verdicts import BROKEN, LOOP, NOT_ASKED, REDIRECTED, SOFT_404, TRAP, UNCERTAIN
 from harvest.crawl.folder import PAGE_ENDINGS
-from harvest.extract.document import ASSET, LINK, MEDIA, Link
+from harvest.extract.document import ASSET, LINK, MEDIA, Document, Link
+from harvest.items import Resource
 
 _FRAMES = {"frame", "iframe"}
 _MAX_REFRESHES = 5
@@ -152,6 +153,20 @@ def _insecure(site: Site) -> Iterator[tuple[Entry, Link]]:
 
 def _is_active(link: Link) -> bool:
     return link.element in {"script", "object", "embed", *_FRAMES} or "stylesheet" in link.rel
+
+
+@page_rule(
+    "link-above-root",
+    WARNING,
+    title="Links that climb above the site's root",
+    reason="Browsers drop a ../ too many, so they work only as long as the site lies at the top of its host.",
+    remedy="Remove the surplus ../.",
+)
+def link_above_root(page: Resource, document: Document) -> Iterator[Fault]:
+    too_many = "../" * (page["url"].partition("?")[0].count("/") - 2)
+    for link in document.links:
+        if too_many in link.href and link.href.removeprefix("./").startswith(too_many):
+            yield Fault("has a ../ too many", link=link)
 
 
 @site_rule(

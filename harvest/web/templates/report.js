@@ -113,7 +113,9 @@ function headline({ kind, subject, findings }) {
   return subject ? `${subject}: ${pages}` : pages;
 }
 
-const fileAndLine = ({ file, line }) => (line ? `${file}:${line}` : file);
+function fileAndLine({ file, line }) {
+  return (file.startsWith(data.folder) ? file.slice(data.folder.length) : file) + (line ? `:${line}` : "");
+}
 
 function findingRow(finding, isTabStop) {
   const place = finding.file ? element("code", {}, fileAndLine(finding)) : linkTo(finding.page, isTabStop);
@@ -142,18 +144,20 @@ function causeCard(cause, { first = 0, limit, isAlone = false, withRule = false 
   );
 }
 
+// No cause takes more than half of what is left, so that a large one does not crowd out the rest.
 function printedCauses(causes, limit, withRule) {
   const cards = [];
-  let printed = 0;
+  let left = limit;
   for (const cause of causes) {
-    if (printed >= limit) break;
-    cards.push(causeCard(cause, { limit: limit - printed, isAlone: true, withRule }));
-    printed += cause.findings.length;
+    if (!left) break;
+    const rows = Math.min(cause.findings.length, cause === causes.at(-1) ? left : Math.ceil(left / 2));
+    cards.push(causeCard(cause, { limit: rows, withRule }));
+    left -= rows;
   }
-  return [...cards, notPrinted(causes.reduce((sum, cause) => sum + cause.findings.length, 0) - limit)];
+  return [...cards, notPrinted(causes.reduce((sum, cause) => sum + cause.findings.length, 0) - limit + left)];
 }
 
-const notPrinted = (rest) => element("p", {}, rest > 0 && `${number(rest)} more are in the report, and in its CSV.`);
+const notPrinted = (rest) => element("p", {}, rest > 0 && `Not printed: ${number(rest)}. The report and its CSV have them.`);
 
 function findingList(view, rule) {
   const causes = matchingCauses(rule ? [rule] : data.rules, view);
@@ -194,6 +198,7 @@ const TABLES = {
   },
   changes: { title: "What changed", sort: "2", columns: [["Address"], ["Title"], ["Change"], ["Now"]] },
 };
+if (data.folder) TABLES.pages.columns.pop();
 const collator = new Intl.Collator("en", { numeric: true });
 
 function tableList({ name, parameters }) {
@@ -232,7 +237,7 @@ function tableList({ name, parameters }) {
     total: number(rows.length),
     draw,
     print: () => [...draw(0, PRINTED_ROWS.view), notPrinted(rows.length - PRINTED_ROWS.view)],
-    records: () => [columns.map(([label]) => label), ...rows.map(([url, ...rest]) => [absolute(url), ...rest])],
+    records: () => [columns.map(([label]) => label), ...rows.map(([url, ...rest]) => [absolute(url), ...rest.slice(0, columns.length - 1)])],
   };
 }
 
