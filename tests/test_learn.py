@@ -106,7 +106,7 @@ def found(results):
 def test_a_learned_config_works_for_other_queries_and_every_page(serve, layout, pager):
     site = serve({"/s": search_page(layout, pager)})
     search = learned(f"{site.url}/s?lang=en&q=fig&page=2", query="fig")
-    assert len(site.log) <= 6
+    assert len(site.log) <= 7
     results = search.results("plum")
     assert found(results) == expected(site, "plum")
     assert results.approximate_result_count == 12

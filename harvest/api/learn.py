@@ -1,33 +1,37 @@
-"""The learner's few requests, through the spiders' download stack."""
+"""The few requests of learning and of repairing, through the spiders' download stack."""
 
 from collections.abc import AsyncIterator, Mapping
 from contextlib import closing
+from pathlib import Path
 from typing import Any
 
 from harvest.api.runner import EmbeddedRun
 from harvest.arguments import parse_options
 from harvest.components.failures import describe
 from harvest.config.files import Config
-from harvest.errors import HarvestError, SiteUnavailableError
+from harvest.errors import ConfigError, HarvestError, SiteUnavailableError
+from harvest.learning.draft import Draft
 from harvest.learning.learner import Learned, Learner
+from harvest.learning.repair import Repaired, Repairer
+from harvest.learning.saving import CREDENTIALS, check_lender
 from harvest.search.options import SearchOptions
 from harvest.search.page import ResultPage
 from harvest.search.query import PageRequest
 from harvest.spiders.search import SearchSpider, result_page
+from harvest.storage.hits import last_hits
 
 
-class _LearningSpider(SearchSpider):
+class _ProbingSpider(SearchSpider):
+    """Its one item holds what `probe` returns. It never writes to a state folder."""
+
     name = "learn"
 
-    def configure(self, config: Config, arguments: dict[str, Any]) -> None:
-        self._example = arguments.pop("example", "")
-        self.options = parse_options(SearchOptions, config.options_with(arguments))
-        self.start_url = self.options.search_url
+    async def probe(self) -> Learned | Repaired:
+        raise NotImplementedError
 
     async def start(self) -> AsyncIterator[Any]:
         with self.outcome.guard():
-            learner = Learner(self._fetch, self.options.query, self._example, self.options.render)
-            yield {"learned": await learner.learn(self.start_url)}
+            yield {"result": await self.probe()}
 
     async def _fetch(self, page: PageRequest) -> tuple[int, ResultPage]:
         try:
@@ -36,12 +40,58 @@ class _LearningSpider(SearchSpider):
             raise
         except Exception as error:
             raise SiteUnavailableError(f"{page.url}: {describe(error)}") from error
-        return response.status, result_page(response)
+        return response.status, result_page(response, self.options.search_encoding)
+
+
+class _LearningSpider(_ProbingSpider):
+    def configure(self, config: Config, arguments: dict[str, Any]) -> None:
+        self._example = arguments.pop("example", "")
+        self.options = parse_options(SearchOptions, Config().options_with(arguments))
+        self.start_url = self.options.search_url
+        if config.name:
+            check_lender(config, self.start_url)
+        self.config = Config(config.name, {title: config[title] for title in CREDENTIALS})
+
+    async def probe(self) -> Learned:
+        options = self.options
+        learned = await Learner(self._fetch, options.query, self._example, options.render).learn(self.start_url)
+        # A site may repeat a credential in a form or a link, from where it would get into the file.
+        learned.draft.options = {name: self.hide_secrets(value) for name, value in learned.draft.options.items()}
+        learned.notes = list(map(self.hide_secrets, learned.notes))
+        return learned
+
+
+class _RepairingSpider(_ProbingSpider):
+    def open_state(self, folder: Path | None) -> None:
+        self._known = last_hits(folder, self.source) if folder else []
+        if not self._known:
+            query = f" for {self.options.query!r}" * bool(self.options.query)
+            raise ConfigError(
+                f"the state folder {folder} knows no hits of {self.config.name}{query}. Give the --query of its runs, "
+                "from the folder that they run in. Without a state, use harvest learn URL -o CONFIG --force"
+            )
+        super().open_state(None)
+
+    async def probe(self) -> Repaired:
+        repaired = await Repairer(self._fetch, self.options.query, Draft.of(self.config), self._known).repair()
+        repaired.notes = list(map(self.hide_secrets, repaired.notes))
+        return repaired
+
+
+def _result(spider: type[_ProbingSpider], arguments: Mapping[str, Any], settings: Mapping[str, Any]) -> Any:
+    with closing(EmbeddedRun(spider, arguments, settings)) as run:
+        result = run.next()["result"]
+        run.next()
+    return result
 
 
 def learn(url: str, settings: Mapping[str, Any], **arguments: Any) -> Learned:
-    """`arguments` are query, example, and those of every spider."""
-    with closing(EmbeddedRun(_LearningSpider, {"search_url": url, **arguments}, settings)) as run:
-        learned: Learned = run.next()["learned"]
-        run.next()
+    """`arguments` are query, example, a config that lends its credentials, and those of every spider."""
+    learned: Learned = _result(_LearningSpider, {"search_url": url, **arguments}, settings)
     return learned
+
+
+def repair(config: str, settings: Mapping[str, Any], **arguments: Any) -> Repaired:
+    """What the config's rules should be now. It changes no file."""
+    repaired: Repaired = _result(_RepairingSpider, {"config": config, **arguments}, settings)
+    return repaired

@@ -2,19 +2,19 @@
 
 import re
 from collections import Counter
+from collections.abc import Callable
 from urllib.parse import parse_qsl, quote, unquote, urlencode, urlsplit
 
 from harvest.arguments import names_of
 from harvest.extract.markup import one_line
 from harvest.extract.urls import join, normalise
-from harvest.learning.draft import CannotLearnError, Draft, comment
+from harvest.learning.draft import Draft, comment
 from harvest.search.options import SearchOptions
 from harvest.search.page import ResultPage
 
-PAGE_PARAMETER = re.compile(
+_PAGE_PARAMETER = re.compile(
     r"page[_-]?(n|no|num|number|index)?|paged|pg|start(_?index|_?at)?|offset|ofs|skip", re.IGNORECASE
 )
-
 _PLAIN_NAME = re.compile(r"[A-Za-z][\w.-]*", re.ASCII)
 _TAKEN_NAMES = names_of(SearchOptions) | {"maximum_to_retrieve"}
 
@@ -26,10 +26,15 @@ def first_page(url: str, query: str) -> str:
 
     def is_page_number(pair: str) -> bool:
         name, _, value = pair.partition("=")
-        return bool(PAGE_PARAMETER.fullmatch(name)) and value.isdigit() and len(value) < 4 and value != query
+        return bool(_PAGE_PARAMETER.fullmatch(name)) and value.isdecimal() and len(value) < 4 and value != query
 
-    kept = "&".join(pair for pair in form.split("&") if not is_page_number(pair))
-    return f"{address}?{kept}" if kept else address
+    return _without(address, form, is_page_number)
+
+
+def _without(address: str, form: str, is_unwanted: Callable[[str], bool]) -> str:
+    """The other parameters stay as they were typed, with their & or ; between them."""
+    rest = "".join(pair for pair in re.findall("[&;]?[^&;]+", form) if not is_unwanted(pair.lstrip("&;")))
+    return f"{address}?{rest.lstrip('&;')}" if rest else address
 
 
 def without_own_page_number(url: str, page: ResultPage) -> str:
@@ -39,35 +44,52 @@ def without_own_page_number(url: str, page: ResultPage) -> str:
     for link in () if page.is_json else page.selector.xpath("//a[@href][number(.) > 0 or @rel='next' or @rel='prev']"):
         other = dict(parse_qsl(urlsplit(join(page.base, link.attrib["href"])).query))
         differing = [name for name in own if other.get(name, own[name]) != own[name]]
-        if len(differing) == 1 and (number := own[differing[0]]).isdigit() and other[differing[0]].isdigit():
+        if len(differing) == 1 and (number := own[differing[0]]).isdecimal() and other[differing[0]].isdecimal():
             is_size = re.search("size|limit|per|count|num|rows|max|year", differing[0], re.IGNORECASE)
-            if not is_size and len(number) < 4:
-                kept = "&".join(pair for pair in form.split("&") if pair != f"{differing[0]}={number}")
-                return f"{address}?{kept}".rstrip("?")
+            if (
+                not is_size
+                and len(number) < 4
+                and _fits_label(int(other[differing[0]][:9]), link.xpath("string()").get(""))
+            ):
+                return _without(address, form, f"{differing[0]}={number}".__eq__)
     return url
 
 
-def read_address(url: str, query: str, encoding: str) -> Draft:
+def _fits_label(value: int, label: str) -> bool:
+    """Whether a link with that label may have that page number or offset. A filter has numbers too."""
+    if not re.fullmatch(r"\s*\d{1,6}\s*", label):
+        return True
+    before = int(label) - 1
+    return value in {before, before + 1} or (
+        before > 0 and value >= 5 * before and value % before in {0, 1} and value < 101 * before
+    )
+
+
+def read_address(url: str, query: str, encoding: str) -> Draft | None:
+    """None if the query is not in the URL."""
     address, _, form = url.partition("?")
     if not query:
         return Draft({"search_url": url})
     for tried in dict.fromkeys((encoding, "utf-8")):
-        if options := _place_query(address, form, query, tried):
+        if options := _find_query(address, form, query, tried):
             return Draft(options | ({} if tried == "utf-8" else {"search_encoding": tried}))
-    raise CannotLearnError(
-        f"{query!r} is not in the URL. Give the word that you searched for, or leave --query out for a plain listing. "
-        "A form that is sent by POST needs a config written by hand, with search_method = post"
-    )
+    return None
 
 
-def _place_query(address: str, form: str, query: str, encoding: str) -> dict[str, str] | None:
+def _find_query(address: str, form: str, query: str, encoding: str) -> dict[str, str] | None:
     pairs = parse_qsl(form, keep_blank_values=True, encoding=encoding)
     words = re.compile("[ +]+".join(map(re.escape, query.split())), re.IGNORECASE)
+    if re.search(r";[\w.-]+=", form):
+        # Parameters that are separated by semicolons would be escaped as part of a value.
+        template = re.sub(
+            "(?<==)[^&;]+", lambda value: "{query}" if words.fullmatch(unquote(value[0], encoding)) else value[0], form
+        )
+        if template != form:
+            return {"search_url": f"{address}?{template}"}
     if exact := [name for name, value in pairs if words.fullmatch(one_line(value))]:
         # Some forms repeat the query in a hidden field, to notice when it changes.
         fixed = [(name, value) for name, value in pairs if name not in exact]
-        name = min(exact, key=len)
-        return {"search_url": address, "search_prefix": f"{quote(name, '[]')}="} | _fixed_options(fixed, encoding)
+        return place_query(address, min(exact, key=len), fixed, encoding)
 
     def with_placeholder(text: str, safe: str) -> str:
         pieces = re.split(rf"(?<![^\W_]){words.pattern}(?![^\W_])", text, flags=re.IGNORECASE)
@@ -85,6 +107,13 @@ def _place_query(address: str, form: str, query: str, encoding: str) -> dict[str
         return None
     path = f"{before.replace('{query}', quote(query))}{found}{after}"
     return {"search_url": f"{parts.scheme}://{parts.netloc}{path}"} | _fixed_options(pairs, encoding)
+
+
+def place_query(address: str, name: str, fixed: list[tuple[str, str]], encoding: str) -> dict[str, str]:
+    """The options for a search whose query goes into the named parameter."""
+    # In a config, ${NAME} would send the site a variable of the user's environment.
+    options = {"search_url": address.replace("${", "$%7B"), "search_prefix": f"{quote(name, '[]')}="}
+    return options | _fixed_options(fixed, encoding)
 
 
 def _fixed_options(pairs: list[tuple[str, str]], encoding: str) -> dict[str, str]:

@@ -2,8 +2,8 @@
 
 import json
 import re
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
 from urllib.parse import parse_qsl, urlsplit
 
 from harvest.learning.dates import date_rule
@@ -11,6 +11,7 @@ from harvest.learning.draft import Draft, comment
 from harvest.learning.pagers import numbered_by
 
 _MAX_DEPTH = 5
+_SAMPLE = 30
 # For each field, the last part of the keys that usually hold it, best first
 _KEYS = {
     "url": ("htmlurl", "permalink", "weburl", "url", "link", "href", "uri", "location", "path"),
@@ -28,6 +29,8 @@ _KEYS = {
         "content",
     ),
     "id": ("id", "uuid", "key", "slug"),
+    "image": ("image", "imageurl", "thumbnail", "thumbnailurl", "picture", "cover", "photo"),
+    "enclosures": ("enclosure", "enclosureurl", "audio", "audiourl", "videourl", "mediaurl"),
 }
 _COUNT = (
     "total",
@@ -41,9 +44,17 @@ _COUNT = (
     "count",
     "value",
 )
+_CURSOR = re.compile(r"(next)?(page)?(cursor|token|marker)|endcursor|after|continuation(token)?|nextkey")
+
+KeyPath = tuple[str, ...]
 
 
-def _walk(value: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Any]]:
+class Rows(NamedTuple):
+    path: KeyPath
+    objects: list[Any]
+
+
+def _walk(value: Any, path: KeyPath = ()) -> Iterator[tuple[KeyPath, Any]]:
     """Each value that is reached through objects alone, with its path."""
     if not isinstance(value, dict):
         yield path, value
@@ -52,7 +63,7 @@ def _walk(value: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, .
             yield from _walk(inner, (*path, key))
 
 
-def _written(path: tuple[str, ...]) -> str:
+def written(path: KeyPath) -> str:
     return ".".join(key if re.fullmatch(r"[A-Za-z_]\w*", key, re.ASCII) else json.dumps(key) for key in path) or "@"
 
 
@@ -60,75 +71,82 @@ def _plain(key: str) -> str:
     return re.sub(r"[\W_]", "", key).lower()
 
 
-def _meaning(path: tuple[str, ...]) -> str:
+def _meaning(path: KeyPath) -> str:
     """The last key, unless that only says in which form the value is."""
     is_form = len(path) > 1 and _plain(path[-1]) in {"rendered", "raw", "value", "html", "plain"}
     return _plain(path[-1 - is_form])
 
 
-def find_rows(data: Any, empty: Any, example: str) -> tuple[tuple[str, ...], list[Any]] | None:
+def lists_in(data: Any) -> list[Rows]:
+    return [
+        Rows(path, value)
+        for path, value in _walk(data)
+        if isinstance(value, list) and value and all(isinstance(row, dict) for row in value)
+    ]
+
+
+def find_rows(data: Any, empty: Any, example: str) -> Rows | None:
     """The list of objects that says most, and that the answer without results does not have as well."""
     unchanged = dict(_walk(empty))
-    lists = [
-        (path, value)
-        for path, value in _walk(data)
-        if isinstance(value, list)
-        and value
-        and all(isinstance(row, dict) for row in value)
-        and unchanged.get(path) != value
-    ]
-    texts = {path: json.dumps(rows, ensure_ascii=False).lower() for path, rows in lists}
-    wanted = [(path, rows) for path, rows in lists if example.strip().lower() in texts[path]]
-    return max(wanted, key=lambda each: len(texts[each[0]]), default=None)
+    lists = [rows for rows in lists_in(data) if unchanged.get(rows.path) != rows.objects]
+    texts = {path: json.dumps(objects, ensure_ascii=False).lower() for path, objects in lists}
+    wanted = [rows for rows in lists if example.strip().lower() in texts[rows.path]]
+    return max(wanted, key=lambda rows: len(texts[rows.path]), default=None)
 
 
-def hit_rules(path: tuple[str, ...], rows: list[Any], example: str) -> Draft:
-    columns: dict[tuple[str, ...], list[str]] = {}
-    for row in rows[:30]:
+def columns_of(rows: Rows, sample: int | None = _SAMPLE) -> dict[KeyPath, list[str]]:
+    """The values of each key, the least nested keys first."""
+    columns: dict[KeyPath, list[str]] = {}
+    for row in rows.objects[:sample]:
         for key, value in _walk(row):
-            if isinstance(value, str | int) and not isinstance(value, bool) and value != "":
+            if isinstance(value, str | int | float) and not isinstance(value, bool) and value != "":
                 columns.setdefault(key, []).append(str(value))
-    varied = {
-        key: texts
-        for key, texts in sorted(columns.items(), key=lambda each: len(each[0]))
-        if 2 * len(set(texts)) > min(len(rows), 30)
-    }
+    return dict(sorted(columns.items(), key=lambda each: len(each[0])))
 
-    def named(field: str) -> list[tuple[str, ...]]:
-        usual = _KEYS[field]
-        keys = [key for key in (columns if field == "description" else varied) if _meaning(key) in usual]
-        return sorted(keys, key=lambda key: (len(key), usual.index(_meaning(key))))
 
+def hit_rules(rows: Rows, example: str) -> Draft:
+    columns = columns_of(rows)
+    varied = {key: texts for key, texts in columns.items() if 2 * len(set(texts)) > min(len(rows.objects), _SAMPLE)}
     links = [key for key, texts in varied.items() if all(re.match(r"(https?:/)?/\S*$", text) for text in texts)]
-    pages = [key for key in links if not re.search("image|thumb|icon|avatar|photo", " ".join(key), re.IGNORECASE)]
-    shown = [
-        key
-        for key, texts in columns.items()
-        if example and any(example.strip().lower() == text.lower() for text in texts)
-    ]
+    media = {field: _named(field, links, any_level=True) for field in ("image", "enclosures")}
+    pages = [key for key in links if not re.search("(?i)image|thumb|icon|avatar|photo|audio", " ".join(key))]
+    shown = [key for key, texts in columns.items() if example.strip().lower() in map(str.lower, texts)]
     worded = [
-        key for key, texts in varied.items() if key not in links and not date_rule(texts, "") and not texts[0].isdigit()
+        key for key, texts in varied.items() if key not in links and not texts[0].isdigit() and not date_rule(texts)
     ]
-    found: dict[str, tuple[str, ...]] = {}
-    for field, keys in (
-        ("url", named("url") + pages),
-        ("title", shown + named("title") + worded),
-        ("description", named("description")),
-    ):
+    candidates = {
+        "url": [key for key in _named("url", varied) if key in pages or key not in links] + pages,
+        "title": shown + _named("title", varied) + worded,
+        "description": _named("description", columns),
+    }
+    found: dict[str, KeyPath] = {}
+    for field, keys in (candidates | media).items():
         if unused := [key for key in keys if key not in found.values()]:
             found[field] = unused[0]
-    draft = Draft(hit={"row_json": _written(path)} | {f"{field}_json": _written(key) for field, key in found.items()})
-    for key, texts in columns.items():
-        is_unix_time = re.search("(?i)date|time|creat|updat|publish", key[-1]) and re.fullmatch(
-            r"\d{10}(\d{3})?", texts[0]
-        )
-        if (rule := ("", {}) if is_unix_time else date_rule(texts, "")) and not rule[0]:
-            draft |= Draft(rule[1], hit={"date_json": _written(key)})
-            break
+    draft = Draft(hit={"row_json": written(rows.path)} | {f"{name}_json": written(key) for name, key in found.items()})
+    draft |= _date(columns)
     if "url" not in found:
-        draft.hit |= {"id_json": _written(ids[0])} if (ids := named("id")) else {}
+        draft.hit |= {"id_json": written(ids[0])} if (ids := _named("id", varied)) else {}
         draft.hit |= comment("The answer has no links. To build them: url_template = /item/{id}")
     return draft
+
+
+def _named(field: str, keys: Iterable[KeyPath], *, any_level: bool = False) -> list[KeyPath]:
+    usual = _KEYS[field]
+    if any_level:
+        return [key for key in keys if any(_plain(part) in usual for part in key)]
+    return sorted(
+        (key for key in keys if _meaning(key) in usual), key=lambda key: (len(key), usual.index(_meaning(key)))
+    )
+
+
+def _date(columns: dict[KeyPath, list[str]]) -> Draft:
+    for key, texts in columns.items():
+        if re.search("(?i)date|time|creat|updat|publish", key[-1]) and re.fullmatch(r"\d{10}(\d{3})?", texts[0]):
+            return Draft(hit={"date_json": written(key)})
+        if (rule := date_rule(texts)) and rule.is_complete and not rule.pattern:
+            return Draft(rule.options, hit={"date_json": written(key)})
+    return Draft()
 
 
 def guess_count(data: Any) -> Iterator[Draft]:
@@ -136,27 +154,32 @@ def guess_count(data: Any) -> Iterator[Draft]:
         (path, value) for path, value in _walk(data) if path and type(value) is int and _plain(path[-1]) in _COUNT
     ]
     for path, _ in sorted(numbers, key=lambda each: -each[1]):
-        yield Draft(search={"count_json": _written(path)})
+        yield Draft(search={"count_json": written(path)})
 
 
-def guess_no_results(path: tuple[str, ...], data: Any, empty: Any) -> Iterator[Draft]:
-    yield Draft(search={"no_results_json": f"{_written(path)} == `[]`"})
+def guess_no_results(path: KeyPath, data: Any, empty: Any) -> Iterator[Draft]:
+    yield Draft(search={"no_results_json": f"{written(path)} == `[]`"})
     usual = dict(_walk(data))
     for key, value in _walk(empty):
         if key == path and key and value is None:
             # A key that was renamed would read as null too.
-            is_there = f"contains(keys({_written(key[:-1])}), `{json.dumps(key[-1])}`)"
-            yield Draft(search={"no_results_json": f"{is_there} && !({_written(key)})"})
+            is_there = f"contains(keys({written(key[:-1])}), `{json.dumps(key[-1])}`)"
+            yield Draft(search={"no_results_json": f"{is_there} && !({written(key)})"})
         elif key and value is True and not usual.get(key):
-            yield Draft(search={"no_results_json": _written(key)})
+            yield Draft(search={"no_results_json": written(key)})
 
 
-def guess_paging(data: Any, rows: int, url: str) -> Iterator[Draft]:
-    """A next link, or else a parameter that the answer or its URL has, or else the usual ones."""
+def guess_paging(data: Any, rows: int, url: str, template: str | None) -> Iterator[Draft]:
+    """A next link, a cursor, a parameter that the answer or its URL has, or else the usual ones.
+
+    `template` is the search's address, ready for one more parameter.
+    """
     values = [(path, value) for path, value in _walk(data) if path]
     for path, value in values:
         if "next" in _plain("".join(path[-2:])) and isinstance(value, str) and re.match(r"https?://|[/?]", value):
-            yield Draft(search={"next_json": _written(path)})
+            yield Draft(search={"next_json": written(path)})
+    for path, value in values if template else ():
+        yield from _by_cursor(path, value, template or "")
     values += [((name,), int(value)) for name, value in parse_qsl(urlsplit(url).query) if value in {"0", "1"}]
     for path, value in values:
         if type(value) is int and value in {0, 1}:
@@ -167,3 +190,12 @@ def guess_paging(data: Any, rows: int, url: str) -> Iterator[Draft]:
         elif value == rows and re.search("offset|start|skip|from", path[-1], re.IGNORECASE):
             yield numbered_by(re.sub("(?i)^next_?", "", path[-1]).lower(), 0, "rows")
     yield from (numbered_by("page", 1, 1), numbered_by("offset", 0, "rows"), numbered_by("start", 0, "rows"))
+
+
+def _by_cursor(path: KeyPath, value: Any, template: str) -> Iterator[Draft]:
+    key = path[-2] if _plain(path[-1]) == "next" and len(path) > 1 else path[-1]
+    if value and type(value) in {str, int} and _CURSOR.fullmatch(_plain(key).removesuffix("s")):
+        own = re.sub("^(next|end)[_-]?(.)", lambda found: found[2].lower(), key)
+        for name in dict.fromkeys((own, "cursor", key, "after")):
+            if re.fullmatch(r"[\w-]+", name, re.ASCII):
+                yield Draft(search={"cursor_json": written(path), "next_template": f"{template}{name}={{cursor}}"})

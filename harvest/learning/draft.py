@@ -1,6 +1,7 @@
 """A config in the making."""
 
 from dataclasses import dataclass, field
+from typing import Self
 
 from harvest.config.files import Config
 from harvest.config.secrets import Secrets
@@ -14,6 +15,10 @@ class CannotLearnError(HarvestError):
         return f"cannot learn a config: {super().__str__()}"
 
 
+class Verbatim(str):
+    """A value from the user's own config, which may span lines."""
+
+
 @dataclass
 class Draft:
     """Each section's keys and values. A key that starts with # is a comment."""
@@ -21,24 +26,44 @@ class Draft:
     options: dict[str, str] = field(default_factory=dict)
     search: dict[str, str] = field(default_factory=dict)
     hit: dict[str, str] = field(default_factory=dict)
+    detail: dict[str, str] = field(default_factory=dict)
+    wk_names: dict[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, config: Config) -> Self:
+        draft = cls()
+        for title, section in vars(draft).items():
+            section |= {key: Verbatim(given.value) for key, given in config[title].items()}
+        return draft
 
     def __or__(self, other: "Draft") -> "Draft":
-        return Draft(self.options | other.options, self.search | other.search, self.hit | other.hit)
+        return Draft(*(section | vars(other)[title] for title, section in vars(self).items()))
 
     def text(self) -> str:
-        blocks = []
-        for title, section in vars(self).items():
-            lines = [key if key[0] == "#" else f"{key} = {value}".rstrip() for key, value in section.items()]
-            # A line break in a crawled value would start a key of the site's choosing.
-            blocks += ["\n".join([f"[{title}]", *(" ".join(line.splitlines()) for line in lines)])] if lines else []
+        blocks = [
+            "\n".join([f"[{title}]", *(entry(key, value) for key, value in section.items())])
+            for title, section in vars(self).items()
+            if section
+        ]
         return "\n\n".join(blocks) + "\n"
 
-    def query(self, words: str) -> SiteQuery:
-        return SiteQuery.read(Config.parse(self.text(), "draft"), {"query": words}, Secrets())
+    def config(self) -> Config:
+        """It goes through the text, as the spider will, so what works here works there."""
+        return Config.parse(self.text(), "draft")
 
-    def extractor(self) -> Extractor:
-        """It reads the text as the spider will, so what works here works there."""
-        return Extractor(Config.parse(self.text(), "draft"), self.query("").options)
+    def query(self, words: str) -> SiteQuery:
+        return SiteQuery.read(self.config(), {"query": words}, Secrets())
+
+    def extractor(self, words: str = "") -> Extractor:
+        return Extractor(self.config(), self.query(words).options)
+
+
+def entry(key: str, value: str) -> str:
+    """A key and its value as the lines of a config."""
+    if isinstance(value, Verbatim):
+        return f"{key} = <<END_OF_VALUE\n{value}\nEND_OF_VALUE" if "\n" in value else f"{key} = {value}"
+    # A line break in a crawled value would start a key of the site's choosing.
+    return " ".join((key if key[0] == "#" else f"{key} = {value}".rstrip()).splitlines())
 
 
 def comment(text: str) -> dict[str, str]:

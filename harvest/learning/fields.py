@@ -1,244 +1,187 @@
 """A list's rows and their fields, as the rules of [hit]."""
 
+import math
 import re
-from collections import defaultdict
-from collections.abc import Iterator
-from os.path import commonprefix
+from collections import Counter
+from itertools import islice
 
 from parsel import Selector
 
 from harvest.extract.text import plain_text
-from harvest.extract.urls import folder_of, join
-from harvest.learning.dates import date_rule
+from harvest.learning.candidates import Listing
+from harvest.learning.columns import Column, Table
+from harvest.learning.date_fields import date_choices
 from harvest.learning.draft import Draft
-from harvest.learning.elements import (
-    Element,
-    as_xpath,
-    first_that,
-    is_inside,
-    literal,
-    named_steps,
-    names_of,
-    own_text,
-    selectors,
-    text_of,
-    visible,
-)
-from harvest.learning.lists import Listing, Shape, shapes_in
-from harvest.search.page import ResultPage
-from harvest.search.rules import Query, markup_of
+from harvest.learning.elements import HEADINGS, Element, is_inside, names_of, own_text, text_of
+from harvest.learning.features import TITLE_NAME, Features, mean, width
+from harvest.learning.layout import Layout
+from harvest.learning.ranking import weighted
+from harvest.learning.rows import link_selector, row_rule, without_parent_folder
+from harvest.search.rules import markup_of
 
-_SAMPLE = 30
+# Set by hand, and checked by benchmarks/learn.py
+_TITLE_WEIGHTS = {
+    "in_every_row": 8.0,
+    "distinct": 5.0,
+    "letters": 5.0,
+    "length": 2.0,
+    "is_the_link": 2.5,
+    "leads_to_the_hit": 1.5,
+    "leads_elsewhere": -2.0,
+    "is_heading": 2.0,
+    "is_named_title": 1.5,
+    "has_several_parts": -4.0,
+    "too_long": -4.0,
+    "cut_short": -4.0,
+    "is_address": -4.0,
+    "is_attribute": -3.0,
+    "is_the_example": 20.0,
+}
+_BLOCKS = ("p", "div", "li", "td", "time", *HEADINGS)
 _DESCRIPTION_NAME = re.compile("desc|summary|snippet|excerpt|abstract|teaser|context")
+_BYLINE_NAME = re.compile("author|meta|date|time|byline|share|social|stats|price|lastpost")
 _MIN_DESCRIPTION = 20
 _AFTER_THE_LINK = r"(?s)</a>(.*)"
-
-Column = dict[Element, Element]  # each row's element of one kind
-
-
-def select(css: str, scope: Element) -> list[Element]:
-    return [found.root for found in Query("css", css, css).find(Selector(root=scope, type="html"))]
+_DECORATION = re.compile(r"icon|avatar|logo|smil|emoji|spacer|blank|pixel|button|rating|stars?\b|flag|^data:")
+_ENCLOSURE = re.compile(r"\.(mp3|m4a|ogg|oga|opus|flac|wav|mp4|m4v|webm|mov|epub|pdf|torrent)(?=$|[?#])", re.IGNORECASE)
 
 
-def hit_rules(listing: Listing, page: ResultPage, empty: ResultPage | None) -> Draft | None:
+def hit_rules(listing: Listing, layout: Layout, empty: Layout | None, example: str = "") -> Draft | None:
     """None if no selector tells the rows from the rest of the page."""
-    links = dict(zip(listing.rows, listing.links, strict=True))
-    upwards = _way_up(links, page)
-    rows = list(links)[:_SAMPLE]
-    link = _field_selector({row: links[row] for row in rows}, rows)
-    row_rule = link and _row_rule(links, link, page, empty)
-    if not (link and row_rule):
+    listing, not_upwards = without_parent_folder(listing, layout.page.url)
+    link = link_selector(listing)
+    # Failing that, the page without results may suggest others in the same markup.
+    rows = link and (row_rule(listing, link, layout, empty) or (empty and row_rule(listing, link, layout, None)))
+    if not (link and rows):
         return None
-    link = _with_other_headings(link, row_rule, page) + upwards
-    columns = _columns(rows)
-    title = _title(columns, {row: links[row] for row in rows})
-    draft = Draft(hit=row_rule | {"url_css": link, "title_css": (title and _field_selector(title, rows)) or link})
-    titles = title or links
-    others = [
-        column
-        for column in columns
-        if not any(
-            is_inside(titles[row], each) or is_inside(each, titles[row])
-            for row, each in column.items()
-            if row in titles
-        )
-    ]
-    date = _date(others, links, rows, page.selector.xpath("/html/@lang").get(""))
-    return draft | _description(others, links, rows, has_date=bool(date.hit)) | date
+    table = Table(listing)
+    title, title_css = _title(table, link, example)
+    if not_upwards and title is table.links:
+        title_css += not_upwards
+    others = [column for column in table.columns if not column.touches(title)]
+    date = next(date_choices(table, title, layout.page.language), Draft())
+    draft = Draft(hit=rows | {"url_css": link + not_upwards, "title_css": title_css})
+    return draft | _description(table, others, has_date=bool(date.hit)) | date | _image(table) | _enclosure(table)
 
 
-def _with_other_headings(link: str, row_rule: dict[str, str], page: ResultPage) -> str:
-    """A leading row often has a larger heading than the rest."""
-    if not (re.fullmatch(r"h\d a", link) and "row_css" in row_rule):
-        return link
-    rows = [row for row in select(row_rule["row_css"], page.selector.root) if not select(link, row)]
-    others = (css for css in (f"h{level} a" for level in range(1, 7)) if any(select(css, row) for row in rows))
-    return ", ".join(sorted([link, *others]))
+def _title(table: Table, link_css: str, example: str) -> tuple[Column, str]:
+    columns = [table.links, *table.columns, *table.with_attribute("title", "alt"), Column(table.links.cells, "title")]
+    scores = {each: weighted(_title_features(each, table, example), _TITLE_WEIGHTS) for each in columns if each.texts}
+    for column in sorted(scores, key=lambda each: -scores[each])[:5]:
+        if css := table.selector(column, first_choice=link_css):
+            return column, css
+    return table.links, link_css
 
 
-def _way_up(links: Column, page: ResultPage) -> str:
-    """A directory listing starts with a link to its parent. Takes that row out, and gives the CSS that does so."""
-    row, link = next(iter(links.items()))
-    target, quoted = join(page.base, link.get("href")), literal(link.get("href"))
-    if not (quoted and len(links) > 1 and target.endswith("/") and folder_of(page.url).startswith(target)):
-        return ""
-    del links[row]
-    return ':not([href="../"])' if quoted == '"../"' else f":not([href={quoted}])"
+def _title_features(column: Column, table: Table, example: str) -> Features:
+    texts, links = column.texts, table.links.cells
+    cells = list(column.cells.items())
+    targets = [(_link_around(cell, row), links[row]) for row, cell in cells]
+    near = [[cell, *(each for each in islice(cell.iterancestors(), 2) if _wraps(each, cell))] for _, cell in cells]
+    return {
+        "in_every_row": len(texts) / len(table.rows),
+        "distinct": len(set(texts)) / len(texts),
+        "letters": mean(min(1, 2 * sum(map(str.isalpha, text)) / len(text)) for text in texts),
+        "length": mean(math.log1p(min(width(text), 30)) / math.log1p(30) for text in texts),
+        "is_the_link": mean(text_of(cell) == text_of(links[row]) != "" for row, cell in cells),
+        "leads_to_the_hit": mean(own is not None and own.get("href") == link.get("href") for own, link in targets),
+        "leads_elsewhere": mean(own is not None and own.get("href") != link.get("href") for own, link in targets),
+        "is_heading": mean(any(each.tag in HEADINGS for each in around) for around in near),
+        "is_named_title": mean(any(TITLE_NAME.search(names_of(each)) for each in around) for around in near),
+        "has_several_parts": mean(_has_several_parts(cell) for _, cell in cells),
+        "too_long": mean(len(text) > 160 for text in texts),
+        "cut_short": mean(text.endswith(("...", "…")) for text in texts),
+        "is_address": mean(bool(re.match(r"https?://|www\.|/\S+$|[0-9a-f]{7,}$", text)) for text in texts),
+        "is_attribute": bool(column.attribute),
+        "is_the_example": any(example.casefold() == text.casefold() for text in texts),
+    }
 
 
-def _columns(rows: list[Element]) -> list[Column]:
-    columns: dict[Shape, Column] = defaultdict(dict)
-    for row in rows:
-        for shape, element in shapes_in(row):
-            columns[shape][row] = element
-    return [column for shape, column in columns.items() if shape and len(column) >= len(rows) / 3]
+def _wraps(outer: Element, inner: Element) -> bool:
+    return outer.tag in HEADINGS or text_of(outer) == text_of(inner)
 
 
-def _field_selector(column: Column, rows: list[Element]) -> str | None:
-    def fits(css: str) -> bool:
-        firsts = {
-            row: next((each for each in select(css, row) if text_of(each) or each is column.get(row)), None)
-            for row in rows
-        }
-        return all(
-            first is column.get(row)
-            or (first is not None and first.tag == "a" and _is_same_link(first, column.get(row)))
-            for row, first in firsts.items()
-        )
-
-    def finds_the_link_first(css: str) -> bool:
-        # A picture's link has no text, so it does not count for the title, but it would for the URL.
-        return all(_is_same_link(select(css, row)[0], each) for row, each in column.items() if each.tag == "a")
-
-    return first_that(lambda css: fits(css) and finds_the_link_first(css), selectors(list(column.values()), rows))
+def _link_around(cell: Element, row: Element) -> Element | None:
+    return next((each for each in (cell, *cell.iterancestors("a")) if each.tag == "a" and is_inside(each, row)), None)
 
 
-def _is_same_link(one: Element, other: Element | None) -> bool:
-    return other is not None and one.get("href") == other.get("href") and (one is other or not text_of(one))
-
-
-def _row_rule(links: Column, link: str, page: ResultPage, empty: ResultPage | None) -> dict[str, str] | None:
-    rows, root = list(links), page.selector.root
-    wanted = set(rows)
-    first_kin = rows[0].getprevious()
-
-    def fits(found: list[Element], on_empty_page: list[Element]) -> bool:
-        strays = [row for row in found if row not in wanted and row is not first_kin and select(link, row)]
-        return wanted <= set(found) and not strays and not any(select(link, row) for row in on_empty_page)
-
-    def css_fits(css: str) -> bool:
-        return fits(select(css, root), select(css, empty.selector.root) if empty else [])
-
-    def xpath_fits(path: str) -> bool:
-        return fits(root.xpath(path), empty.selector.root.xpath(path) if empty else [])
-
-    if css := first_that(css_fits, selectors(rows)):
-        return {"row_css": css}
-    path = first_that(xpath_fits, _row_paths(links))
-    return {"row_xpath": path} if path else None
-
-
-def _row_paths(links: Column) -> Iterator[str]:
-    """For pages without names: rows by the way to their link, by what else they hold, and at last by position."""
-    row, link = next(iter(links.items()))
-    way = [each.tag for each in reversed([link, *link.iterancestors()]) if each is not row and is_inside(each, row)]
-    test = f"[{'/'.join(way)}]" if way else ""
-    yield f"//{row.tag}{test}"
-    for ancestor in list(row.iterancestors())[:3]:
-        yield from (f"{as_xpath(css, ancestor)}//{row.tag}{test}" for css in named_steps([ancestor]))
-    if beginning := re.match(r"\D{4,}[/=]", commonprefix([each.get("href") for each in links.values()])):  # noqa: RUF071
-        yield f"//{row.tag}[{'/'.join([*way, '@href'])}[starts-with(., {literal(beginning[0]) or '0'})]]"
-    for tag in dict.fromkeys(each.tag for each in visible(row) if each is not row):
-        yield f"//{row.tag}{test}[.//{tag}]"
-    yield f"{row.getroottree().getpath(row.getparent())}/{row.tag}{test}"
-
-
-def _title(columns: list[Column], links: Column) -> Column | None:
-    """Where the link wraps a whole card, or only says "more", the title is the row's heading."""
-    is_telling = len({text for link in links.values() if not (text := text_of(link)).isdigit()}) > len(links) / 2
-    for column in columns:
-        row, element = next(iter(column.items()))
-        is_heading = re.fullmatch(r"h\d", element.tag) or re.search("title|name", names_of(element))
-        in_link = (
-            element is not links[row] and is_inside(element, links[row]) and text_of(element) != text_of(links[row])
-        )
-        if is_heading and len(column) == len(links) and text_of(element) and (in_link or not is_telling):
-            return column
-    return None
+def _has_several_parts(cell: Element) -> bool:
+    whole = text_of(cell)
+    return any("" != text_of(part) != whole for part in islice(cell.iterdescendants("a", *_BLOCKS), 10))
 
 
 def _prose_length(texts: list[str]) -> float:
     """The mean length, or 0 for labels, addresses and figures."""
-    prose = [text for text in texts if " " in text or not text.isascii()]
     prose = [
         text
-        for text in prose
-        if sum(map(str.isalpha, text)) > len(text) * 0.5 and not re.match(r"https?://\S+ ?\S*$", text)
+        for text in texts
+        if (" " in text or not text.isascii())
+        and sum(map(str.isalpha, text)) > len(text) * 0.5
+        and not re.match(r"https?://\S+ ?\S*$", text)
     ]
-    is_varied = len(set(prose)) > len(texts) / 3
-    return sum(min(len(text), 300) for text in prose) / len(texts) if is_varied else 0
+    is_varied = len({re.sub(r"\d+", "", text) if len(text) < 30 else text for text in prose}) > len(texts) / 3
+    return sum(min(len(text), 300) for text in prose) / len(texts) if prose and is_varied else 0
 
 
-def _description(columns: list[Column], links: Column, rows: list[Element], *, has_date: bool) -> Draft:
-    def worth(column: Column) -> float:
-        element = next(iter(column.values()))
-        texts = [text_of(each) for each in column.values()]
-        if _DESCRIPTION_NAME.search(names_of(element)) and any(texts):
-            return 4 * max(_prose_length(texts), _MIN_DESCRIPTION)
-        linked = sum(len(text_of(link)) for each in column.values() for link in each.iter("a"))
-        is_byline = linked > sum(map(len, texts)) / 2 or re.search("author|meta|date|time|byline", names_of(element))
-        # Of two that say the same, the inner one
-        return 0 if is_byline else _prose_length(texts) * (1.3 if own_text(element) else 1)
+def _worth_as_description(column: Column, rows: int) -> float:
+    texts = column.texts + [""] * (rows - len(column.texts))
+    if _DESCRIPTION_NAME.search(column.names) and column.texts:
+        return 4 * max(_prose_length(texts), _MIN_DESCRIPTION)
+    linked = sum(len(text_of(link)) for cell in column.cells.values() for link in cell.iter("a"))
+    is_form = column.first.tag != "p" and _is_form(texts)
+    if linked > sum(map(len, texts)) / 2 or is_form or _BYLINE_NAME.search(column.names):
+        return 0
+    share = mean(len(text) >= _MIN_DESCRIPTION for text in texts)
+    # Of two that say the same, the inner one
+    return _prose_length(texts) * share * (1.3 if own_text(column.first) else 1)
 
-    for column in sorted(columns, key=worth, reverse=True):
-        if worth(column) >= _MIN_DESCRIPTION and (css := _field_selector(column, rows)):
+
+def _is_form(texts: list[str]) -> bool:
+    """A byline or a line of figures has the same labels in every row."""
+    counts = Counter(word for text in texts for word in set(text.split()))
+    labels = sum(count for count in counts.values() if count >= max(len(texts) * 0.8, 3))
+    figures = sum(count for word, count in counts.items() if re.search(r"\d", word))
+    return counts.total() < 25 * len(texts) and min(labels, figures) > counts.total() / 5
+
+
+def _description(table: Table, columns: list[Column], *, has_date: bool) -> Draft:
+    rows, links = table.rows, table.links.cells
+    worths = {column: _worth_as_description(column, len(rows)) for column in columns}
+    for column in sorted(worths, key=lambda each: -worths[each])[:5]:
+        if worths[column] >= _MIN_DESCRIPTION and (css := table.selector(column)):
             return Draft(hit={"description_css": css})
-    following = [each for row in rows if (each := _following(row, links)) is not None]
-    if len(following) == len(rows) and _prose_length([text_of(each) for each in following]) >= 10:
+    following = table.following
+    if following and _prose_length([text_of(each) for each in following]) >= 10:
         return Draft(hit={"description_xpath": f"following-sibling::*[1][self::{following[0].tag}]"})
-    rests = [re.search(_AFTER_THE_LINK, markup_of(Selector(root=row, type="html"))) for row in rows]
-    is_loose = sum(len(own_text(links[row].getparent())) + len(own_text(row)) for row in rows) > _MIN_DESCRIPTION * len(
-        rows
-    )
-    if is_loose and _prose_length([plain_text(rest[1]) if rest else "" for rest in rests]) >= _MIN_DESCRIPTION * (
-        1 + has_date
-    ):
-        return Draft(hit={"description_re": _AFTER_THE_LINK})
+    if mean(len(own_text(links[row].getparent())) + len(own_text(row)) for row in rows) > _MIN_DESCRIPTION:
+        rests = [re.search(_AFTER_THE_LINK, markup_of(Selector(root=row, type="html"))) for row in rows]
+        texts = [plain_text(rest[1]) if rest else "" for rest in rests]
+        if _prose_length(texts) >= _MIN_DESCRIPTION * (1 + has_date) and not (has_date and _is_form(texts)):
+            return Draft(hit={"description_re": _AFTER_THE_LINK})
     return Draft()
 
 
-def _following(row: Element, links: Column) -> Element | None:
-    """What a definition list, or a page without wrappers, puts after a row."""
-    following = next(row.itersiblings("*"), None)
-    is_text = following is not None and following.tag in {"dd", "p", "div", "tr", "blockquote", "span", "small"}
-    return following if is_text and following not in links else None
+def _image(table: Table) -> Draft:
+    """A picture that differs from row to row. Where a script loads it, `src` is the same placeholder throughout."""
+    for column in table.with_attribute("data-src", "data-lazy-src", "data-original", "src"):
+        sources, size = column.texts, column.first.get("width", "")
+        is_small = size.isdecimal() and int(size[:6]) < 50
+        names = f"{column.names} {names_of(column.first.getparent())}"
+        is_decoration = is_small or mean(bool(_DECORATION.search(f"{each.lower()} {names}")) for each in sources) > 0.5
+        is_varied = len(set(sources)) > max(len(sources) * 0.7, len(table.rows) / 2)
+        if column.first.tag == "img" and is_varied and not is_decoration and (css := table.selector(column)):
+            return Draft(hit={"image_css": css})
+    return Draft()
 
 
-def _date(columns: list[Column], links: Column, rows: list[Element], language: str) -> Draft:
-    """An attribute meant for machines is best, then the shortest text that holds a date."""
-
-    def rules(key: str, selector: str | None, texts: list[str]) -> Draft | None:
-        if not (selector and (rule := date_rule(texts, language))):
-            return None
-        return Draft(rule[1], hit={key: selector} | ({"date_re": rule[0]} if rule[0] else {}))
-
-    def candidates() -> Iterator[Draft | None]:
-        for attribute in ("datetime", "title", "content", "data-date"):
-            for column in columns:
-                texts = [each.get(attribute, "") for each in column.values()]
-                if date_rule(texts, language) and (css := _field_selector(column, rows)):
-                    yield rules("date_css", f"{css}::attr({attribute})", texts)
-        for column in sorted(
-            columns, key=lambda column: sum(len(text_of(each)) for each in column.values()) / len(column)
-        ):
-            texts = [text_of(each) for each in column.values()]
-            if max(map(len, texts)) < 150 and date_rule(texts, language):
-                yield rules("date_css", _field_selector(column, rows), texts)
-        if all(row is links[row] for row in rows):
-            yield rules(
-                "date_xpath", "following-sibling::text()[1]", [" ".join((row.tail or "").split()) for row in rows]
-            )
-        elif max(len(own_text(row)) for row in rows) < 150:
-            yield rules("date_xpath", "text()", [own_text(row) for row in rows])
-
-    return next(filter(None, candidates()), Draft())
+def _enclosure(table: Table) -> Draft:
+    """A recording or a document that most rows offer. A row's own link counts only if it is a recording."""
+    for column in table.with_attribute("src", "href"):
+        endings = [found[1] for text in column.texts if (found := _ENCLOSURE.search(text))]
+        is_the_hit = column.texts == Column(table.links.cells, "href").texts and "pdf" in endings
+        is_usual = len(endings) > max(len(column.texts) * 0.8, len(table.rows) / 2)
+        if is_usual and not is_the_hit:
+            # Every match becomes an enclosure, so the selector must not take the row's other links.
+            tests = (f'{column.first.tag}[{column.attribute}*=".{each}"]' for each in dict.fromkeys(endings))
+            return Draft(hit={"enclosures_css": ", ".join(f"{test}::attr({column.attribute})" for test in tests)})
+    return Draft()

@@ -1,19 +1,31 @@
-"""What a page says about the search as a whole: how many results there are, or that there are none."""
+"""What a page says about the search as a whole: how many results there are, or why there are none."""
 
 import re
 from collections.abc import Iterator
 
 from harvest.extract.markup import one_line
 from harvest.learning.draft import Draft
-from harvest.learning.elements import Element, as_xpath, first_that, literal, named_steps, selectors, text_of, visible
-from harvest.learning.fields import select
+from harvest.learning.elements import Element, text_of, visible
+from harvest.learning.layout import Layout, Region
+from harvest.learning.selectors import as_xpath, best_selector, literal, named_steps, select, selectors
 from harvest.search.page import ResultPage
 
 _NUMBER = r"(\d[\d,.]*)"
 _THINGS = (
     "result|match|hit|item|document|entr|record|package|product|post|article|book|page(?=s? (?:found|match))"
-    "|treffer|ergebnis|résultat|risultat|результат"
+    "|treffer|ergebnis|artikel|produkt|résultat|produit|risultat|prodott|artículo|результат|товар"
 )
+_OF = "(?:of|von|de|sur|di|van|av|из|z)"
+_RANGE = r"\d ?(?:-|–|to|bis|à|al?|tot) ?\d+\)?"
+_COUNT_REACH = 600  # characters of text between a list and its count
+
+LOGIN = "a login page"
+_BARRIERS = {
+    "a captcha": r"captcha|are you (a )?(human|robot)|not a robot|you are (a )?human|just a moment|unusual traffic"
+    r"|access denied|attention required|checking your browser",
+    LOGIN: r"\b(log|sign) ?(in|on)\b|anmeld|connexion|iniciar sesión|session (has )?expired",
+    "an outage": r"maintenance|unavailable|be (right )?back|\berror\b|try again later|too many requests|not found",
+}
 _SAYS_NONE = re.compile(
     r"\b(no|not|nothing|none|zero|0|sorry|empty|couldn.t|didn.t|kein\w*|nicht\w*|aucun\w*|sin|ning[uú]n\w*|nessun\w*|geen|nenhum\w*|не|нет|ничего)\b"
     r"|ありません|見つかりません|没有|없",
@@ -25,24 +37,48 @@ def says_none(text: str) -> bool:
     return bool(re.search(r"(?i)\b(no|0) (results|matches|hits|documents)|nothing (found|matche)", text))
 
 
-def guess_count(page: ResultPage, rows: list[Element]) -> Iterator[Draft]:
-    root = page.selector.root
+def barrier(page: ResultPage) -> str | None:
+    """What the page is, if its title, its heading or a form in its main part shows that it stands in the way."""
+    if page.is_json:
+        return None
+    layout = Layout(page)
+    shown = (each for each in layout.start if each.tag in {"h1", "h2", "input", "div"})
+    main = [each for each in shown if not layout.region(each) & (Region.MENU | Region.SIDEBAR | Region.HIDDEN)]
+    # A heading with a link in it is a row's title.
+    headings = [each for each in main if each.tag in {"h1", "h2"} and not each.xpath(".//a | ancestor::a")]
+    said = " ".join([page.selector.css("title::text").get(""), *map(text_of, headings[:2])]).lower()
+    said += " captcha" * any(re.search("captcha|turnstile", each.get("class", "")) for each in main)
+    said += " login" * any(each.get("type", "").lower() == "password" for each in main)
+    return next((name for name, pattern in _BARRIERS.items() if re.search(pattern, said)), None)
+
+
+def guess_count(layout: Layout, rows: list[Element]) -> Iterator[Draft]:
+    """Numbers near the list only: a cart or a sidebar counts items too."""
     in_rows = {each for row in rows for each in row.iter()}
-    blocks = [
-        (text, each) for each in visible(root) if each not in in_rows and len(each) < 12 for text in [text_of(each)]
+    start, end = layout.start[rows[0]] - _COUNT_REACH, layout.end[rows[-1]] + _COUNT_REACH
+    near = [
+        each
+        for each in layout.start
+        if each not in in_rows and layout.end[each] > start and layout.start[each] < end
+        if Region.SIDEBAR not in layout.region(each) and not each.xpath("ancestor-or-self::a")
     ]
+    blocks = [(layout.text(each), each) for each in near if len(each) < 12 and layout.length(each) < 400]
     # A number of results goes before a number of products, which may be the whole shop's.
-    blocks.sort(
-        key=lambda block: (not re.search(r"(?i)\d (\w+ )?(result|match|hit)|\d\)? of \d", block[0]), len(block[0]))
-    )
-    for text, element in (block for block in blocks if len(block[0]) < 400):
-        if pattern := _count_pattern(text):
-            css = first_that(lambda css: select(css, root)[:1] == [element], _named(element))  # noqa: B023
-            yield Draft(search={"count_css": css or "body", "count_re": pattern})
-    if pattern := _count_pattern(
-        one_line(" ".join(text for each in visible(root) if each not in in_rows for text in each.xpath("text()")))
-    ):
+    surest = re.compile(rf"(?i)\d (\w+ )?(result|match|hit)|{_RANGE} {_OF} \d")
+    for text, element in sorted(blocks, key=lambda block: (not surest.search(block[0]), len(block[0]))):
+        if (pattern := _count_pattern(text)) and _count_pattern(_unlinked_text(element)):
+            yield Draft(search={"count_css": _first_match_selector(element, layout.root), "count_re": pattern})
+    loose = one_line(" ".join(text for each in near for text in each.xpath("text()")))
+    if surest.search(loose) and (pattern := _count_pattern(loose)):
         yield Draft(search={"count_css": "body", "count_re": pattern})
+
+
+def _unlinked_text(element: Element) -> str:
+    return one_line(" ".join(element.xpath(".//text()[not(ancestor::a or ancestor::select or ancestor::script)]")))
+
+
+def _first_match_selector(element: Element, root: Element) -> str:
+    return best_selector(_named(element), lambda css: select(css, root)[:1] != [element]) or "body"
 
 
 def _named(element: Element) -> Iterator[str]:
@@ -50,10 +86,9 @@ def _named(element: Element) -> Iterator[str]:
 
 
 def _count_pattern(text: str) -> str | None:
-    if re.search(r"\d ?(-|–|to) ?\d+\)? of (about )?\d", text) and not re.search(
-        rf"of (about )?{_NUMBER} ({_THINGS})", text
-    ):
-        return rf"\d\)? of (?:about )?{_NUMBER}"
+    in_range = re.search(rf"{_RANGE} ({_OF}) (?:about )?\d", text)
+    if in_range and not re.search(rf"of (about )?{_NUMBER} ({_THINGS})", text):
+        return rf"\d\)? {in_range[1]} (?:about )?{_NUMBER}"
     if found := re.search(rf"{_NUMBER} ((?:\w+ )?(?:{_THINGS}))(?!\w* (per|a|pro|par) )", text, re.IGNORECASE):
         return f"{_NUMBER} {found[2]}"
     found = re.search(rf"((?:{_THINGS}|total)\w*(?: found)?(?::| \() ?){_NUMBER}\b(?! ?[-–])", text, re.IGNORECASE)

@@ -1,0 +1,108 @@
+"""Settling on a page's list, with the site's second page and its feed as further evidence."""
+
+import io
+import re
+import shlex
+from collections import Counter
+from dataclasses import replace
+
+from harvest.extract.urls import authority_of
+from harvest.learning import signs
+from harvest.learning.candidates import Listing, find_listings
+from harvest.learning.declared import own_feed
+from harvest.learning.elements import text_of
+from harvest.learning.layout import Layout, Region
+from harvest.learning.pagers import pager_links
+from harvest.learning.ranking import Choice, Hints, rank
+from harvest.learning.trials import NONSENSE, Trials
+from harvest.search.hits import hit_url
+from harvest.search.page import ResultPage
+from harvest.search.query import PageRequest
+
+# Probabilities of the likeliest list
+SURE = 0.8  # Below this the user is warned.
+_NEEDS_NO_EVIDENCE = 0.98
+_LEAST_IN_A_MENU = 0.5
+_LEAST = 0.002
+
+_ALTERNATIVES = 3
+
+
+async def choose(layout: Layout, hints: Hints, trials: Trials) -> list[Choice]:
+    """The likeliest first, or nothing if the page seems to have no list."""
+    listings = find_listings(layout, min_rows=1 if hints.query or hints.example else 2)
+    choices = rank(layout, hints, listings)
+    for gather in (_with_second_page, _with_feed):
+        if choices and choices[0].probability < _NEEDS_NO_EVIDENCE and not hints.example:
+            known, hints = hints, await gather(hints, layout, trials)
+            choices = choices if hints == known else rank(layout, hints, listings)
+    if choices and not hints.example:
+        is_menu = Region.MENU in layout.region(choices[0].listing.rows[0])
+        return choices if choices[0].probability >= (_LEAST_IN_A_MENU if is_menu else _LEAST) else []
+    return choices
+
+
+async def _with_second_page(hints: Hints, layout: Layout, trials: Trials) -> Hints:
+    """Menus and sidebars are the same there."""
+    urls = Counter(layout.links[link] for link in pager_links(layout))
+    url = min(urls, key=lambda url: (not re.search(r"(?<!\d)2(?!\d)", url), -urls[url]), default=None)
+    second = await _from_own_site(url, layout, trials)
+    links = links_of(second) if second and not second.is_json else frozenset()
+    return replace(hints, on_second_page=links) if len(links - {*layout.links.values()}) > 2 else hints
+
+
+async def _with_feed(hints: Hints, layout: Layout, trials: Trials) -> Hints:
+    feed = None if hints.query else await _from_own_site(own_feed(layout.page), layout, trials)
+    if not feed:
+        return hints
+    import feedparser
+
+    entries = feedparser.parse(io.BytesIO(feed.text.encode(errors="replace"))).entries
+    urls = (hit_url(feed.url, entry.get("link", "")) for entry in entries)
+    return replace(hints, declared=frozenset(filter(None, urls)))
+
+
+async def _from_own_site(url: str | None, layout: Layout, trials: Trials) -> ResultPage | None:
+    is_own = url and authority_of(url) == authority_of(layout.page.url)
+    return await trials.page_if_any(PageRequest(url.partition("#")[0])) if url and is_own else None
+
+
+def links_of(page: ResultPage) -> frozenset[str]:
+    references = page.selector.xpath("//a/@href").getall()
+    return frozenset(filter(None, (hit_url(page.base, each, page.encoding) for each in references)))
+
+
+def doubts(chosen: Choice, choices: list[Choice], layout: Layout) -> list[str]:
+    """What to tell the user, if it may be the wrong list."""
+    if chosen.probability >= SURE:
+        return []
+    others = [each.listing for each in choices if each is not chosen]
+    examples = [(each, example) for each in others if (example := _example(each, chosen.listing, layout))]
+    lines = [f"  --example {shlex.quote(text)}  ({len(each.rows)} rows)" for each, text in examples[:_ALTERNATIVES]]
+    advice = "For another list, learn again with --force and one of:" if lines else "The page may have no list."
+    return [f"Unsure that this is the list you mean. Check the hits. {advice}", *lines]
+
+
+def _example(listing: Listing, chosen: Listing, layout: Layout) -> str:
+    """A title that is in this list and not in the chosen one."""
+    taken = " ".join(map(layout.text, chosen.rows))
+    texts = (layout.text(link) or layout.text(row) for row, link in zip(listing.rows, listing.links, strict=True))
+    return next((text[:60] for text in texts if len(text) > 2 and text[:60] not in taken and text[0] != "-"), "")
+
+
+def why_no_list(page: ResultPage, empty: ResultPage | None, hints: Hints, *, is_rendered: bool) -> str:
+    def words(each: ResultPage) -> set[str]:
+        return set(re.findall(r"\w+", text_of(each.selector.root).lower())) - {NONSENSE, *hints.query.lower().split()}
+
+    reason = f"{page.url} shows no list of results" + f" with {hints.example!r}" * bool(hints.example)
+    if page.unanswered:
+        return f"{reason}; its scripts asked in vain for {page.unanswered}"
+    if barrier := signs.barrier(page):
+        return f"{reason}. It seems to be {barrier}" + ": lend a [login] with --config" * (barrier == signs.LOGIN)
+    is_same = empty and not empty.is_json and words(page) == words(empty)
+    says_none = empty and not page.selector.css("noscript") and signs.says_none(text_of(page.selector.root))
+    if not is_rendered and page.selector.css("script") and (is_same or not empty) and not says_none:
+        return f"{reason}. It seems to build them with JavaScript: try again with --render playwright"
+    if is_same:
+        return f"{reason}: a nonsense word gives the same page. Try a word that has many results"
+    return reason if hints.example else f"{reason}. Name the title of one with --example"
