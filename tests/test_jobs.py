@@ -231,3 +231,15 @@ def test_each_new_finding_is_announced_once(serve):
     assert f"{site.url}/gone" in first and "/ignored" not in first
     assert inbox.titles[1] == "site has 1 new finding"
     assert second.startswith("broken-link: ") and f"{site.url}/lost" in second
+
+
+def test_a_merge_announces_its_own_hits_and_shows_a_dead_source(serve, monkeypatch):
+    site, inbox = serve({"/": result_list([1, 2])}), Inbox(serve)
+    monkeypatch.setenv("KEY", "hunter2")
+    listing_job("one", site.url)
+    sources = f"[sources]\none = one\ndead = {site.url}/dead.rss?key=${{KEY}}"
+    write_config("all", f"[options]\ndelay = 0\n{sources}\n[job]\nevery = 1h\nnotify = {inbox.url}\nnotify_on = new")
+    assert harvest("run").stderr == ""
+    assert inbox.titles == ["all has 2 new hits"] and len(subscriptions()) == 2
+    shown = harvest("status").stdout
+    assert "warning: the source dead failed" in shown and "hunter2" not in shown

@@ -44,7 +44,7 @@ def _cells(status: Status, now: float) -> tuple[str, ...]:
 
 
 def _notes(status: Status) -> list[str]:
-    record, notes = status.record, []
+    record, notes = status.record, [f"warning: {each}" for each in status.record.warnings]
     if status.error:
         notes.append(f"{status.error}{f' ({record.failures} failures in a row)' * (record.failures > 1)}")
         notes += [f"log: {record.log}"] if record.log else []

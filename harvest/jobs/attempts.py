@@ -56,6 +56,7 @@ class Result:
     finished_at: float | None = None
     error: str = ""
     summary: str = ""
+    warnings: list[str] = field(default_factory=list)
     has_changes: bool = False
     owes_findings: bool = False
     hits: Listing = field(default_factory=Listing)

@@ -119,7 +119,7 @@ class Execution:
         if error:
             note_failure(job, record, error, now)
         elif result:
-            note_success(job, record, result.summary, now)
+            note_success(job, record, result, now)
         if result:
             note_discoveries(job, record, result, now)
         record.attempt = ""

@@ -7,6 +7,7 @@ from typing import Any, Self
 
 from scrapy import signals
 from scrapy.crawler import Crawler
+from scrapy.exceptions import NotConfigured
 
 from harvest.components.context import context_of
 from harvest.components.outcome import outcome_of
@@ -34,6 +35,9 @@ class JobExtension:
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
+        # A merge's sources run with a copy of its settings.
+        if crawler.settings.getbool("HARVEST_EMBEDDED"):
+            raise NotConfigured
         extension = cls(crawler)
         crawler.signals.connect(extension._opened, signals.spider_opened)
         crawler.signals.connect(extension._scraped, signals.item_scraped)

@@ -4,6 +4,7 @@ import os
 import time
 from contextlib import suppress
 from hashlib import blake2b
+from pathlib import Path
 
 from harvest.arguments import Given, seconds
 from harvest.components.politeness import MIN_ADAPTIVE_DELAY
@@ -31,8 +32,9 @@ def _hosts_of(config: Config, visited: set[str]) -> set[str]:
             urls.append(source)
         elif source not in visited:
             visited.add(source)
-            with suppress(ConfigError):
-                hosts |= _hosts_of(load_config(source), visited)
+            beside = (Path(config.name).parent / f"{source}{ending}" for ending in ("", ".ini"))
+            with suppress(ConfigError, OSError):
+                hosts |= _hosts_of(load_config(next(filter(Path.is_file, beside), source)), visited)
     for url in urls:
         with suppress(ValueError):
             hosts.add(authority_of(start_url(_expanded(url))).removeprefix("www."))

@@ -21,16 +21,17 @@ def note_discoveries(job: Job, record: Record, result: Result, now: float) -> No
     queue_listing(job, record, "findings", "finding", result.findings)
 
 
-def note_success(job: Job, record: Record, summary: str, now: float) -> None:
+def note_success(job: Job, record: Record, result: Result, now: float) -> None:
     if failures := record.failures:
-        body = f"It works again after {failures:,} failed run{'s' * (failures > 1)}: {as_plain_line(summary)}"
+        body = f"It works again after {failures:,} failed run{'s' * (failures > 1)}: {as_plain_line(result.summary)}"
         queue_alert(job, record, "recovery", "has recovered", body)
     record.finished_at = record.succeeded_at = now
-    record.summary, record.error, record.failures, record.is_failure_announced = summary, "", 0, False
+    record.summary, record.warnings = result.summary, result.warnings
+    record.error, record.failures, record.is_failure_announced = "", 0, False
 
 
 def note_failure(job: Job, record: Record, error: str, now: float) -> None:
     if not record.is_failure_announced:
         record.is_failure_announced = queue_alert(job, record, "failure", "failed", as_plain_line(error, _MAX_CAUSE))
-    record.finished_at, record.summary, record.error = now, "", error
+    record.finished_at, record.summary, record.warnings, record.error = now, "", [], error
     record.failures += 1

@@ -35,6 +35,7 @@ class Record:
     new_at: float = 0
     error: str = ""
     summary: str = ""
+    warnings: list[str] = field(default_factory=list)
     failures: int = 0  # in a row
     is_failure_announced: bool = False
     attempt: str = ""  # one whose result has not been read yet

@@ -69,6 +69,7 @@ class Status:
             "due_at": iso_time(due_at(self.job, record)),
             "failures": record.failures,
             "summary": record.summary or None,
+            "warnings": record.warnings,
             "undelivered_alerts": len(record.alerts),
             "node": record.node or None,
             "log": record.log or None,

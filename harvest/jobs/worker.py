@@ -23,15 +23,22 @@ from harvest.errors import HarvestError
 from harvest.jobs.attempts import Output, Result, Task
 from harvest.jobs.extension import RESULT_SETTING, JobExtension, portable_path
 
+MAX_WARNINGS = 3
 
-class _OutcomeLine(logging.Handler):
-    """Takes the text of the line that ends each crawl's log."""
 
-    text = ""
+class _LogReader(logging.Handler):
+    """Takes the first warnings, and the text of the line that ends each crawl's log."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.outcome = ""
+        self.warnings: list[str] = []
 
     def emit(self, record: logging.LogRecord) -> None:
         if (message := record.getMessage()).startswith("outcome: "):
-            self.text = message.split(": ", 2)[-1]
+            self.outcome = message.split(": ", 2)[-1]
+        elif record.levelno == logging.WARNING and len(self.warnings) < MAX_WARNINGS:
+            self.warnings.append(message)
 
 
 def project_settings() -> Settings:
@@ -75,14 +82,15 @@ def _crawl(task: Task, result_file: Path, log: Path) -> str:
     words = [task.spider, f"-aconfig={task.config}", *(f"-O{each}" for each in task.default_outputs)]
     # The config's own state may hold a ${NAME}, which only the spider can hide.
     words += [f"-astate={task.state}"] if task.state and "${" not in task.state else []
-    logging.getLogger("harvest").addHandler(line := _OutcomeLine())
+    # On the root logger, where the spider hides secrets from each handler.
+    logging.root.addHandler(reader := _LogReader())
     status = _run_crawl_command(words, settings)
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)
     if status:
-        return line.text or f"the crawl ended with status {status}; see the log"
+        return reader.outcome or f"the crawl ended with status {status}; see the log"
     result = Result.load(result_file) or Result()
-    result.summary = line.text
+    result.summary, result.warnings = reader.outcome, reader.warnings
     result.save(result_file)
     return ""
 
