@@ -276,6 +276,7 @@ def test_a_redirect_to_the_only_hit(serve):
     [
         ("/login?next=/find?q=fig", "<title>Welcome</title><p>To see fig, say who you are", "not logged in"),
         ("/account", "<title>Hello</title><form><input type=password></form>", "not logged in"),
+        ("/x", "<title>Login required - Wiki</title><h1>Login required</h1>To see fig", "not logged in"),
         ("/notice", "<title>Maintenance</title>Back soon", "the layout changed"),
         ("/", "<title>Home</title>Figs and more", "the layout changed"),
         ("/v2?q=fig", "<title>fig</title><div>Figs</div>", "the layout changed"),

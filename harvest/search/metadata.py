@@ -9,7 +9,7 @@ from typing import Any
 from harvest.extract.markup import one_line, printable
 from harvest.extract.text import plain_text
 from harvest.extract.urls import is_web_url
-from harvest.search.hits import distinct
+from harvest.search.hits import distinct, enclosure
 from harvest.search.page import ResultPage
 from harvest.search.rules import Fields
 
@@ -55,6 +55,9 @@ def declared_fields(page: ResultPage) -> Fields:
 
 
 def _cleaned(field: str, texts: list[str]) -> list[str]:
+    if field == "enclosures":
+        # Some sites give the address of a player's page.
+        texts = [text for text in texts if (enclosure(text)["type"] or "").startswith(("audio/", "video/"))]
     if field in _URL_PROPERTIES:
         return distinct(one_line(printable(text)) for text in texts)
     # article:author is often the address of a profile.

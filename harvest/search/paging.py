@@ -65,7 +65,7 @@ class Paging:
             hits = self._read(page)
         except LayoutChangedError as error:
             if self.request and signs.is_login(page, self.request.url):
-                problem = f"page {self._pages} says {page.words()[:60]!r}; it is the login at {page.url}"
+                problem = f"page {self._pages} says {page.heading or page.words()[:60]!r}, at {page.url}"
                 raise signs.NotLoggedInError(problem) from error
             raise
         self._advance()
@@ -191,7 +191,7 @@ class Paging:
             return True
         return self._has_emptied_the_search_box(page) or (
             all(signs.mentions(str([*hit.values()]), options.query) for hit in self._first_hits)
-            and not signs.mentions(page.text, options.query)
+            and not signs.mentions(f"{[[*hit.values()] for hit in found.hits]} {page.text}", options.query)
         )
 
     def _has_emptied_the_search_box(self, page: ResultPage) -> bool:

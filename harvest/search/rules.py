@@ -104,6 +104,8 @@ def _text_of(found: Any, name: str) -> str:
         return plain_text(printable(text)) if is_html else one_line(printable(text))
     if not isinstance(found.root, etree._Element):
         return one_line(found.get())
+    if not isinstance(found.root.tag, str):
+        return ""  # a comment
     if name in URL_FIELDS and (link := found.xpath("descendant-or-self::*/@href").get()) is not None:
         return link.strip()
     if found.root.tag == "meta":

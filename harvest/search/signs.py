@@ -15,8 +15,9 @@ _SAYS_NO_MORE = re.compile(
     r"|\bnothing (more|found|here)|\bend of (the )?(results|list)",
     re.IGNORECASE,
 )
-_CLAIM = re.compile(r"\b(\d{1,3}(?:,\d{3})+|\d{1,15}) (?:results?|hits?|match(?:es)?)\b(?! per)", re.IGNORECASE)
+_CLAIM = re.compile(r"\b(\d{1,3}(?:,\d{3})+|\d{1,15}) (?:results?|match(?:es)?)\b(?! per)", re.IGNORECASE)
 _LOGIN = re.compile(r"(?<![a-z])(?:user)?(?:log|sign)[ _-]?(?:in|on)(?![a-z])", re.IGNORECASE)
+_LOGIN_REQUIRED = re.compile(r"(please )?(log|sign)[ -]?in( required| to continue)?\W*|not logged in", re.IGNORECASE)
 _SEARCH = re.compile(
     r"\b(search|results?\b|suche|recherche|b[uú]s(ca|queda)|ricerca|zoek|поиск)|検索|搜索", re.IGNORECASE
 )
@@ -54,6 +55,8 @@ def is_login(page: ResultPage, asked_url: str) -> bool:
     """Many sites have a login box on every page, so a password field alone does not tell."""
     asked, reached = urlsplit(asked_url).path, urlsplit(page.url).path
     is_moved = asked.rstrip("/") != reached.rstrip("/")
+    if _LOGIN_REQUIRED.fullmatch(page.heading):
+        return True
     if is_moved and _LOGIN.search(reached) and not _LOGIN.search(asked):
         return True
     has_password = not page.is_json and len(page.selector.css("input[type=password]")) == 1

@@ -41,7 +41,9 @@ def read_xml_feed(body: bytes, name: str, content_type: str | None) -> Feed:
         "description": _text(feed, "subtitle"),
         "image_url": web_link(base, feed.get("image", {}).get("href") or feed.get("logo")),
     }
-    hits = [_entry(entry, feed, base) for entry in parsed.entries]
+    # Only Atom's entries inherit the feed's authors. In RSS those are the editor and the webmaster.
+    authors = _authors(feed) if parsed.version.startswith("atom") else []
+    hits = [_entry(entry, feed, base, authors) for entry in parsed.entries]
     # Readers know an entry by an id that came from feedparser's own reading of the bytes, garbled or not.
     unmended = parsed if mended.encode() == body else _parse(body, content_type or "")
     for hit, identity in zip(hits, _ids(unmended if len(unmended.entries) == len(hits) else parsed, name), strict=True):
@@ -113,13 +115,13 @@ def _basic_values(entry: Any, base: str) -> dict[str, Any]:
     }
 
 
-def _entry(entry: Any, feed: Any, base: str) -> Hit:
+def _entry(entry: Any, feed: Any, base: str, feed_authors: list[str]) -> Hit:
     hit = make_hit(_basic_values(entry, base))
     hit["url"] = hit_url(base, _page_link(entry, feed)) or hit["url"]
     page = web_link(base, hit["url"]) or base
     updated = _date(entry, "updated")
     hit["date"] = _date(entry, "published") or updated
-    authors = _authors(entry) or _authors(entry.get("source", {})) or _authors(feed)
+    authors = _authors(entry) or _authors(entry.get("source", {})) or list(feed_authors)
     hit["author"] = hit["author"] or next(iter(authors), None)
     text, is_html = _content(entry)
     if hit["raw"] and is_html:

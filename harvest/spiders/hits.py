@@ -110,9 +110,15 @@ class HitSpider(HarvestSpider):
             batch, hits = hits[:size], hits[size:]
             if self._details:
                 yield self._details.complete(batch, self.feed_defaults["wk_names"])
-            for hit in filter(None, map(self.process_hit, batch)):
+            for hit in filter(None, map(self._processed, batch)):
                 self.number(hit)
                 yield hit
+
+    def _processed(self, hit: Hit) -> Hit | None:
+        processed = self.process_hit(hit)
+        if isinstance(processed, Hit) and processed is not hit and processed.get("content") == hit.get("content"):
+            processed.content_is_html = hit.content_is_html
+        return processed
 
     def number(self, hit: Hit) -> None:
         hit["position"] = self._position = self._position + 1

@@ -93,12 +93,12 @@ class MergeSpider(HitSpider):
             self.outcome.fail(HarvestError(f"every source failed. {causes}"))
             return
         for run in failed:
-            result = "keeps its last hits" if run.seen else "is left out"
+            result = "keeps its last hits" if run.result() else "is left out"
             self.logger.warning(
                 "%s", self.hide_secrets(f"the source {run.source.name} failed and {result}: {run.error}")
             )
         if failed:
-            self.outcome.remarks.append(f"no answer from {', '.join(run.source.name for run in failed)}")
+            self.outcome.remarks.append(f"{len(failed)} of {len(self._runs)} sources failed")
         hits = merged([run.result() for run in self._runs], self.options.order)
         async for hit in self.start_output_of(self.numbered(hits)):
             yield hit
