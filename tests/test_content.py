@@ -44,6 +44,7 @@ ARTICLE = '<meta property="og:type" content="article">'
         ('<picture><source srcset="/i.webp"><img alt="i"></picture>', '<img alt="i" src="https://example.org/i.webp">'),
         ('<img src="/count.gif" width="1" height="1">', ""),
         ('<iframe src="//v.test/1" title="Film"></iframe>', '<a href="https://v.test/1">Film</a>'),
+        ("a<div><ul><li> </li></ul></div>\n\t\tb<pre>c\n\n  d</pre>", "a\nb<pre>c\n\n  d</pre>"),
         ("1 &lt; 2 &amp; &lt;b&gt;", "1 &lt; 2 &amp; &lt;b&gt;"),
     ],
 )

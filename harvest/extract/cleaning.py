@@ -4,7 +4,7 @@ import re
 from itertools import islice
 
 import nh3
-from turbohtml import Element
+from turbohtml import Element, Text
 
 from harvest.extract.markup import printable
 from harvest.extract.urls import join
@@ -15,6 +15,7 @@ _SOURCE_SETS = ("data-srcset", "data-lazy-srcset", "srcset")
 _CANDIDATE = re.compile(r"[\s,]*(\S*[^\s,])(?:,+|\s+(?:([\d.]+)[wx])?[^,]*|$)")
 _LANGUAGE = re.compile(r"(?:^|\s)(?:language|lang|highlight)-(?!default|none|text)([\w+#-]+)")
 _MAX_SOURCES = 10
+_CODE_OR_SPACE = re.compile(r"(<pre>.*?</pre>)|[ \t\n]{2,}", re.DOTALL)
 _PIXEL = 'img[width="1"][height="1"], img[width="0"], img[height="0"]'
 _URL_ATTRIBUTES = ("href", "src", "poster", "cite")
 
@@ -54,7 +55,18 @@ def cleaned(root: Element, base: str) -> str:
         for element in root.select(f"[{name}]"):
             element.attrs[name] = join(base, element.attr(name) or "")
     root.strip_tags("span, noscript, a:not([href])")
-    return _CLEANER.clean(printable(root.inner_html)).strip()
+    _drop_empty_blocks(root)
+    html = _CLEANER.clean(printable(root.inner_html))
+    return _CODE_OR_SPACE.sub(lambda found: found[1] or ("\n" if "\n" in found[0] else " "), html).strip()
+
+
+def _drop_empty_blocks(root: Element) -> None:
+    """What a page's layout, or a dropped menu, has left behind."""
+    for block in reversed(root.select(":is(div, p, section, ul, li, figure, aside, header, footer):not(pre *)")):
+        if not any(
+            isinstance(each, Element) or (isinstance(each, Text) and each.text.strip()) for each in block.children
+        ):
+            block.replace_with(Text("\n"))
 
 
 def _mend_pictures(root: Element) -> None:
