@@ -18,7 +18,7 @@ from harvest.jobs.attempts import Listing, Output, Result
 from harvest.jobs.config import Job, JobOptions, check_job, find_jobs, named_jobs, spider_of
 from harvest.jobs.hosts import Needs
 from harvest.jobs.overview import write_overview
-from harvest.jobs.records import JobFolder, Record
+from harvest.jobs.records import Alert, JobFolder, Record
 from harvest.jobs.schedule import due_at, is_due, is_overdue, status_of
 
 SITE = "[options]\nhost = example.org\n"
@@ -122,6 +122,12 @@ def test_crawled_text_stays_text_in_an_alert(serve):
     )
     body = inbox.messages[0]["message"].replace("&nbsp;", " ")
     assert body.count("&lt;img src=x&gt; @\u2060everyone") == 20 and "and 5 more" in body and "\x1b" not in body
+
+
+def test_an_alert_too_long_for_its_service_is_split(serve):
+    inbox, record = Inbox(serve), Record(alerts=[Alert("new", "harvest: long", "quince\n" * 5000)])
+    assert Notifier().deliver(Job(Path("a.ini"), options=JobOptions(notify=inbox.url)), record) == []
+    assert len(inbox.messages) == 2 and sum(each["message"].count("quince") for each in inbox.messages) == 5000
 
 
 @settings(max_examples=30)

@@ -54,7 +54,8 @@ def run(options: Namespace) -> int:
             _run_jobs(due, options, reporter, called_at, is_forced=is_forced)
         else:
             reporter.tell("no job is due")
-    write_overview(known_jobs() if options.configs else jobs, options.base_url)
+    # Configs may have come or gone during a long call.
+    write_overview(known_jobs() if due else jobs, options.base_url)
     return int(reporter.has_failures)
 
 

@@ -54,7 +54,12 @@ def _service(url: str) -> Any:
     # Its messages quote URLs and tokens.
     logging.getLogger("apprise").disabled = True
     service = apprise.Apprise()
-    return service if service.add(url) else None
+    if not service.add(url):
+        return None
+    # A service would refuse an overlong alert every time, and so hold up the later ones.
+    for each in service if "overflow=" not in url.lower() else ():
+        each.overflow_mode = apprise.OverflowMode.SPLIT
+    return service
 
 
 def check_targets(given: Given) -> None:
