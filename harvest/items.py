@@ -26,21 +26,54 @@ class Resource(Record):
     """What one URL of a site answered."""
 
     load_document: "Callable[[], Document | None] | None" = None
-    ntv: str | None = None
+    last_modified: str | None = None  # by its header, or else when a run last saw it change
+    stale_since: str | None = None
+    is_newly_stale = False
+    is_replayed = False  # it is the last run's, after a 304 or an outage
 
     @cached_property
     def document(self) -> "Document | None":
         return self.load_document() if self.load_document else None
 
+    @property
+    def ntv(self) -> str | None:
+        """Its NexTrieve XML. None if it has no text, is a duplicate or says noindex."""
+        from harvest.extract.ntv import document_to_ntv
+
+        if self.get("noindex") or self.get("duplicate_of") or not self.document:
+            return None
+        return document_to_ntv(self.document, self["url"])
+
     @classmethod
     def blank(cls, url: str, depth: int, **values: Any) -> "Resource":
-        return cls(dict.fromkeys(_RESOURCE_KEYS), url=url, depth=depth, **values)
+        return cls(dict.fromkeys(_FIRST_KEYS), url=url, depth=depth, **values)
+
+    def copy(self) -> "Resource":
+        twin = Resource(self)
+        vars(twin).update(vars(self))
+        return twin
+
+    def complete(self, *, with_markdown: bool) -> None:
+        """Add the last keys."""
+        page = self.document if self["kind"] == "page" and "lang" not in self else None
+        for name in ("canonical", "lang", "duplicate_of", *(["markdown"] if with_markdown else [])):
+            self.setdefault(name, getattr(page, name, None))
+        if "change" in self:
+            self.setdefault("diff", None)
+        self.put_new_keys_last()
+
+    def put_new_keys_last(self) -> None:
+        """So the columns that a subclass or a pipeline adds keep their places in a csv file."""
+        for name in _LAST_KEYS:
+            if name in self:
+                self[name] = self.pop(name)
 
 
-_RESOURCE_KEYS = (
+_FIRST_KEYS = (
     *("url", "kind", "status", "error", "content_type", "depth", "size", "load_time", "bytes_per_second"),
     *("title", "description", "keywords", "text", "stems", "links", "noindex", "location", "redirects"),
 )
+_LAST_KEYS = ("canonical", "lang", "duplicate_of", "markdown", "diff")
 
 
 class Hit(Record):

@@ -65,6 +65,6 @@ def test_links_lead_somewhere(page):
 
 def test_the_demo_writes_what_it_names_and_can_be_repeated():
     harvest("demo")
-    named = re.findall(r"^  (\w+\.\w+) ", harvest("demo").stdout, re.MULTILINE)
-    assert len(named) == 5
+    named = re.findall(r"^  ([\w/-]+\.\w+) ", harvest("demo").stdout, re.MULTILINE)
+    assert len(named) == 6
     assert all(Path("feeds/demo", name).stat().st_size for name in named)

@@ -30,7 +30,7 @@ def reopen(request, tmp_path):
 
 
 def visit(url, *votes, kind="page"):
-    return Visit(list(votes), f"from {url}", Snapshot(Resource.blank(url, 0, kind=kind)))
+    return Visit(list(votes), f"from {url}", Snapshot(Resource.blank(url, 0, kind=kind)), kind == "page")
 
 
 def drain(frontier, visits, chance=None):

@@ -12,16 +12,19 @@ from harvest.config.options import CommonOptions, SiteOptions
 from harvest.config.run import RunConfig
 from harvest.config.secrets import Secrets
 from harvest.errors import ConfigError
+from harvest.jobs.config import check_job, spider_of
 from harvest.search.extractor import Extractor
 from harvest.search.options import FeedOptions
 from harvest.search.page import ResultPage
 from harvest.search.paging import Paging
 from harvest.search.query import SiteQuery
+from harvest.search.sources import check_detail_and_sources
 from harvest.settings import FEED_EXPORTERS
 from harvest.textfiles import read_bytes
 
 # For what a config may leave to the command line
 _SOME_URL = "http://example.invalid/"
+_ADDRESSES = {"site": "host", "search": "search_url", "feed": "url"}
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -32,38 +35,42 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> None:
     config = load_config(options.config)
+    if not any(config.sections.values()):
+        raise ConfigError(f"{config.name} is empty")
     secrets = Secrets(required=False)
     RunConfig.read(config, CommonOptions(), _SOME_URL, secrets)
     read_actions(config, {*FEED_EXPORTERS, "json", "marshal", "pickle"})
     read_feed_defaults(config)
     read_wk_names(config)
+    check_job(config)
+    check_detail_and_sources(config, secrets)
+    spider = "search" if options.page else _spider_for(config)
     # The environment of the real run is not this one, so what comes from there cannot be checked.
     for name in [name for name, (value, _) in config["options"].items() if "${" in value]:
         config["options"][name] = Given("")
-    given = {name.lower(): value.strip() for name, (value, _) in config["options"].items()}
-    # What the command line may supply stands in as something valid.
-    stand_ins = {"state": "state"} if "stop_at_known" in given and not given.get("state") else {}
-    if config["hit"] or config["search"] or options.page or any(name.startswith("search_") for name in given):
-        spider = "search"
-        stand_ins |= {"search_url": _SOME_URL} if not given.get("search_url") else {}
-        query = SiteQuery.read(config, stand_ins, secrets)
+    given = {name.lower() for name, (value, _) in config["options"].items() if value.strip()}
+    # Something valid takes the place of what the command line or `harvest run` may supply.
+    supplied = {"state": "state"} if "stop_at_known" in given and "state" not in given else {}
+    if spider in _ADDRESSES and not given & {_ADDRESSES[spider], "folder"}:
+        supplied[_ADDRESSES[spider]] = _SOME_URL
+    if spider == "search":
+        query = SiteQuery.read(config, supplied, secrets)
         extractor = Extractor(config, query.options)
         check_field_names(config, extractor.fields)
         if options.page:
             _try_on_page(query, extractor, options.page, options.url)
-    else:
-        spider = _check_plain(config, given, stand_ins)
+    elif spider in _ADDRESSES:
+        parse_options(FeedOptions if spider == "feed" else SiteOptions, config.options_with(supplied))
     print(f"{config.name} is a valid config for the {spider} spider")
 
 
-def _check_plain(config: Config, given: dict[str, str], stand_ins: dict[str, str]) -> str:
-    if not any(config.sections.values()):
-        raise ConfigError(f"{config.name} is empty")
-    if given.keys() & {"url", "keep_hits", "stop_at_known"}:
-        parse_options(FeedOptions, config.options_with(stand_ins | ({} if given.get("url") else {"url": _SOME_URL})))
-        return "feed"
-    parse_options(SiteOptions, config.options_with(stand_ins | ({} if given.get("host") else {"host": _SOME_URL})))
-    return "site"
+def _spider_for(config: Config) -> str:
+    if "job" in config.sections or "sources" in config.sections:
+        return spider_of(config)
+    names = {name.lower() for name in config["options"]}
+    if config["hit"] or config["search"] or ("url" not in names and any(each.startswith("search_") for each in names)):
+        return "search"
+    return "feed" if names & {"url", "keep_hits", "stop_at_known"} or config["detail"] else "site"
 
 
 def _try_on_page(query: SiteQuery, extractor: Extractor, file: str, url: str | None) -> None:

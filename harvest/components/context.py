@@ -6,6 +6,7 @@ from weakref import WeakKeyDictionary
 
 from scrapy.crawler import Crawler
 
+from harvest.components.leases import OpenLeases
 from harvest.components.politeness import Politeness
 from harvest.config.run import RunConfig
 
@@ -20,6 +21,7 @@ class RunContext:
     counted_kinds: tuple[str, ...] = ("item",)  # the log's last line names them even if there are none
     expected_items: int = 0  # for the progress bar; 0 if unknown
     advice_when_stopped: str = ""
+    leases: OpenLeases | None = None  # of the site spider
 
 
 _contexts: WeakKeyDictionary[Crawler, RunContext] = WeakKeyDictionary()

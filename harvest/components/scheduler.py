@@ -8,6 +8,7 @@ from scrapy import Request, Spider
 from scrapy.core.scheduler import BaseScheduler
 from scrapy.crawler import Crawler
 
+from harvest.components.internals import wake_engine
 from harvest.components.outcome import outcome_of
 from harvest.errors import HarvestError
 
@@ -47,10 +48,10 @@ class FrontierScheduler(BaseScheduler):
             await asyncio.sleep(_POLL_INTERVAL)
             if not self._crawler.crawling:
                 self._outcome.interrupt()
-            elif slot := self._crawler.engine._slot:
+            else:
                 with self._outcome.guard():
                     self._planner.keep_alive()
-                slot.nextcall.schedule()
+                wake_engine(self._crawler)
 
     def enqueue_request(self, request: Request) -> bool:
         self._queue.append(request)

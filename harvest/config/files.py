@@ -62,9 +62,10 @@ def load_config(reference: str | Path | None) -> Config:
 
 
 def _folders() -> Iterator[Traversable]:
+    eggs = [zipfile.Path(entry) for entry in sys.path if entry.endswith(".egg") and zipfile.is_zipfile(entry)]
+    # The configs that `harvest run` sent to a Scrapyd node
+    yield from (egg / "configs/" for egg in eggs if (egg / "configs/").exists())
     yield Path("configs")
     # Scrapyd puts the deployed egg after site-packages, where an installed harvest would hide its configs.
-    for entry in sys.path:
-        if entry.endswith(".egg") and zipfile.is_zipfile(entry):
-            yield zipfile.Path(entry, "harvest/configs/")
+    yield from (egg / "harvest/configs/" for egg in eggs)
     yield files("harvest") / "configs"

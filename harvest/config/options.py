@@ -1,8 +1,8 @@
 """The arguments that all spiders take, and those of the site spider."""
 
 import re
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 from urllib.parse import urlsplit
 
 from harvest.arguments import one_of, option, seconds, single, whole_number, yes_or_no
@@ -40,6 +40,8 @@ def _patterns(value: Any) -> tuple[Pattern, ...]:
 
 
 def _sitemap(value: Any) -> str | bool:
+    if str(value).lower() == "auto":
+        return "auto"
     return start_url(value) if "/" in str(value) else yes_or_no(value)
 
 
@@ -74,6 +76,8 @@ class StemOptions:
 @dataclass(frozen=True, kw_only=True)
 class SiteOptions(CommonOptions, StemOptions):
     host: str = option(start_url, "")
+    folder: str | None = option(single, None)
+    base_url: str | None = option(web_url, None)
     max: int = option(whole_number(0), 200)
     scope: str = option(one_of(("site", "path", "domain", "web")), "site")
     allow: tuple[Pattern, ...] = option(_patterns, ())
@@ -88,7 +92,17 @@ class SiteOptions(CommonOptions, StemOptions):
     pdf: bool = option(yes_or_no, False)
 
     def __post_init__(self) -> None:
-        if not self.host:
+        if self.base_url and not self.folder:
+            raise ConfigError("base_url says which URL a folder stands for, so it needs folder")
+        if not self.host and not self.folder:
             raise ConfigError("host: the URL to start from is missing, as in -a host=https://example.org")
         if self.redis and self.state:
             raise ConfigError("redis and state both say where the crawl is kept; give one")
+
+    def for_folder(self, start_url: str, base_url: str) -> Self:
+        if self.host:
+            raise ConfigError("host and folder both say what to crawl; give one")
+        return replace(self, host=start_url, base_url=base_url, scope="path")
+
+    def with_markdown(self) -> Self:
+        return replace(self, markdown=True)

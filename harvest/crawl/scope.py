@@ -13,7 +13,7 @@ class Matcher(Protocol):
 
 
 class Scope:
-    """The ground around the homes: the start URL, and wherever it redirected to."""
+    """`homes` are the start URL and the URL to which it redirected."""
 
     def __init__(
         self, kind: str, homes: Iterable[str], allow: Sequence[Matcher] = (), deny: Sequence[Matcher] = ()

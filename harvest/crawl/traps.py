@@ -14,6 +14,8 @@ MAX_GENERATIONS = 6
 MAX_ALIKE_GENERATIONS = 3
 MAX_REPEATS = 10
 
+_INDEX_FILE = re.compile(r"/(index|default)\.\w+$", re.IGNORECASE)
+
 
 class Shape(NamedTuple):
     """What a page passes on to the pages that it leads to, for comparison."""
@@ -23,6 +25,7 @@ class Shape(NamedTuple):
     levels: int = 0
     generations: int = 0  # how many ancestors in a row had the same references, each at a shallower URL
     wording: str = ""  # the text without its numbers, such as the time that it took to make
+    folders: int = 0
 
 
 def shape_of(document: Document, url: str, parent: Shape) -> Shape:
@@ -39,10 +42,11 @@ def shape_of(document: Document, url: str, parent: Shape) -> Shape:
     references = _digest(
         without_path("\n".join(link.href for link in document.links if link.kind == LINK and not link.is_nofollow))
     )
-    levels = url.rstrip("/").count("/")
-    generations = parent.generations + 1 if references == parent.references and levels > parent.levels else 0
+    levels, folders = _INDEX_FILE.sub("", url).rstrip("/").count("/"), path.count("/")
+    is_deeper = levels > parent.levels and folders > parent.folders
+    generations = parent.generations + 1 if references == parent.references and is_deeper else 0
     wording = _digest(text.translate(None, b"0123456789")) if generations else ""
-    return Shape(_digest(text), references, levels, generations, wording)
+    return Shape(_digest(text), references, levels, generations, wording, folders)
 
 
 def find_trap(links: Iterable[str], url: str, shape: Shape, parent: Shape) -> str | None:

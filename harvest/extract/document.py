@@ -51,9 +51,10 @@ class Document:
     robots: list[str] = field(default_factory=list)  # the directives for harvest, from meta tags and headers
     links: list[Link] = field(default_factory=list)
     anchors: list[str] = field(default_factory=list)  # ids, and the names of <a>
-    sections: list[Section] = field(default_factory=list)  # in order; together they hold the body's words
+    sections: list[Section] = field(default_factory=list)  # the body in order, without ruby readings and edit links
     json_ld: list[str] = field(default_factory=list)  # each script's source
     images_without_alt: list[str] = field(default_factory=list)  # each src, as written
+    has_h1: bool = False
     has_login_form: bool = False
     markdown: str | None = None  # of the main content, where it was asked for
 

@@ -9,6 +9,7 @@ from harvest.errors import HarvestError
 from harvest.extract.document import ASSET, LINK, Document
 from harvest.extract.html import as_html, parse_html, robots_directives
 from harvest.extract.links import css_urls, refresh_target, resolved
+from harvest.extract.pdf import read_pdf
 
 HTML_TYPES = frozenset({"text/html", "application/xhtml+xml"})
 
@@ -45,7 +46,16 @@ def _read_html(body: bytes, url: str, headers: Headers, extras: Extras) -> Docum
     encoding, html = html_to_unicode(headers.get("content-type"), body)
     if content_type_of(headers) == "application/xhtml+xml":
         html = as_html(html)
-    return parse_html(html, url, encoding, with_hints=extras.hints)
+    document = parse_html(html, url, encoding, with_hints=extras.hints)
+    if extras.markdown:
+        from harvest.extract.markdown import main_markdown
+
+        document.markdown = main_markdown(html, url)
+    return document
+
+
+def _read_pdf(body: bytes, url: str, headers: Headers, extras: Extras) -> Document:
+    return read_pdf(body)
 
 
 def _read_css(body: bytes, url: str, headers: Headers, extras: Extras) -> Document:
@@ -56,4 +66,5 @@ def _read_css(body: bytes, url: str, headers: Headers, extras: Extras) -> Docume
 READERS: dict[str, Callable[[bytes, str, Headers, Extras], Document]] = {
     **dict.fromkeys(HTML_TYPES, _read_html),
     "text/css": _read_css,
+    "application/pdf": _read_pdf,
 }

@@ -14,18 +14,16 @@ class NtvPipeline:
 
     def process_item(self, item: Any) -> Any:
         if isinstance(item, Resource) and "ntv" not in item:
-            item.ntv = ntv_of(item)
-        elif "ntv" in (adapter := ItemAdapter(item)).field_names():
+            return item
+        if "ntv" in (adapter := ItemAdapter(item)).field_names():
             adapter["ntv"] = ntv_of(item)
         return item
 
 
 def ntv_of(item: Any) -> str | None:
-    """The item's <document>, with its URL as the filename. None if it has no text, or asks not to be indexed."""
+    """The item's <document>, with its URL as the filename. None if it has no text, is a duplicate or says noindex."""
     if isinstance(item, Resource):
-        if not item.document or item["noindex"]:
-            return None
-        return item.ntv or document_to_ntv(item.document, item["url"])
+        return item.ntv
     adapter = ItemAdapter(item)
     document = document_of(adapter)
     filename = text_of(adapter, "url") or text_of(adapter, "filename") or text_of(adapter, "id")

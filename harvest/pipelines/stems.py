@@ -30,8 +30,8 @@ class StemPipeline:
 
     def process_item(self, item: Any) -> Any:
         if isinstance(item, Resource):
-            if item["kind"] == "page":
-                item["stems"] = self._stemmer.count(f"{item['title']} {item['text']}")
+            if item["kind"] in {"page", "file"} and item.get("text") is not None:
+                item["stems"] = self._stemmer.count(f"{item.get('title')} {item['text']}")
             return item
         adapter = ItemAdapter(item)
         if (adapter.get("html") or adapter.get("text")) and (document := document_of(adapter)):

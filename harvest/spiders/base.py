@@ -1,5 +1,6 @@
 """What the three spiders share: arguments checked before the first request, politeness and outputs."""
 
+import inspect
 import logging
 from collections.abc import Mapping
 from contextlib import ExitStack
@@ -15,6 +16,7 @@ from harvest import settings as project_settings
 from harvest.components import stack
 from harvest.components.context import context_of
 from harvest.components.failures import Interrupted
+from harvest.components.internals import wake_engine
 from harvest.components.outcome import Outcome, outcome_of
 from harvest.components.politeness import Politeness
 from harvest.config.actions import read_feed_defaults, read_wk_names
@@ -22,13 +24,16 @@ from harvest.config.files import Config, load_config
 from harvest.config.options import CommonOptions
 from harvest.config.run import RunConfig
 from harvest.config.secrets import Secrets
-from harvest.errors import HarvestError
+from harvest.errors import ConfigError, HarvestError
 from harvest.exporters.outputs import Places, configure_feeds
 
 GENTLE_CONCURRENCY = 2
 UNTHROTTLED_CONCURRENCY = 8
 
 _PROJECT_ONLY = {"BOT_NAME", "SPIDER_MODULES", "COMMANDS_MODULE", "ASYNCIO_EVENT_LOOP"}
+
+# An argument that shows whether a subclass hands on those that it does not know
+_HANDED_ON = "_harvest"
 
 
 class HarvestSpider(Spider):
@@ -37,6 +42,7 @@ class HarvestSpider(Spider):
 
     options: CommonOptions
     start_url = ""
+    is_inspected = False  # scrapy shell or scrapy parse drives it, so it writes and remembers nothing
     always_counted: tuple[str, ...] = ("item",)
 
     @classmethod
@@ -51,11 +57,16 @@ class HarvestSpider(Spider):
     @classmethod
     def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
         """Errors belong here: raised from start(), they would end in exit status 0."""
-        spider = super().from_crawler(crawler)
+        spider, arguments = cls._construct({**cls.arguments, **kwargs}, crawler)
+        # scrapy shell has frozen the settings by now, and scrapy parse has put its own `start` in the class.
+        spider.is_inspected = crawler.settings.frozen or cls.start.__module__ == "scrapy.commands.parse"
+        if crawler.settings.frozen:
+            spider.settings = crawler.settings.copy()
+            spider.settings.frozen = False
         # Once more, as `scrapy crawl` has put the project's tables of components back in place of the merged ones.
-        cls.update_settings(crawler.settings)
+        cls.update_settings(spider.settings)
         try:
-            spider._set_up({**cls.arguments, **kwargs})
+            spider._set_up(arguments)
         except BaseException:
             spider.resources.close()
             raise
@@ -63,8 +74,26 @@ class HarvestSpider(Spider):
         crawler.signals.connect(spider._release, signals.engine_stopped)
         return spider
 
-    def __init__(self) -> None:
+    @classmethod
+    def _construct(cls, given: dict[str, Any], crawler: Crawler) -> tuple[Self, dict[str, Any]]:
+        """The spider, and the arguments that a subclass's __init__ has left to harvest."""
+        signature = inspect.signature(cls.__init__)
+        named = {name: given[name] for name in signature.parameters.keys() & given.keys()}
+        takes_any = any(each.kind is each.VAR_KEYWORD for each in signature.parameters.values())
+        passed = given | {_HANDED_ON: True} if takes_any else named
+        try:
+            signature.bind(None, **passed)
+        except TypeError as error:
+            raise ConfigError(f"{cls.name}: {error}") from error
+        spider = super().from_crawler(crawler, **passed)
+        handed_on = spider._handed_on
+        return spider, handed_on if _HANDED_ON in handed_on else handed_on | {
+            k: given[k] for k in given if k not in named
+        }
+
+    def __init__(self, *args: Any, **arguments: Any) -> None:
         super().__init__()
+        self._handed_on = arguments
         self.resources = ExitStack()
         self.secrets = Secrets()
         self.feed_defaults: dict[str, Any] = {}
@@ -78,7 +107,8 @@ class HarvestSpider(Spider):
         self.config = load_config(arguments.pop("config", legacy_name))
         self.configure(self.config, arguments)
         context = context_of(self.crawler)
-        context.run = RunConfig.read(self.config, self.options, self.start_url, self.secrets)
+        has_httpauth = bool(settings["HTTPAUTH_USER"] or settings["HTTPAUTH_PASS"])
+        context.run = RunConfig.read(self.config, self.options, self.start_url, self.secrets, has_httpauth=has_httpauth)
         self.own_feed_defaults = read_feed_defaults(self.config)
         self.feed_defaults |= self.own_feed_defaults
         self.feed_defaults["wk_names"] = self.feed_defaults.get("wk_names", {}) | read_wk_names(self.config)
@@ -94,9 +124,11 @@ class HarvestSpider(Spider):
         if options.render == "splash":
             settings["DOWNLOADER_MIDDLEWARES"].set("harvest.components.splash.SplashMiddleware", 725, "spider")
         places = Places(settings["HARVEST_DIR"], is_daemon="_job" in given)
-        if not settings.getbool("HARVEST_EMBEDDED"):
+        if getattr(self, "allowed_domains", None):
+            self.logger.warning("allowed_domains has no effect on harvest's spiders; use scope, allow and deny")
+        if not settings.getbool("HARVEST_EMBEDDED") and not self.is_inspected:
             configure_feeds(settings, self.config, places, self.file_name_parts, has_state=bool(options.state))
-        self.open_state(places.resolve(options.state, "state") if options.state else None)
+        self.open_state(places.resolve(options.state, "state") if options.state and not self.is_inspected else None)
 
     def configure(self, config: Config, arguments: dict[str, Any]) -> None:
         """Set `options` and `start_url`."""
@@ -136,6 +168,9 @@ class HarvestSpider(Spider):
             self.outcome.fail(cause)
         return isinstance(cause, HarvestError | Interrupted)
 
+    def wake(self) -> None:
+        wake_engine(self.crawler)
+
     # What the scheduler asks of a spider that has a frontier
 
     def next_request(self) -> Request | None:
@@ -149,12 +184,9 @@ class HarvestSpider(Spider):
 
 
 def _politeness(options: CommonOptions, settings: BaseSettings) -> Politeness:
-    def is_set(name: str) -> bool:
-        return (settings.getpriority(name) or 0) > stack.BELOW_PROJECT
-
     delay, concurrency = options.delay, options.concurrency
-    if delay is None and is_set("DOWNLOAD_DELAY"):
+    if delay is None and stack.is_set(settings, "DOWNLOAD_DELAY"):
         delay = settings.getfloat("DOWNLOAD_DELAY")
-    if concurrency is None and is_set("CONCURRENT_REQUESTS_PER_DOMAIN"):
+    if concurrency is None and stack.is_set(settings, "CONCURRENT_REQUESTS_PER_DOMAIN"):
         concurrency = settings.getint("CONCURRENT_REQUESTS_PER_DOMAIN")
     return Politeness(delay, concurrency or (UNTHROTTLED_CONCURRENCY if delay == 0 else GENTLE_CONCURRENCY))

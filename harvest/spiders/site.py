@@ -1,43 +1,50 @@
-"""The site spider: a polite crawl that visits the most-linked pages first."""
+"""The site spider: a polite crawl that visits the most-linked pages first. harvest.crawl.plan decides its course."""
 
-import string
+import asyncio
+import inspect
 from collections import Counter
 from collections.abc import AsyncIterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote
 
 from scrapy import Request, signals
 from scrapy.exceptions import DownloadConnectionRefusedError
 from scrapy.http import Response
+from scrapy.settings import BaseSettings
+from scrapy.utils.asyncgen import as_async_generator
+from scrapy.utils.misc import arg_to_iter
 from twisted.python.failure import Failure
 
 from harvest.arguments import parse_options
+from harvest.components import meta, stack
+from harvest.components.answers import answer_of, answer_of_error, request_meta
 from harvest.components.context import context_of
-from harvest.components.failures import Disallowed, Unfetchable, describe
-from harvest.components.meta import RENDER, SAMPLE
+from harvest.components.leases import OpenLeases
+from harvest.components.ordering import AnswerOrder
+from harvest.components.outages import OutageWatch
+from harvest.components.readers import Readers
 from harvest.components.robots import RobotsMiddleware
 from harvest.config.files import Config
 from harvest.config.options import SiteOptions
-from harvest.crawl.frontier import LINKED, RECHECK, SITEMAP, URGENT, Lease, Visit, Vote
-from harvest.crawl.snapshot import Snapshot
-from harvest.errors import HarvestError, SiteUnavailableError
-from harvest.exporters.tables import site_feed_defaults
-from harvest.extract.reading import HTML_TYPES
-from harvest.extract.urls import authority_of, join, normalise, origin_of, resolve
+from harvest.crawl.answers import Answer, Origin, Task, snapshot_of
+from harvest.crawl.answers import Failure as Cause
+from harvest.crawl.ending import Ending
+from harvest.crawl.folder import Folder
+from harvest.crawl.frontier import LINKED, Lease
+from harvest.crawl.harm import HarmGuard
+from harvest.crawl.plan import REDIRECTS, Plan
+from harvest.crawl.verdict import ANY_RUN
+from harvest.errors import HarvestError
+from harvest.extract.reading import HTML_TYPES, Extras
+from harvest.extract.urls import authority_of, resolve
+from harvest.formats.spooling import site_feed_defaults
 from harvest.items import Resource
 from harvest.pipelines import NtvPipeline, StemPipeline
-from harvest.pipelines.state import StatePipeline
 from harvest.spiders.base import HarvestSpider
-from harvest.spiders.keeping import open_frontier
-from harvest.spiders.outages import OutageWatch
-from harvest.spiders.visits import Origin, as_stale, compare, failed, is_outage, read_answer
-from harvest.spiders.votes import MAX_SITEMAP_SIZE, Ballot
-from harvest.storage.redis_frontier import RedisFrontier
-from harvest.storage.runs import timestamp
+from harvest.storage.opening import CrawlStore
 
-_TEMPORARY_REDIRECTS = {302, 303, 307}
-_REDIRECTS = {301, 308, *_TEMPORARY_REDIRECTS}
+_TASK = "harvest_task"
 
 
 class SiteSpider(HarvestSpider):
@@ -45,262 +52,201 @@ class SiteSpider(HarvestSpider):
     always_counted = ("page", "media", "error")
     options: SiteOptions
 
-    def parse_page(self, response: Response, page: Resource) -> None:
-        """Override this to add keys to a page's record."""
+    def parse_page(self, response: Response, page: Resource) -> Any:
+        """Override this to add keys to a page's record. It may be a coroutine, and may yield items and requests."""
+
+    @classmethod
+    def update_settings(cls, settings: BaseSettings) -> None:
+        super().update_settings(settings)
+        for pipeline, order in ((StemPipeline, 100), (NtvPipeline, 110)):
+            settings.setdefault_in_component_priority_dict("ITEM_PIPELINES", pipeline, order)
+        settings.set("ITEM_PROCESSOR", "harvest.components.commits.CommittingPipelines", "spider")
 
     def configure(self, config: Config, arguments: dict[str, Any]) -> None:
-        for pipeline, order in ((StemPipeline, 100), (NtvPipeline, 110)):
-            self.settings.setdefault_in_component_priority_dict("ITEM_PIPELINES", pipeline, order)
-        self.settings.set_in_component_priority_dict("ITEM_PIPELINES", StatePipeline, 10_000)
         given = config.options_with(arguments)
+        if self.is_inspected and not given.keys() & {"host", "folder"}:
+            given = config.options_with(arguments | {"host": "http://inspected.invalid/"})
         self.options = parse_options(SiteOptions, {name: self.secrets.expand(given[name], name) for name in given})
+        self._folder = Folder(self.options.folder, self.options.base_url) if self.options.folder else None
+        if self._folder:
+            self.options = self.options.for_folder(self._folder.start_url, self._folder.base_url)
+            self.settings["DOWNLOADER_MIDDLEWARES"].set("harvest.components.folder.FolderMiddleware", 10, "spider")
+            if not stack.is_set(self.settings, "HARVEST_PRIVATE_ADDRESSES"):
+                self.settings.set("HARVEST_PRIVATE_ADDRESSES", "refuse", "spider")
         self.start_url = self.options.host
         self.file_name_parts["name"] = authority_of(self.start_url).replace(".", " ").replace(":", " ")
         self.feed_defaults = site_feed_defaults(self.start_url)
-        self.is_complete = False
-        self._known_ballot: Ballot | None = None
-        self._uncommitted: dict[int, tuple[Lease, Visit]] = {}
-        self._changes: Counter[str] = Counter()
-        self.crawler.signals.connect(self._count_change, signals.item_scraped)
-        self._watch = OutageWatch(self.crawler)
+        self._readers = Readers(Extras(markdown=self.options.markdown))
 
     def open_state(self, folder: Path | None) -> None:
-        patience = self.settings.getint("HARVEST_LEASE_TIMEOUT")
-        self.frontier, self._run = open_frontier(self.options, folder, self.politeness, patience, self.resources)
-        is_kept = self._run or self.options.redis
-        context_of(self.crawler).advice_when_stopped = (
-            "run the same command to go on" if is_kept else "with -a state=DIR a run can be resumed"
+        settings, context = self.settings, context_of(self.crawler)
+        if any(feed.get("format") == "md" for feed in settings.getdict("FEEDS").values()):
+            self.options = self.options.with_markdown()
+        options, run = self.options, context.run
+        extras = Extras(hints=run.has_credentials, markdown=options.markdown)
+        # What parse_page yields is not stored, so neither a 304 nor an interrupted run could bring it back.
+        yields = inspect.isgeneratorfunction(self.parse_page) or inspect.isasyncgenfunction(self.parse_page)
+        patience = settings.getint("HARVEST_LEASE_TIMEOUT")
+        self._store = CrawlStore(options, folder, self.politeness.concurrency, patience, resumes=not yields)
+        self.resources.enter_context(self._store)
+        self.politeness.turns = self._store.shared or self.politeness.turns
+        context.advice_when_stopped = self._store.advice_when_stopped
+        self._plan = Plan(
+            options,
+            self._store.frontier,
+            self._store.run,
+            HarmGuard(run.login.follow if run.login else ()) if run.has_credentials else None,
+            # What a script puts in a page can change while its source stays the same.
+            reading="" if yields or options.render else f"{extras.hints:d}{extras.markdown:d}{options.pdf:d}",
+            max_redirects=settings.getint("REDIRECT_MAX_TIMES"),
         )
-        if self._run and self._run.is_resumed:
-            self.logger.info("resuming the cut run in %s", folder)
-        elif self.options.redis and self.frontier.recall("finished"):
-            self.logger.warning("this crawl has finished, so it is only exported again; harvest clear starts it anew")
-        self.frontier.add([(self.start_url, 1, LINKED)], Origin().pack())
+        self._plan.unlinked_pages = self._folder.page_urls() if self._folder else ()
+        self._plan.start()
+        self._ending = Ending(self._plan)
+        self._leases = context.leases = OpenLeases(self._plan)
+        self._readers = Readers(extras)
+        self._order = AnswerOrder()
+        self._watch = OutageWatch(self.crawler)
+        self._offline: set[asyncio.Task[None]] = set()
+        self._start_sets_cookies: bool | None = None
+        self._changes: Counter[str] = Counter()
+        self.crawler.signals.connect(self._count_change, signals.item_scraped)
 
     async def start(self) -> AsyncIterator[Any]:
         """Every request comes from `next_request`."""
         return
         yield
 
-    def _ballot(self) -> Ballot:
-        """The scope, once the start URL has led to a page. Another worker may have been the one to see that."""
-        self._known_ballot = self._known_ballot or Ballot(self.options, self.frontier.recall("home"))
-        return self._known_ballot
-
     def next_request(self) -> Request | None:
-        lease = self.frontier.lease()
-        if not lease:
-            return None
-        origin = Origin.unpack(lease.context)
-        previous = self._previous(lease)
-        meta: dict[str, Any] = {"dont_redirect": True, "lease": lease, "origin": origin, "previous": previous}
-        if lease.role == LINKED:
-            meta |= {SAMPLE: "files", RENDER: bool(self.options.render)}
-        elif lease.role & SITEMAP:
-            meta |= {"download_maxsize": MAX_SITEMAP_SIZE, "dont_redirect": False}
-        else:
-            meta |= {SAMPLE: "all", "dont_retry": not self._ballot().scope.is_on_site(lease.url)}
-        # What a script puts in a page can change while its source stays the same.
-        is_conditional = self._run and self._run.is_comparable and not meta.get(RENDER)
-        headers = previous.validators if previous and is_conditional else None
-        return Request(lease.url, self._answered, headers=headers, meta=meta, errback=self._failed)
+        while not self.is_inspected and (task := self._plan.next_task()):
+            self._leases.open(task)
+            if task.request_url:
+                self._order.enter(task)
+                return self._request(task)
+            if record := self._leases.record_of(task):
+                work = asyncio.create_task(self.crawler.engine.scraper.start_itemproc_async(record, response=None))
+                self._offline.add(work)
+                work.add_done_callback(self._offline_done)
+        return None
 
-    def _previous(self, lease: Lease) -> Snapshot | None:
-        """The last run's record, unless it was a page then and is only measured now, or the other way round."""
-        previous = self._run.previous(lease.url) if self._run else None
-        if not previous or lease.role == RECHECK:
-            return previous
-        record = previous.record
-        was_measured_page = record["kind"] == "file" and record["content_type"] in HTML_TYPES
-        return None if (was_measured_page if lease.role == LINKED else record["kind"] == "page") else previous
+    def _offline_done(self, work: asyncio.Task[None]) -> None:
+        self._offline.discard(work)
+        self.wake()
+
+    def _request(self, task: Task) -> Request:
+        values = request_meta(task, renders=bool(self.options.render)) | {_TASK: task}
+        if task.origin.depth:
+            if self._start_sets_cookies is None:
+                self._start_sets_cookies = bool(self._plan.frontier.recall("start_sets_cookies"))
+            values[meta.START_COOKIES] = self._start_sets_cookies
+        return Request(task.request_url, self._answered, headers=task.validators, meta=values, errback=self._failed)
 
     def has_work(self) -> bool:
-        if not self.frontier.is_drained():
-            return True
-        if self._run and not self.frontier.is_capped() and (unseen := self._run.unseen_pages()):
-            # Only asking tells a removed page from one that merely lost its links.
-            admitted = set(filter(self._ballot().scope.admits_page, unseen))
-            self._run.exclude(url for url in unseen if url not in admitted)
-            self.frontier.add([(url, 1, RECHECK) for url in unseen if url in admitted], Origin(depth=1).pack())
-        self.is_complete = self.frontier.is_drained()
-        # A Redis worker has seen only its share.
-        if self.is_complete and not self.options.redis and (outage := self._watch.verdict()):
-            raise self._giving_up(outage)
-        return not self.is_complete
-
-    def _giving_up(self, error: HarvestError) -> HarvestError:
-        """Resuming would only repeat tonight's errors, or follow tonight's redirect to a maintenance page."""
-        if self._run:
-            self._run.abandon()
-        return error
+        """Asked only while the engine is idle."""
+        if self.is_inspected or self._offline:
+            return bool(self._offline)
+        self._leases.commit_the_rest()
+        self._order = AnswerOrder()
+        try:
+            self._leases.is_complete = self._ending.is_complete()
+        except HarvestError:
+            self._plan.frontier.abandon()
+            raise
+        if not self._leases.is_complete and not self._store.shared:
+            self.wake()
+        return not self._leases.is_complete
 
     def keep_alive(self) -> None:
-        if isinstance(self.frontier, RedisFrontier):
-            self.frontier.keep_alive()
+        if not self.is_inspected:
+            self._plan.frontier.keep_alive()
 
-    async def _answered(self, response: Response) -> Resource | Request | None:
-        meta = response.meta
-        lease, origin = meta["lease"], meta["origin"]
+    async def _answered(self, response: Response) -> list[Any]:
         self.logger.debug("%s answered %s", response.url, response.status)
+        task, answer = response.meta[_TASK], answer_of(response)
         with self.outcome.guard():
-            if lease.role & SITEMAP:
-                return self._read_sitemap(lease, origin, response)
-            snapshot = read_answer(lease.url, origin, response, may_be_page=lease.role == LINKED)
-            if response.status in _REDIRECTS and (location := response.headers.get("Location")):
-                return await self._redirected(
-                    response, snapshot, join(response.url, quote(location, safe=string.punctuation))
-                )
-            if snapshot.record["kind"] == "page":
-                self.parse_page(response, snapshot.record)
-            return await self._conclude(meta, snapshot)
-        return None
+            await self._readers.read(task, answer, response)
+            return await self._judged(task, answer, response)
+        return []
 
-    async def _failed(self, failure: Failure) -> Resource | None:
-        if self.is_fatal(failure):
-            return None
-        error, meta = failure.value, failure.request.meta  # type: ignore[attr-defined]
-        assert error
-        lease, origin = meta["lease"], meta["origin"]
-        with self.outcome.guard():
-            if isinstance(error, Disallowed) and origin.depth:
-                self.crawler.stats.inc_value("harvest/forbidden_by_robots")
-                if self._run:
-                    self._run.exclude([lease.url])
-                self.frontier.finish(lease, Visit())
-                return None
-            if lease.role & SITEMAP and not isinstance(error, Unfetchable):
-                raise SiteUnavailableError(f"the sitemap {lease.url}: {describe(error)}")
-            return await self._conclude(meta, failed(lease.url, origin, describe(error)), error)
-        return None
+    async def _failed(self, failure: Failure) -> list[Any]:
+        if not self.is_fatal(failure):
+            assert failure.value
+            task = failure.request.meta[_TASK]  # type: ignore[attr-defined]
+            is_refused = isinstance(failure.value, DownloadConnectionRefusedError)
+            with self.outcome.guard():
+                return await self._judged(task, answer_of_error(failure.value), None, is_refused=is_refused)
+        return []
 
-    async def _redirected(self, response: Response, snapshot: Snapshot, location: str) -> Resource | Request | None:
-        assert response.request
-        meta, record = response.meta, snapshot.record
-        lease, origin = meta["lease"], meta["origin"]
-        target = normalise(location)
-        chain = (*origin.redirects, lease.url)
-        if target == lease.url and not meta.get("respelled") and location != response.url:
-            # It differs only in what normalising removes, such as a session id, and the site insists on that.
-            return response.request.replace(url=location, meta=meta | {"respelled": True})
-        if target in chain or len(chain) > self.settings.getint("REDIRECT_MAX_TIMES"):
-            record["error"] = "redirect loop" if target in chain else "too many redirects"
-            return await self._conclude(meta, snapshot)
-
-        if lease.role == RECHECK and response.status in _TEMPORARY_REDIRECTS:
-            # A page without links that is sent elsewhere for now: maintenance, more likely than a move.
-            return self._propose(meta, Visit(snapshot=as_stale(meta["previous"], record)))
-        record.update(kind="redirect", error=None, location=target or location)
-        if not target or (origin.depth and not self._ballot().follows_redirect(lease.url, target, lease.role)):
-            return await self._conclude(meta, snapshot)
-        if lease.role == RECHECK:
-            return self._propose(meta, Visit(snapshot=snapshot))
-        visit = Visit([(target, URGENT, lease.role)], origin._replace(redirects=chain).pack(), snapshot)
-        # A target that is visited for other reasons cannot stand for this URL as well.
-        snapshot.is_hop = not self.frontier.knows(target)
-        return self._propose(meta, visit)
-
-    def _read_sitemap(self, lease: Lease, origin: Origin, response: Response) -> Resource | None:
-        if response.status >= 500 or response.status == 429:
-            raise SiteUnavailableError(f"the sitemap {lease.url}: HTTP {response.status}")
+    async def _judged(
+        self, task: Task, answer: Answer, response: Response | None, is_refused: bool = False
+    ) -> list[Any]:
+        """The task's next request or its record, and what parse_page yields."""
+        snapshot, extra = self._plan.snapshot(task, answer), []
+        if response and snapshot.record["kind"] == "page" and not task.first_look:
+            extra = await self._parse_page(response, snapshot.record)
+        if answer.failure is Cause.FORBIDDEN:
+            self.crawler.stats.inc_value("harvest/forbidden_by_robots")
         try:
-            if response.status != 200:
-                raise HarvestError(f"HTTP {response.status}")
-            self.frontier.finish(lease, Visit(self._ballot().of_sitemap(response.url, response.body), lease.context))
-        except HarvestError as error:
-            self.logger.warning("the sitemap %s cannot be used: %s", lease.url, error)
-            snapshot = failed(lease.url, origin, str(error))
-            snapshot.record["status"] = response.status
-            return self._propose(response.meta, Visit(snapshot=snapshot))
-        return None
+            if not task.origin.depth:
+                await self._note_start(task, answer)
+            elif self.options.max_loss != ANY_RUN and authority_of(task.url) == authority_of(self._plan.links.home):
+                await self._watch.note(answer, self._plan.links.home, is_refused=is_refused)
+            await self._order.wait_for_turn(task)
+            self._plan.judge(task, answer, snapshot)
+        except HarvestError:
+            # Resuming would only repeat tonight's errors, or follow tonight's redirect to a maintenance page.
+            if self.crawler.crawling and not self.outcome.error:
+                self._plan.frontier.abandon()
+            raise
+        finally:
+            self._order.leave(task)
+        own = self._request(task) if task.request_url else self._leases.record_of(task)
+        return [own, *extra] if own else extra
 
-    async def _conclude(
-        self, meta: dict[str, Any], snapshot: Snapshot, error: BaseException | None = None
-    ) -> Resource | None:
-        """Turn an answer that is not followed further into its visit."""
-        lease, origin, record = meta["lease"], meta["origin"], snapshot.record
-        is_unchanged = record["status"] == 304 and meta["previous"]
-        is_lasting = isinstance(error, Unfetchable)
-        is_failure = is_outage(record) and not is_lasting
-        votes: list[Vote] = []
-        if not origin.depth:
-            if record["kind"] != "page" and not is_unchanged:
-                raise self._giving_up(_bad_start(record))
-            self.frontier.note("home", lease.url)
-            votes = await self._sitemap_votes(lease.url)
-        elif self._is_on_home(lease.url, origin):
-            is_refused = isinstance(error, DownloadConnectionRefusedError)
-            await self._watch.note_answer(self._ballot().home, is_failure=is_failure, is_refused=is_refused)
-        if lease.role == RECHECK and not is_failure and record["status"] not in {404, 410}:
-            self.frontier.finish(lease, Visit())
-            return None
-        if self._run:
-            snapshot = compare(snapshot, meta["previous"], is_lasting=is_lasting)
-        if not origin.depth or self._is_on_home(lease.url, origin):
-            self._watch.note_record(snapshot.record)
-        votes += self._ballot().of_record(snapshot) if lease.role != RECHECK else []
-        children = Origin(origin.depth + 1, (), tuple(snapshot.shape))
-        return self._propose(meta, Visit(votes, children.pack(), snapshot))
+    async def _note_start(self, task: Task, answer: Answer) -> None:
+        if answer.sets_cookies:
+            self._plan.frontier.note("start_sets_cookies", True)
+        wants_sitemaps = self.options.sitemap or self._store.run
+        if wants_sitemaps and (answer.status or 400) < 400 and answer.status not in REDIRECTS:
+            robots = self.crawler.get_downloader_middleware(RobotsMiddleware)
+            if robots or self.options.sitemap:
+                with suppress(Exception):
+                    rules = await (robots or RobotsMiddleware(self.crawler)).rules_for(task.url)
+                    named = (resolve(task.url, each) for each in (rules.sitemaps if rules else ()))
+                    self._plan.named_sitemaps = list(filter(None, named))
 
-    def _propose(self, meta: dict[str, Any], visit: Visit) -> Resource | None:
-        """The record to yield. The visit takes effect in `commit`, once the pipelines are through with it."""
-        assert visit.snapshot
-        if self._run and "change" not in visit.snapshot.record:
-            compare(visit.snapshot, meta["previous"], is_lasting=True)
-        if visit.snapshot.is_hop:
-            self.frontier.finish(meta["lease"], visit)
-            return None
-        record = visit.snapshot.record
-        if str(record["error"]).startswith("trap"):
-            self.logger.warning("%s is not followed: %s", record["url"], record["error"])
-        self._uncommitted[id(record)] = meta["lease"], visit
-        return record
+    async def _parse_page(self, response: Response, page: Resource) -> list[Any]:
+        result = self.parse_page(response, page)
+        result = await result if inspect.isawaitable(result) else result
+        outputs = as_async_generator(result if inspect.isasyncgen(result) else arg_to_iter(result))
+        return [each async for each in outputs if each is not page] if result is not None else []
 
-    def commit(self, record: Resource, *, keep: bool = True) -> bool:
-        if id(record) not in self._uncommitted:
-            return True
-        lease, visit = self._uncommitted.pop(id(record))
-        visit.snapshot = visit.snapshot if keep else None
-        return self.frontier.finish(lease, visit)
-
-    def _is_on_home(self, url: str, origin: Origin) -> bool:
-        return bool(origin.depth) and authority_of(url) == authority_of(self._ballot().home)
-
-    async def _sitemap_votes(self, home: str) -> list[Vote]:
-        if not self.options.sitemap:
-            return []
-        if isinstance(self.options.sitemap, str):
-            return [(self.options.sitemap, URGENT, SITEMAP)]
-        robots = self.crawler.get_downloader_middleware(RobotsMiddleware)
-        rules = await robots.rules_for(home) if robots else None
-        named = [url for each in (rules.sitemaps if rules else ()) if (url := resolve(home, each))]
-        on_site = [url for url in named if self._ballot().scope.is_on_site(url)]
-        return [(url, URGENT, SITEMAP) for url in on_site or [f"{origin_of(home)}/sitemap.xml"]]
+    async def parse(self, response: Response, **kwargs: Any) -> list[Any]:
+        """One answer outside the plan, as for `scrapy parse` or a request that `parse_page` yields."""
+        task = Task(Lease(response.url, LINKED, ""), Origin(), response.url, read_types=HTML_TYPES)
+        await self._readers.read(task, answer := answer_of(response), response)
+        record = snapshot_of(task, answer, may_be_page=True).record
+        extra = await self._parse_page(response, record) if record["kind"] == "page" else []
+        record.complete(with_markdown=self.options.markdown)
+        return [record, *extra]
 
     def _count_change(self, item: Any) -> None:
-        if self._run and self._run.number > 1 and isinstance(item, Resource) and item["change"] != "unchanged":
+        if isinstance(item, Resource) and item.get("change", "unchanged") != "unchanged":
             self._changes[item["change"]] += 1
 
     def remember(self) -> None:
-        options = self.options
-        summary = {"start_url": self.start_url, "home": self._ballot().home, "is_capped": self.frontier.is_capped()}
-        summary |= {
-            "max": options.max,
-            "stemmer": options.stemmer,
-            "render": options.render,
-            "external": options.external,
-        }
-        if changes := [f"{count:,} {change}" for change, count in sorted(self._changes.items())]:
-            self.outcome.remarks.insert(0, ", ".join(changes))
-        if summary["is_capped"]:
-            self.outcome.remarks.insert(0, f"stopped at max={options.max}")
-        if self._run:
-            self._run.finish(summary)
-        elif options.redis:
-            self.frontier.note("finished", summary | {"finished_at": timestamp()})
-
-
-def _bad_start(record: Resource) -> HarvestError:
-    if record["kind"] == "error":
-        return SiteUnavailableError(f"{record['url']}: {record['error']}")
-    what = f"redirects to {record['location']}" if record["location"] else f"is {record['content_type']}"
-    return HarvestError(f"{record['url']} {what}, which is not a web page")
+        if self.is_inspected:
+            return
+        remarks, run = [], self._store.run
+        if self._plan.frontier.is_capped():
+            remarks.append(f"stopped at max={self.options.max}")
+        if run and run.number > 1 and self._changes:
+            remarks.append(", ".join(f"{count:,} {change}" for change, count in sorted(self._changes.items())))
+        if harmful := self._ending.harmful_urls():
+            self.crawler.stats.inc_value("harvest/left_alone", len(harmful))
+            self.logger.debug("left alone: %s", " ".join(self.hide_secrets(url.partition("?")[0]) for url in harmful))
+            remarks.append(f"left alone {len(harmful):,} links that look harmful (see follow in [login])")
+        self.outcome.remarks[:0] = remarks
+        self._ending.warn_of_nofollow()
+        has_credentials = context_of(self.crawler).run.has_credentials
+        self._store.finish(self._plan.links.home, self._ending.forgotten_pages(), has_credentials=has_credentials)

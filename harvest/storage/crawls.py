@@ -16,6 +16,9 @@ class StoredCrawl(Protocol):
 
     def __iter__(self) -> Iterator[Snapshot]: ...
 
+    def packed(self) -> Iterator[bytes]:
+        """The same, for harvest.crawl.packing to unpack elsewhere."""
+
     def faults(self) -> Iterator[Snapshot]:
         """The errors and the redirects."""
 

@@ -1,5 +1,7 @@
 """Opening the SQLite files of a state folder."""
 
+import os
+import re
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -42,29 +44,39 @@ def locked(folder: Path, name: str = "lock") -> Iterator[None]:
 def open_database(path: Path | None, schema: str | None, version: int) -> sqlite3.Connection:
     """Without a path, a temporary database that spills to disk. Without a schema, the file is only read."""
     with storage_errors(path):
-        database = sqlite3.connect(path or "", check_same_thread=False)
+        database = sqlite3.connect(_address(path, is_written=bool(schema)), uri=True, check_same_thread=False)
         try:
             is_new = not database.execute("SELECT 1 FROM sqlite_master").fetchone()
-            if not (is_new and schema):
-                _check(database, path, version)
+            found = 0 if is_new and schema else _check(database, path, version, is_thorough=bool(schema))
             if schema:
                 # In WAL mode, NORMAL survives any kill; a power cut loses at most the last commits.
                 database.executescript(f"PRAGMA journal_mode={'WAL' if path else 'MEMORY'}; PRAGMA synchronous=NORMAL")
                 # With the default 2 MB, each vote of a large crawl reads from the file.
                 database.execute("PRAGMA cache_size=-40000")
-            if schema and not is_new:
-                # No upgrade has changed a table, so marking the file is all that one takes.
-                database.execute(f"PRAGMA user_version={version}")
-            if schema and is_new:
+            if schema and found < version:
+                # So far an upgrade only adds tables, which the schema creates if they do not exist.
+                additions = re.sub("(CREATE (?:TABLE|INDEX)) (?!IF)", r"\1 IF NOT EXISTS ", schema)
                 stamp = f"PRAGMA application_id={_APPLICATION_ID}; PRAGMA user_version={version}"
-                database.executescript(f"BEGIN; {schema}; {stamp}; COMMIT")
+                database.executescript(f"BEGIN; {additions}; {stamp}; COMMIT")
         except BaseException:
             database.close()
             raise
     return database
 
 
-def _check(database: sqlite3.Connection, path: Path | None, version: int) -> None:
+def _address(path: Path | None, *, is_written: bool) -> str:
+    if not path:
+        return ""
+    # SQLite reads a WAL database by way of files beside it, which a reader may have no right to make.
+    may_write = os.access(path, os.W_OK) and os.access(path.parent, os.W_OK)
+    if is_written or may_write:
+        return path.absolute().as_uri()
+    return path.absolute().as_uri() + ("?mode=ro" if Path(f"{path}-wal").exists() else "?immutable=1")
+
+
+def _check(database: sqlite3.Connection, path: Path | None, version: int, *, is_thorough: bool) -> int:
+    """The file's format. A reader finds damage as it goes, so only a writer looks for it first."""
+
     def pragma(name: str) -> int | str:
         value: int | str = database.execute(f"PRAGMA {name}").fetchone()[0]
         return value
@@ -72,8 +84,9 @@ def _check(database: sqlite3.Connection, path: Path | None, version: int) -> Non
     if pragma("application_id") != _APPLICATION_ID:
         raise HarvestError(f"{path} is damaged, or not harvest's; restore it, or move it away to start afresh")
     check_version(path, int(pragma("user_version")), version)
-    if (verdict := pragma("quick_check(1)")) != "ok":
+    if is_thorough and (verdict := pragma("quick_check(1)")) != "ok":
         raise sqlite3.DatabaseError(str(verdict).splitlines()[-1])
+    return int(pragma("user_version"))
 
 
 def check_version(name: object, found: int, supported: int) -> None:

@@ -1,7 +1,8 @@
--- The Redis frontier's steps, each atomic. frontier.py describes the algorithm and sqlite_frontier.py is its twin.
+-- The Redis frontier's steps, each atomic. crawl/frontier.py describes the algorithm and sqlite_frontier.py is its twin.
 local notes, urls, ranking, extras, window, entries, visits, ready, leases, workers, records = unpack(KEYS)
+local facts, kinds, counts, contents = unpack(KEYS, 12)
 local step, worker, max_pages, window_size = ARGV[1], ARGV[2], tonumber(ARGV[3]), tonumber(ARGV[4])
-local LINKED = 1
+local LINKED, URGENT, PENALTY, MAX_PENALTIES, MAX_RECOVERY = 1, 2 ^ 24, 2 ^ 22, 7, 20
 -- A score is (order of first sighting - votes * SPAN), exact in a double up to 2^27 URLs and 2^26 votes.
 local SPAN = 2 ^ 27
 
@@ -20,6 +21,7 @@ local function count(votes, context)
         roles = bit.bor(roles, tonumber(known:sub(1, 2)))
       else
         change = change + redis.call('HINCRBY', notes, 'sightings', 1)
+        if vote[4] then redis.call('HSET', kinds, url, vote[4]) end
       end
       redis.call('HSET', urls, url, string.format('%02d', roles) .. (known and known:sub(3) or context))
       local score = redis.call('ZINCRBY', ranking, string.format('%.0f', change), url)
@@ -28,34 +30,77 @@ local function count(votes, context)
   end
 end
 
+local function is_poor(kind)
+  local good, poor = unpack(redis.call('HMGET', counts, 'good ' .. kind, 'poor ' .. kind))
+  return tonumber(poor or 0) >= 3 + 4 * tonumber(good or 0), tonumber(good or 0)
+end
+
+local function votes_of(url)
+  return -math.floor(tonumber(redis.call('ZSCORE', ranking, url)) / SPAN)
+end
+
+local function add_votes(url, votes)
+  local score = redis.call('ZINCRBY', ranking, string.format('%.0f', -votes * SPAN), url)
+  redis.call('ZADD', extras, 'XX', score, url)
+end
+
+local function penalty_due(url)
+  local votes, deserved = votes_of(url), 0
+  if votes >= URGENT then return 0 end
+  for kind in string.gmatch(redis.call('HGET', kinds, url) or '', '[^\n]+') do
+    if is_poor(kind) then deserved = deserved + 1 end
+  end
+  return math.max(math.min(deserved, MAX_PENALTIES) + math.min(math.floor(votes / PENALTY), 0), 0) * PENALTY
+end
+
+local function count_kinds(content, of_url)
+  local is_good, has_recovered = content ~= '' and redis.call('SADD', contents, content) == 1, false
+  for _, kind in ipairs(of_url) do
+    local was_poor = is_poor(kind)
+    redis.call('HINCRBY', counts, (is_good and 'good ' or 'poor ') .. kind, 1)
+    local is_still_poor, good = is_poor(kind)
+    has_recovered = has_recovered or (was_poor and not is_still_poor and good <= MAX_RECOVERY)
+  end
+  for _, url in ipairs(has_recovered and redis.call('ZRANGEBYSCORE', ranking, SPAN, '+inf') or {}) do
+    add_votes(url, -math.floor(votes_of(url) / PENALTY) * PENALTY)
+  end
+end
+
+local function admit(url, known, has_room)
+  local role = bit.band(tonumber(known:sub(1, 2)), bit.bnot(LINKED))
+  if has_room and bit.band(tonumber(known:sub(1, 2)), LINKED) ~= 0 then
+    role = LINKED
+    redis.call('HINCRBY', notes, 'claimed', 1)
+  end
+  redis.call('ZREM', ranking, url)
+  redis.call('ZREM', extras, url)
+  redis.call('HDEL', kinds, url)
+  redis.call('HSET', urls, url, '')
+  redis.call('HSET', entries, url, string.format('%02d', role) .. known:sub(3))
+  redis.call('RPUSH', window, url)
+  redis.call('RPUSH', ready, url)
+end
+
 local function refill()
   while redis.call('LLEN', window) < window_size do
     local has_room = max_pages == 0 or counter('claimed') < max_pages
     local url = redis.call('ZRANGE', has_room and ranking or extras, 0, 0)[1]
     if not url then return end
     local known = redis.call('HGET', urls, url)
-    local role = bit.band(tonumber(known:sub(1, 2)), bit.bnot(LINKED))
-    if has_room and bit.band(tonumber(known:sub(1, 2)), LINKED) ~= 0 then
-      role = LINKED
-      redis.call('HINCRBY', notes, 'claimed', 1)
-    end
-    redis.call('ZREM', ranking, url)
-    redis.call('ZREM', extras, url)
-    redis.call('HSET', urls, url, '')
-    redis.call('HSET', entries, url, string.format('%02d', role) .. known:sub(3))
-    redis.call('RPUSH', window, url)
-    redis.call('RPUSH', ready, url)
+    local penalty = tonumber(known:sub(1, 2)) == LINKED and penalty_due(url) or 0
+    if penalty > 0 then add_votes(url, -penalty) else admit(url, known, has_room) end
   end
 end
 
 local function settle(url)
-  local votes, context, is_page = unpack(cjson.decode(redis.call('HGET', visits, url)))
+  local votes, context, is_page, content, of_url = unpack(cjson.decode(redis.call('HGET', visits, url)))
   if not is_page and tonumber(redis.call('HGET', entries, url):sub(1, 2)) == LINKED then
     redis.call('HINCRBY', notes, 'claimed', -1)
   end
   redis.call('HDEL', visits, url)
   redis.call('HDEL', entries, url)
   redis.call('LREM', window, 1, url)
+  if of_url and #of_url > 0 then count_kinds(content, of_url) end
   count(votes, context)
   refill()
 end
@@ -97,6 +142,7 @@ elseif step == 'finish' then
   redis.call('HDEL', leases, url)
   redis.call('HSET', visits, url, visit)
   if record ~= '' then redis.call('RPUSH', records, worker .. record) end
+  for i = 8, #ARGV, 2 do redis.call('HSET', facts, ARGV[i], ARGV[i + 1]) end
   if max_pages == 0 then
     settle(url)
   else

@@ -11,17 +11,31 @@ from typing import Any
 
 import orjson
 
-from harvest.crawl.frontier import Lease, Visit, Vote
+from harvest.crawl.frontier import LINKED, Lease, Visit, Vote
+from harvest.crawl.kinds import kinds_of
+from harvest.crawl.packing import pack, unpack
 from harvest.crawl.snapshot import Snapshot
 from harvest.errors import ConfigError, HarvestError
 from harvest.storage.database import check_version
-from harvest.storage.packing import pack, unpack
 
 FORMAT = 2
 TIMEOUT = 10
 
 # In the order in which frontier.lua unpacks them
-_KEYS = ("notes", "urls", "ranking", "extras", "window", "entries", "visits", "ready", "leases", "workers", "records")
+_KEYS: tuple[str, ...] = (
+    "notes",
+    "urls",
+    "ranking",
+    "extras",
+    "window",
+    "entries",
+    "visits",
+    "ready",
+    "leases",
+    "workers",
+    "records",
+)
+_KEYS += ("facts", "kinds", "counts", "contents")
 _CRAWLS = "harvest:crawls"
 _WORKER_NAME_LENGTH = 16
 _BATCH = 200
@@ -88,7 +102,7 @@ class RedisCrawl:
         return summary
 
     def __iter__(self) -> Iterator[Snapshot]:
-        return self._records()
+        return map(unpack, self.packed())
 
     def checks(self) -> Iterator[Snapshot]:
         return iter(())
@@ -96,7 +110,7 @@ class RedisCrawl:
     def faults(self) -> Iterator[Snapshot]:
         return (snapshot for snapshot in self if snapshot.record["kind"] in {"error", "redirect"})
 
-    def _records(self, except_of: str = "") -> Iterator[Snapshot]:
+    def packed(self, except_of: str = "") -> Iterator[bytes]:
         with self._errors():
             for start in count(0, _BATCH):
                 batch = self._redis.lrange(self._keys["records"], start, start + _BATCH - 1)
@@ -104,7 +118,7 @@ class RedisCrawl:
                     return
                 for entry in batch:
                     if entry[:_WORKER_NAME_LENGTH].decode() != except_of:
-                        yield unpack(entry[_WORKER_NAME_LENGTH:])
+                        yield entry[_WORKER_NAME_LENGTH:]
 
     def clear(self) -> bool:
         """Whether there was a crawl to delete."""
@@ -130,13 +144,16 @@ class RedisFrontier(RedisCrawl):
         self._concurrency = concurrency
         self._patience = patience
         self._next_beat = 0.0
+        self._by_content = arguments.get("order") != "links"
+        if self.recall("is_abandoned"):
+            self.clear()
         with self._errors():
             self._script = self._redis.register_script(files(__package__).joinpath("frontier.lua").read_text("utf-8"))
             self._redis.hsetnx(self._keys["notes"], "arguments", orjson.dumps(arguments))
             self._redis.hset(self._keys["notes"], "format", FORMAT)
             self._redis.sadd(_CRAWLS, start_url)
         theirs = self.recall("arguments")
-        if different := [name for name in arguments if arguments[name] != theirs.get(name)]:
+        if different := [name for name in arguments | theirs if arguments.get(name) != theirs.get(name)]:
             raise ConfigError(
                 f"the crawl in {self.name} was started with another {' and '.join(different)}; "
                 "give the same arguments, or delete it with harvest clear"
@@ -152,7 +169,7 @@ class RedisFrontier(RedisCrawl):
             self._step("beat", self._patience)
 
     def add(self, votes: list[Vote], context: str) -> None:
-        self._step("add", orjson.dumps(votes), context)
+        self._step("add", orjson.dumps(self._with_kinds(votes)), context)
 
     def lease(self) -> Lease | None:
         self.keep_alive()
@@ -160,8 +177,29 @@ class RedisFrontier(RedisCrawl):
         return Lease(leased[0].decode(), int(leased[1][:2]), leased[1][2:].decode()) if leased else None
 
     def finish(self, lease: Lease, visit: Visit) -> bool:
-        effect = orjson.dumps([visit.votes, visit.context, visit.is_page])
-        return bool(self._step("finish", lease.url, effect, pack(visit.snapshot) if visit.snapshot else b""))
+        counted = kinds_of(lease.url) if self._by_content and visit.content is not None else ()
+        effect = orjson.dumps([self._with_kinds(visit.votes), *visit.effect()[1:], counted])
+        facts = [part for (topic, key), value in visit.facts.items() for part in (f"{topic}:{key}", value)]
+        return bool(self._step("finish", lease.url, effect, pack(visit.snapshot) if visit.snapshot else b"", *facts))
+
+    def _with_kinds(self, votes: list[Vote]) -> list[Any]:
+        return [
+            (*vote, "\n".join(kinds_of(vote[0]))) if self._by_content and vote[2] == LINKED else vote for vote in votes
+        ]
+
+    def fact(self, topic: str, key: str) -> bytes | None:
+        with self._errors():
+            value: bytes | None = self._redis.hget(self._keys["facts"], f"{topic}:{key}")
+        return value
+
+    def facts(self, topic: str) -> Iterator[tuple[str, bytes]]:
+        with self._errors():
+            for name, value in self._redis.hscan_iter(self._keys["facts"], f"{topic}:*", _BATCH):
+                self.keep_alive()
+                yield name.decode().removeprefix(f"{topic}:"), value
+
+    def abandon(self) -> None:
+        self.note("is_abandoned", True)
 
     def knows(self, url: str) -> bool:
         with self._errors():
@@ -171,6 +209,8 @@ class RedisFrontier(RedisCrawl):
         with self._errors():
             if not self._redis.exists(self._keys["urls"]):
                 raise HarvestError(f"the crawl has vanished from {self.name}")
+            if self.recall("is_abandoned"):
+                raise HarvestError("another worker has found the site unfit to be crawled; its log has the cause")
             return not self._redis.exists(self._keys["window"])
 
     def is_capped(self) -> bool:
@@ -178,7 +218,7 @@ class RedisFrontier(RedisCrawl):
             return bool(self._redis.exists(self._keys["ranking"]))
 
     def records_of_others(self) -> Iterator[Snapshot]:
-        for snapshot in self._records(except_of=self._worker):
+        for snapshot in map(unpack, self.packed(except_of=self._worker)):
             self.keep_alive()
             yield snapshot
 

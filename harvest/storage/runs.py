@@ -6,14 +6,14 @@ A run's records stand beside those of the last finished run until it finishes to
 import logging
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+from harvest.crawl.packing import unpack
 from harvest.crawl.snapshot import Snapshot
+from harvest.crawl.snapshot import timestamp as timestamp
 from harvest.errors import ConfigError
 from harvest.storage.database import locked, open_database, storage_errors
-from harvest.storage.packing import unpack
 from harvest.storage.sqlite_frontier import FORMAT, SCHEMA, SqliteFrontier, read_note, write_note
 
 logger = logging.getLogger(__name__)
@@ -23,14 +23,10 @@ FILE_NAME = "crawl.sqlite"
 RUNS_REMEMBERED = 30
 
 
-def timestamp() -> str:
-    return datetime.now(UTC).isoformat(timespec="seconds")
-
-
 class Run:
-    """The run under way: the cut one if there is one, or else a new one."""
+    """The run under way: the interrupted one if there is one, or else a new one."""
 
-    def __init__(self, folder: Path, start_url: str, arguments: dict[str, Any]) -> None:
+    def __init__(self, folder: Path, start_url: str, arguments: dict[str, Any], *, resumes: bool = True) -> None:
         self.path = folder / FILE_NAME
         self._database = db = open_database(self.path, SCHEMA, FORMAT)
         with storage_errors(self.path), db:
@@ -38,13 +34,11 @@ class Run:
                 raise ConfigError(f"state: {folder} keeps the crawl of {site}; give {start_url} a folder of its own")
             finished = read_note(db, "finished") or {}
             self.number: int = finished.get("run", 0) + 1
-            cut = read_note(db, "under_way")
-            self.is_resumed = cut == arguments
-            # A page read in another way cannot stand in for a 304.
-            self.is_comparable = finished.get("render") == arguments["render"]
+            interrupted = read_note(db, "under_way") if resumes else None
+            self.is_resumed = interrupted == arguments
             if not self.is_resumed:
-                if cut:
-                    logger.warning("the cut run in %s had other arguments, so this one starts afresh", folder)
+                if interrupted:
+                    logger.warning("the interrupted run in %s had other arguments, so this one starts afresh", folder)
                 self._clear_frontier()
                 db.execute("DELETE FROM records WHERE run = ?", (self.number,))
                 write_note(db, "start_url", start_url)
@@ -52,19 +46,19 @@ class Run:
 
     @classmethod
     @contextmanager
-    def open(cls, folder: Path, start_url: str, arguments: dict[str, Any]) -> Iterator["Run"]:
-        with locked(folder), closing(cls(folder, start_url, arguments)) as run:
+    def open(cls, folder: Path, start_url: str, arguments: dict[str, Any], *, resumes: bool = True) -> Iterator["Run"]:
+        with locked(folder), closing(cls(folder, start_url, arguments, resumes=resumes)) as run:
             yield run
 
-    def frontier(self, max_pages: int, window: int) -> SqliteFrontier:
-        return SqliteFrontier(max_pages, window, self._database, self.number, str(self.path))
+    def frontier(self, max_pages: int, window: int, *, by_content: bool = True) -> SqliteFrontier:
+        return SqliteFrontier(max_pages, window, self._database, self.number, str(self.path), by_content=by_content)
 
-    def previous(self, url: str) -> Snapshot | None:
+    def previous(self, url: str, *, is_check: bool = False) -> Snapshot | None:
         if self.number == 1:
             return None
         with storage_errors(self.path):
             query = "SELECT stored FROM records WHERE url = ? AND run < ?"
-            row = self._database.execute(query, (url, self.number)).fetchone()
+            row = self._database.execute(query, (f"check {url}" if is_check else url, self.number)).fetchone()
         return unpack(row[0]) if row else None
 
     def unseen_pages(self) -> list[str]:
@@ -73,13 +67,19 @@ class Run:
             query = "SELECT url FROM records WHERE run < ? AND kind = 'page' AND url NOT IN (SELECT url FROM urls)"
             return [url for (url,) in self._database.execute(query, (self.number,))]
 
-    def exclude(self, urls: Iterable[str]) -> None:
-        """Have earlier records forgotten when this run finishes: robots.txt or the scope no longer admits them."""
-        with storage_errors(self.path), self._database as db:
-            db.executemany("UPDATE records SET kind = 'excluded' WHERE url = ?", [(url,) for url in urls])
+    def last_pages(self) -> Iterator[str]:
+        with storage_errors(self.path):
+            query = "SELECT url FROM records WHERE run = ? AND kind = 'page'"
+            yield from (url for (url,) in self._database.execute(query, (self.number - 1,)))
 
-    def finish(self, summary: dict[str, Any]) -> None:
+    def has_record(self, url: str) -> bool:
+        with storage_errors(self.path):
+            query = "SELECT 1 FROM records WHERE url IN (?, ?) AND run = ?"
+            return bool(self._database.execute(query, (url, f"check {url}", self.number)).fetchone())
+
+    def finish(self, summary: dict[str, Any], forgotten: Iterable[str] = ()) -> None:
         with storage_errors(self.path), self._database as db:
+            db.executemany("DELETE FROM records WHERE url = ? AND run < ?", [(url, self.number) for url in forgotten])
             db.execute(
                 """DELETE FROM records WHERE run < :run AND (
                     kind != 'page' OR run <= :run - :remembered
@@ -92,14 +92,9 @@ class Run:
             write_note(db, "finished", summary | times | {"run": self.number})
             self._clear_frontier()
 
-    def abandon(self) -> None:
-        """Have the next run start afresh, as this one is not worth resuming."""
-        with storage_errors(self.path), self._database:
-            self._clear_frontier()
-
     def _clear_frontier(self) -> None:
-        self._database.execute("DELETE FROM urls")
-        self._database.execute("DELETE FROM turns")
+        for table in ("urls", "turns", "facts", "kinds", "contents"):
+            self._database.execute(f"DELETE FROM {table}")
         self._database.execute("DELETE FROM notes WHERE name NOT IN ('start_url', 'finished')")
 
     def close(self) -> None:
@@ -124,7 +119,10 @@ class FinishedRun:
             raise ConfigError(f"the crawl in {folder} has not finished; run its command again to resume it")
 
     def __iter__(self) -> Iterator[Snapshot]:
-        return self._read("run = ? AND kind != 'check'")
+        return map(unpack, self.packed())
+
+    def packed(self) -> Iterator[bytes]:
+        return self._read_packed("run = ? AND kind != 'check'")
 
     def checks(self) -> Iterator[Snapshot]:
         return self._read("run = ? AND kind = 'check'")
@@ -133,14 +131,18 @@ class FinishedRun:
         return self._read("run = ? AND kind IN ('error', 'redirect')")
 
     def known_pages(self) -> Iterator[Snapshot]:
-        """The run's pages, and earlier ones that it did not reach."""
-        return self._read("run <= ? AND kind = 'page'")
+        """The run's pages, and earlier ones that it did not reach. A PDF that was read counts as one."""
+        snapshots = self._read("run <= ? AND kind IN ('page', 'file')")
+        return (each for each in snapshots if each.record["kind"] == "page" or each.record["text"])
 
     def _read(self, condition: str) -> Iterator[Snapshot]:
+        return map(unpack, self._read_packed(condition))
+
+    def _read_packed(self, condition: str) -> Iterator[bytes]:
         with storage_errors(self._path):
-            query = f"SELECT stored FROM records WHERE {condition} ORDER BY id"
+            query = f"SELECT stored FROM records NOT INDEXED WHERE {condition} ORDER BY id"
             for (packed,) in self._database.execute(query, (self.summary["run"],)):
-                yield unpack(packed)
+                yield packed
 
     def close(self) -> None:
         self._database.close()

@@ -7,10 +7,11 @@ from typing import Any
 
 import orjson
 
-from harvest.crawl.frontier import LINKED, Lease, Visit, Vote
+from harvest.crawl.frontier import LINKED, MAX_PENALTIES, MAX_RECOVERY, PENALTY, URGENT, Lease, Visit, Vote, is_poor
+from harvest.crawl.kinds import kinds_of
+from harvest.crawl.packing import pack, unpack
 from harvest.crawl.snapshot import Snapshot
 from harvest.storage.database import open_database, storage_errors
-from harvest.storage.packing import pack, unpack
 
 FORMAT = 2
 SCHEMA = f"""
@@ -27,14 +28,22 @@ CREATE TABLE turns (
 CREATE TABLE records (
     id INTEGER PRIMARY KEY, run INTEGER NOT NULL, url TEXT NOT NULL, kind TEXT NOT NULL, stored BLOB NOT NULL,
     UNIQUE (url, run)
-)
+);
+CREATE INDEX records_by_kind ON records (run, kind);
+CREATE TABLE facts (topic TEXT NOT NULL, key TEXT NOT NULL, value BLOB NOT NULL, UNIQUE (topic, key));
+CREATE TABLE kinds (kind TEXT PRIMARY KEY, good INTEGER NOT NULL, poor INTEGER NOT NULL) WITHOUT ROWID;
+CREATE TABLE contents (digest TEXT PRIMARY KEY) WITHOUT ROWID
 """
 
 _VOTE = """
 INSERT INTO urls (url, votes, roles, context) VALUES (?, ?, ?, ?)
 ON CONFLICT (url) DO UPDATE SET votes = votes + excluded.votes, roles = roles | excluded.roles WHERE waiting
 """
-_BEST = "SELECT id, url, roles, context FROM urls WHERE waiting {} ORDER BY votes DESC, id LIMIT 1"
+_COUNT_KIND = """
+INSERT INTO kinds VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET good = good + excluded.good, poor = poor + excluded.poor
+RETURNING good, poor
+"""
+_BEST = "SELECT id, url, roles, context, votes FROM urls WHERE waiting {} ORDER BY votes DESC, id LIMIT 1"
 _BEST_OF_ALL, _BEST_EXTRA = _BEST.format(""), _BEST.format(f"AND roles != {LINKED}")
 
 
@@ -51,13 +60,22 @@ class SqliteFrontier:
     """Without a database it is temporary, and keeps no records."""
 
     def __init__(
-        self, max_pages: int, window: int, database: sqlite3.Connection | None = None, run: int = 0, name: str = ""
+        self,
+        max_pages: int,
+        window: int,
+        database: sqlite3.Connection | None = None,
+        run: int = 0,
+        name: str = "",
+        *,
+        by_content: bool = True,
     ) -> None:
         self._max_pages = max_pages
         self._window_size = window
         self._keeps_records = database is not None
         self._database = database or open_database(None, SCHEMA, FORMAT)
         self._run = run
+        self._by_content = by_content
+        self._is_abandoned = False
         self._name = name or "the temporary frontier"
         # The turns table, mirrored: each URL's turn and role, and the visits that wait for their turn.
         self._window: dict[str, tuple[int, int]] = {}
@@ -65,6 +83,9 @@ class SqliteFrontier:
         self._ready: deque[Lease] = deque()
         with storage_errors(self._name), self._database as db:
             self._pages: int = read_note(db, "pages") or 0
+            self._poor_kinds = {
+                kind for kind, *counts in db.execute("SELECT * FROM kinds WHERE poor") if is_poor(*counts)
+            }
             self._inherited: int = db.execute("SELECT coalesce(max(id), 0) FROM records").fetchone()[0]
             for turn, url, role, context, visit in db.execute("SELECT * FROM turns ORDER BY turn"):
                 self._window[url] = turn, role
@@ -82,12 +103,22 @@ class SqliteFrontier:
         return self._ready.popleft() if self._ready else None
 
     def finish(self, lease: Lease, visit: Visit) -> bool:
-        url = lease.url
+        url, snapshot = lease.url, visit.snapshot
+        if self._is_abandoned:
+            return False
         with storage_errors(self._name), self._database as db:
-            if visit.snapshot and self._keeps_records:
-                row = self._run, url, visit.snapshot.record["kind"], pack(visit.snapshot)
-                db.execute("INSERT INTO records (run, url, kind, stored) VALUES (?, ?, ?, ?)", row)
-            self._visits[url] = [visit.votes, visit.context, visit.is_page]
+            if snapshot and self._keeps_records:
+                # A check stands beside the record of its URL, under a key of its own.
+                key, kind = snapshot.record["url"], snapshot.record["kind"]
+                row = (self._run, f"check {key}", "check") if snapshot.is_check else (self._run, key, kind)
+                db.execute(
+                    "INSERT OR REPLACE INTO records (run, url, kind, stored) VALUES (?, ?, ?, ?)",
+                    (*row, pack(snapshot)),
+                )
+            db.executemany(
+                "INSERT OR REPLACE INTO facts VALUES (?, ?, ?)", [(*key, value) for key, value in visit.facts.items()]
+            )
+            self._visits[url] = visit.effect()
             if self._max_pages:
                 while self._window and (oldest := next(iter(self._window))) in self._visits:
                     self._settle(oldest)
@@ -99,13 +130,36 @@ class SqliteFrontier:
         return True
 
     def _settle(self, url: str) -> None:
-        votes, context, is_page = self._visits.pop(url)
+        votes, context, is_page, *more = self._visits.pop(url)
+        content = more[0] if more else None
         self._database.execute("DELETE FROM turns WHERE turn = ?", self._window.pop(url)[:1])
         if is_page and self._max_pages:
             self._pages += 1
             write_note(self._database, "pages", self._pages)
+        if content is not None and self._by_content:
+            self._count_kinds(url, content)
         self._count(votes, context)
         self._refill()
+
+    def _count_kinds(self, url: str, content: str) -> None:
+        db = self._database
+        is_good = bool(content) and db.execute("INSERT OR IGNORE INTO contents VALUES (?)", (content,)).rowcount == 1
+        has_recovered = False
+        for kind in kinds_of(url):
+            good, poor = db.execute(_COUNT_KIND, (kind, is_good, not is_good)).fetchone()
+            if is_poor(good, poor):
+                self._poor_kinds.add(kind)
+            elif kind in self._poor_kinds:
+                self._poor_kinds.remove(kind)
+                has_recovered |= good <= MAX_RECOVERY
+        if has_recovered:
+            db.execute(f"UPDATE urls SET votes = votes % {PENALTY} + {PENALTY} WHERE waiting AND votes < 0")
+
+    def _penalty_due(self, url: str, roles: int, votes: int) -> int:
+        if not self._poor_kinds or roles != LINKED or votes >= URGENT:
+            return 0
+        deserved = min(len(self._poor_kinds.intersection(kinds_of(url))), MAX_PENALTIES)
+        return max(deserved + min(votes // PENALTY, 0), 0) * PENALTY
 
     def _count(self, votes: list[Vote], context: str) -> None:
         self._database.executemany(_VOTE, [(*vote, context) for vote in votes])
@@ -117,7 +171,10 @@ class SqliteFrontier:
             best = db.execute(_BEST_OF_ALL if has_room else _BEST_EXTRA).fetchone()
             if not best:
                 return
-            row, url, roles, context = best
+            row, url, roles, context, votes = best
+            if penalty := self._penalty_due(url, roles, votes):
+                db.execute("UPDATE urls SET votes = votes - ? WHERE id = ?", (penalty, row))
+                continue
             lease = Lease(url, LINKED if has_room and roles & LINKED else roles & ~LINKED, context)
             db.execute("UPDATE urls SET waiting = 0, context = '' WHERE id = ?", (row,))
             turn = db.execute("INSERT INTO turns (url, role, context) VALUES (?, ?, ?)", lease).lastrowid
@@ -146,9 +203,25 @@ class SqliteFrontier:
         with storage_errors(self._name):
             return read_note(self._database, name)
 
+    def fact(self, topic: str, key: str) -> bytes | None:
+        with storage_errors(self._name):
+            row = self._database.execute("SELECT value FROM facts WHERE topic = ? AND key = ?", (topic, key)).fetchone()
+        return row[0] if row else None
+
+    def facts(self, topic: str) -> Iterator[tuple[str, bytes]]:
+        with storage_errors(self._name):
+            yield from self._database.execute("SELECT key, value FROM facts WHERE topic = ?", (topic,))
+
+    def keep_alive(self) -> None:
+        """No other process shares this frontier."""
+
+    def abandon(self) -> None:
+        self._is_abandoned = True
+        self.note("under_way", None)
+
     def records_of_others(self) -> Iterator[Snapshot]:
         with storage_errors(self._name):
-            query = "SELECT stored FROM records WHERE run = ? AND id <= ? ORDER BY id"
+            query = "SELECT stored FROM records WHERE run = ? AND id <= ? AND kind != 'check' ORDER BY id"
             for (packed,) in self._database.execute(query, (self._run, self._inherited)):
                 yield unpack(packed)
 

@@ -22,6 +22,7 @@ else:
 
 _TAG = b"\x02"
 _HEADER_SIZE = 5
+_ATTRIBUTES = ("last_modified", "stale_since", "is_newly_stale")
 _COMPRESSION: dict[int, int] = {
     zstd.CompressionParameter.compression_level: 1,
     zstd.CompressionParameter.checksum_flag: 1,
@@ -30,6 +31,7 @@ _COMPRESSION: dict[int, int] = {
 
 def pack(snapshot: Snapshot) -> bytes:
     values = {name: value for name, value in vars(snapshot).items() if name not in {"document", "load_document"}}
+    values["attributes"] = {name: value for name in _ATTRIBUTES if (value := getattr(snapshot.record, name))}
     try:
         head = _compress(values)
     except TypeError as error:
@@ -43,7 +45,9 @@ def unpack(packed: bytes) -> Snapshot:
         return _from_format_1(_decompress(packed))
     end = _HEADER_SIZE + int.from_bytes(packed[1:_HEADER_SIZE])
     values = _decompress(packed[_HEADER_SIZE:end])
-    snapshot = Snapshot(**values | {"record": Resource(values["record"])})
+    record = Resource(values["record"])
+    vars(record).update(values.pop("attributes", ()))
+    snapshot = Snapshot(**values | {"record": record})
     if end < len(packed):
         snapshot.load_document = snapshot.record.load_document = partial(_unpack_document, packed[end:])
     return snapshot
@@ -55,7 +59,8 @@ def _unpack_document(frame: bytes) -> Document:
 
 def _from_format_1(values: dict[str, Any]) -> Snapshot:
     record = Resource(values["record"])
-    snapshot = Snapshot(record, **{name: values[name] for name in ("shape", "validators", "digest", "is_hop")})
+    snapshot = Snapshot(record, **{name: values[name] for name in ("shape", "validators", "is_hop")})
+    record.complete(with_markdown=False)
     if record["kind"] == "page":
         document = Document(record["title"], record["description"], record["keywords"], values["body"])
         document.robots = ["noindex"] if record["noindex"] else []

@@ -1,0 +1,110 @@
+"""A request that the plan wants made, its answer, and that answer as a snapshot."""
+
+from dataclasses import dataclass, field
+from datetime import timedelta
+from enum import Enum, auto
+from typing import Any, NamedTuple
+
+import orjson
+
+from harvest.crawl.frontier import Lease, Visit
+from harvest.crawl.snapshot import Snapshot, timestamp
+from harvest.extract.document import Document
+from harvest.extract.markup import one_line
+from harvest.extract.reading import Headers, content_type_of
+from harvest.formats.values import as_moment
+from harvest.items import Resource
+
+_CONDITIONS = {"etag": "If-None-Match", "last-modified": "If-Modified-Since"}
+
+
+class Origin(NamedTuple):
+    """How the crawl came to a URL. The frontier keeps it as text."""
+
+    depth: int = 0
+    redirects: tuple[str, ...] = ()
+    parent: tuple[Any, ...] = ()  # the shape of the page that led here
+
+    def pack(self) -> str:
+        return orjson.dumps(tuple(self)).decode()
+
+    @classmethod
+    def unpack(cls, context: str) -> "Origin":
+        depth, redirects, parent = orjson.loads(context)
+        return cls(depth, tuple(redirects), tuple(parent))
+
+
+@dataclass(eq=False)
+class Task:
+    """One lease, from its request to its commit."""
+
+    lease: Lease
+    origin: Origin
+    url: str  # of the record
+    request_url: str = ""  # empty if the snapshot in `visit` needs no request
+    validators: dict[str, str] = field(default_factory=dict)
+    read_types: frozenset[str] = frozenset()  # the content types whose body is needed
+    is_on_site: bool = True
+    previous: Snapshot | None = None
+    first_look: Snapshot | None = None  # while a changed page is asked for again
+    is_repeated: bool = False  # a redirect has led back to a URL that was asked for
+    visit: Visit = field(default_factory=Visit)
+
+
+class Failure(Enum):
+    PASSING = auto()  # it says nothing about the URL
+    LASTING = auto()  # asking again would not help
+    FORBIDDEN = auto()  # by robots.txt, so nothing was asked
+    HARMFUL = auto()  # likewise, as it looks harmful
+
+
+@dataclass
+class Answer:
+    status: int | None = None
+    headers: Headers = field(default_factory=dict)
+    size: int | None = None
+    received: int = 0  # less than `size` for a sampled file
+    load_time: float = 0
+    is_html: bool = False
+    location: str | None = None  # absolute, as the redirect spells it
+    sets_cookies: bool = False
+    document: Document | None = None
+    error: str | None = None  # why there is no answer, or no document
+    failure: Failure | None = None
+
+
+def snapshot_of(task: Task, answer: Answer, *, may_be_page: bool) -> Snapshot:
+    record = Resource.blank(task.url, task.origin.depth, redirects=list(task.origin.redirects) or None)
+    snapshot = Snapshot(record, fetched_at=timestamp())
+    if answer.status is None:
+        record.update(kind="error", error=answer.error)
+        return snapshot
+    content_type = content_type_of(answer.headers)
+    record.update(
+        kind="media" if content_type and content_type.startswith(("image/", "video/", "audio/")) else "file",
+        status=answer.status,
+        error=answer.error,
+        content_type=content_type,
+        size=answer.size,
+        load_time=round(answer.load_time, 6),
+        bytes_per_second=round(answer.received / answer.load_time) if answer.load_time else None,
+    )
+    if answer.status // 100 != 2 or (answer.error and answer.is_html and may_be_page):
+        record.update(kind="error", error=answer.error or f"HTTP {answer.status}")
+        return snapshot
+    snapshot.validators = {ask: answer.headers[name] for name, ask in _CONDITIONS.items() if name in answer.headers}
+    record.last_modified = _last_modified(answer.headers)
+    snapshot.document = record.document = document = answer.document
+    if document and may_be_page:
+        record.update(title=document.title, text=one_line(document.body), noindex="noindex" in document.robots)
+        if answer.is_html:
+            record.update(kind="page", description=document.description, keywords=document.keywords)
+            record["links"] = snapshot.linked_urls()
+    return snapshot
+
+
+def _last_modified(headers: Headers) -> str | None:
+    """Applications often send the time of the request, which says nothing."""
+    modified = as_moment(headers["last-modified"]) if "last-modified" in headers else None
+    sent = modified and as_moment(headers.get("date"))
+    return modified.isoformat() if modified and not (sent and sent - modified < timedelta(seconds=2)) else None

@@ -1,0 +1,99 @@
+"""What a crawl does once it has run out of links. Each step may add work, and can be repeated after a crash."""
+
+import logging
+from collections.abc import Iterator
+from itertools import islice
+
+from harvest.crawl.answers import Origin
+from harvest.crawl.frontier import CHECK, HELD, RECHECK, SITEMAP
+from harvest.crawl.links import HARMFUL, NOFOLLOW, TO_CHECK
+from harvest.crawl.outline import TOPIC
+from harvest.crawl.pages import HELD_RECORDS
+from harvest.crawl.plan import BAD_SITEMAPS, EXCLUDED, Plan
+from harvest.crawl.verdict import ANY_RUN, Verdict
+from harvest.errors import HarvestError
+
+logger = logging.getLogger(__name__)
+
+_BATCH = 5000
+
+
+class Ending:
+    def __init__(self, plan: Plan) -> None:
+        self._plan = plan
+        self._frontier = plan.frontier
+        self._steps = [self._recheck, self._judge_run, self._release_records, self._check_references]
+
+    def is_complete(self) -> bool:
+        """Raises HarvestError if the run is not fit to be published."""
+        while self._frontier.is_drained():
+            if not self._steps:
+                return True
+            self._steps.pop(0)()
+        return False
+
+    def _keys(self, topic: str) -> Iterator[list[str]]:
+        keys = (key for key, _ in self._frontier.facts(topic))
+        return iter(lambda: list(islice(keys, _BATCH)), [])
+
+    def _recheck(self) -> None:
+        """Only asking tells a removed page from one that merely lost its links."""
+        if not self._frontier.recall("home"):
+            raise HarvestError(f"the request for {self._plan.options.host} was dropped by a middleware")
+        is_capped = self._frontier.is_capped()
+        self._frontier.note("is_capped", is_capped)
+        if self._plan.history and not is_capped:
+            links = self._plan.links
+            urls = [url for url in self._plan.history.unseen_pages() if links.scope.admits_page(url)]
+            votes = [(url, 1, RECHECK) for url in urls if not links.refuses_url(url, {})]
+            self._frontier.add(votes, Origin(depth=1).pack())
+
+    def _judge_run(self) -> None:
+        plan = self._plan
+        if plan.options.max_loss == ANY_RUN or (plan.options.folder and not plan.history):
+            return
+        verdict = Verdict(self._frontier)
+        if plan.history:
+            bad = (url for url, is_guess in self._frontier.facts(BAD_SITEMAPS) if not is_guess or self._was_read(url))
+            verdict.check_against(plan.history, plan.options.max_loss, plan.links.scope.admits_page, next(bad, None))
+        verdict.check_by_itself()
+
+    def _was_read(self, sitemap: str) -> bool:
+        return bool(self._plan.history and self._plan.history.previous(sitemap, is_check=True))
+
+    def _release_records(self) -> None:
+        for urls in list(self._keys(HELD_RECORDS)):
+            self._frontier.add([(f"held {url}", 1, HELD) for url in urls], Origin(depth=1).pack())
+
+    def _check_references(self) -> None:
+        if not self._plan.history:
+            return
+        for urls in list(self._keys(TO_CHECK)):
+            self._plan.add_checks(urls)
+        if not self._plan.options.sitemap:
+            named = filter(self._plan.links.may_ask, self._frontier.recall("sitemaps") or ())
+            self._frontier.add([(f"check {url}", 1, SITEMAP | CHECK) for url in named], Origin(depth=1).pack())
+
+    def forgotten_pages(self) -> list[str]:
+        """Earlier runs' pages that robots.txt or the scope no longer admits."""
+        history, scope = self._plan.history, self._plan.links.scope
+        unseen = history.unseen_pages() if history and not self._frontier.is_capped() else []
+        return [url for url in unseen if not scope.admits_page(url)] + [
+            url for url, _ in self._frontier.facts(EXCLUDED)
+        ]
+
+    def unvisited(self, topic: str) -> list[str]:
+        return [url for url, _ in self._frontier.facts(topic) if not self._frontier.knows(url)]
+
+    def warn_of_nofollow(self) -> None:
+        """If it has kept the crawl from more pages than it visited."""
+        unfollowed = [] if self._frontier.is_capped() else self.unvisited(NOFOLLOW)
+        if unfollowed and not any(islice(self._frontier.facts(TOPIC), len(unfollowed), None)):
+            logger.warning(
+                "the crawl ended early: its pages say nofollow, so %d links were not followed; "
+                "the site's owner can give -a obey_nofollow=no",
+                len(unfollowed),
+            )
+
+    def harmful_urls(self) -> list[str]:
+        return self.unvisited(HARMFUL)

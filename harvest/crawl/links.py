@@ -1,0 +1,113 @@
+"""Which of a page's references a crawl follows, and which it only checks for the audit."""
+
+from functools import lru_cache
+
+from harvest.config.options import SiteOptions
+from harvest.crawl.frontier import EXTRA, LINKED, SITEMAP, Facts, Vote
+from harvest.crawl.harm import HarmGuard
+from harvest.crawl.scope import Scope
+from harvest.extract.document import LINK, MEDIA, Document, Link
+from harvest.extract.urls import authority_of, is_web_url
+
+# Topics of facts, each on URLs that were not voted for
+TO_CHECK = "check"
+HARMFUL = "harmful"
+NOFOLLOW = "nofollow"
+
+_MAX_REMEMBERED = 50_000
+
+
+class LinkPolicy:
+    def __init__(self, options: SiteOptions, home: str, guard: HarmGuard | None, *, is_audited: bool) -> None:
+        """`home` is the URL at which the start URL ended. `guard` is given where requests carry credentials."""
+        self.home = home
+        self.scope = Scope(
+            options.scope, [options.base_url or options.host, options.base_url or home], options.allow, options.deny
+        )
+        self._options = options
+        self._guard = guard
+        self._is_audited = is_audited
+        self._link_role = lru_cache(maxsize=20_000)(self._role_of_link)
+        self._noted: set[tuple[str, str]] = set()
+
+    def votes_of_page(self, url: str, document: Document, facts: Facts) -> list[Vote]:
+        """Links in their order, and then media."""
+        is_followed = "nofollow" not in document.robots or not self._options.obey_nofollow
+        links: dict[str, int] = {}
+        media: dict[str, int] = {}
+        for link in document.links:
+            target = link.url
+            if self._guard and self._is_harmful(link, facts):
+                continue
+            if link.kind == LINK and "nofollow" not in link.rel and is_followed:
+                links[target] = links.get(target, 0) + link.times
+            elif link.kind == MEDIA and target != url:
+                media[target] = media.get(target, 0) + link.times
+            elif target != url:
+                if link.kind == LINK and "nofollow" not in link.rel and self._link_role(target) == LINKED:
+                    self._note(NOFOLLOW, target, facts)
+                if link.kind != LINK or self._link_role(target):
+                    self.check_later(target, facts)
+        votes = [(target, count, role) for target, count in links.items() if (role := self._link_role(target))]
+        return votes + [(target, count, EXTRA) for target, count in media.items() if self.may_ask(target)]
+
+    def votes_of_sitemap(self, url: str, sitemap: Document, facts: Facts) -> list[Vote]:
+        """A sitemap on another host may name more of its kind there."""
+        votes: list[Vote] = []
+        for link in sitemap.links:
+            if link.element == "sitemapindex":
+                if self.scope.is_on_site(link.url) or authority_of(link.url) == authority_of(url):
+                    votes.append((link.url, 1, SITEMAP))
+            elif self.scope.admits_page(link.url) and not self.refuses_url(link.url, facts):
+                votes.append((link.url, 1, LINKED))
+        return votes
+
+    def votes_of_redirect(self, source: str, target: str, facts: Facts) -> list[Vote]:
+        """For one that is not followed."""
+        on_site = self.scope.is_on_site
+        if not is_web_url(target) or self.refuses_url(target, facts):
+            return []
+        if on_site(source) and not on_site(target):
+            return [(target, 1, EXTRA)] if self.may_ask(target) else []
+        if not on_site(source):
+            self.check_later(target, facts)
+        return []
+
+    def follows_redirect(self, source: str, target: str, role: int) -> bool:
+        if role == LINKED:
+            return self.scope.admits_page(target)
+        on_site = self.scope.is_on_site
+        return on_site(source) and on_site(target) and not self.scope.denies(target)
+
+    def may_ask(self, url: str) -> bool:
+        """For a URL that is not followed further."""
+        return (self._options.external == "check" or self.scope.is_on_site(url)) and not self.scope.denies(url)
+
+    def refuses_url(self, url: str, facts: Facts) -> bool:
+        is_refused = bool(self._guard and self.scope.is_on_site(url) and self._guard.refuses_url(url))
+        if is_refused:
+            self._note(HARMFUL, url, facts)
+        return is_refused
+
+    def check_later(self, url: str, facts: Facts) -> None:
+        if self._is_audited and (TO_CHECK, url) not in self._noted and self.may_ask(url):
+            self._note(TO_CHECK, url, facts)
+
+    def _is_harmful(self, link: Link, facts: Facts) -> bool:
+        is_refused = bool(self._guard and self.scope.is_on_site(link.url) and self._guard.refuses(link))
+        if is_refused:
+            self._note(HARMFUL, link.url, facts)
+        return is_refused
+
+    def _role_of_link(self, url: str) -> int:
+        if self.scope.admits_page(url):
+            return LINKED
+        return EXTRA if not self.scope.is_on_site(url) and self.may_ask(url) else 0
+
+    def _note(self, topic: str, url: str, facts: Facts) -> None:
+        """Most pages name the same stylesheets, which need be stored only once."""
+        if (topic, url) not in self._noted:
+            if len(self._noted) > _MAX_REMEMBERED:
+                self._noted.clear()
+            self._noted.add((topic, url))
+            facts[topic, url] = b""

@@ -1,0 +1,110 @@
+"""A few figures on each answer, by which it is compared with the other answers of its run."""
+
+import re
+from hashlib import blake2b
+from typing import NamedTuple, Self
+from urllib.parse import quote, unquote
+from zlib import crc32
+
+import orjson
+
+from harvest.crawl.frontier import Frontier
+from harvest.crawl.volatile import stable_text, stable_url
+from harvest.extract.document import LINK, MEDIA, Document
+from harvest.extract.markup import one_line
+
+TOPIC = "outline"
+
+_SKETCH_SIZE = 48
+_SKETCHED_TEXT = 30_000
+_MAX_NOTICE_LENGTH = 1000
+_OUTAGE = re.compile(
+    r"back (soon|shortly)|(down|closed|offline) for|under (maintenance|construction)|^\W*maintenance\W*$"
+    r"|(scheduled|undergoing|planned) maintenance|maintenance (mode|in progress)|(service|temporarily) unavailable"
+    r"|try again (later|in a)|^just a moment|checking your browser|wartungsarbeiten|en maintenance|en mantenimiento",
+    re.IGNORECASE | re.MULTILINE,
+)
+_LOGIN = re.compile(
+    r"\b(log ?[io]n|sign[ -]?[io]n|denied|password|authent|anmeld|connexion|iniciar sesi|acced|вход)", re.IGNORECASE
+)
+
+
+class Content(NamedTuple):
+    digest: str = ""  # equal for identical pages
+    sketch: tuple[int, ...] = ()  # the lowest hashes of its words, alike for pages that are alike
+    notice: str = ""  # of a page short enough to be a notice: equal for those that say the same
+    summary: str = ""  # of such a page, for messages
+    says_outage: bool = False
+    is_login: bool = False
+
+
+class Outline(NamedTuple):
+    kind: str
+    status: int | None
+    location: str | None = None
+    is_failure: bool = False  # a server error, a refusal or no answer
+    is_indexable: bool = False
+    canonical: str | None = None  # another page of the crawl's scope
+    content: Content = Content()
+
+    def pack(self) -> bytes:
+        return orjson.dumps([*self[:-1], tuple(self.content)])
+
+    @classmethod
+    def unpack(cls, packed: bytes) -> Self:
+        *values, content = orjson.loads(packed)
+        return cls._make([*values, Content(*content)])
+
+
+class Outlines:
+    """Those of a run, including the ones whose records are still in the pipelines."""
+
+    def __init__(self, frontier: Frontier) -> None:
+        self._frontier = frontier
+        self.uncommitted: dict[tuple[str, str], bytes] = {}
+
+    def fact(self, topic: str, key: str) -> bytes | None:
+        return self.uncommitted.get((topic, key)) or self._frontier.fact(topic, key)
+
+    def get(self, url: str) -> Outline | None:
+        packed = self.fact(TOPIC, url)
+        return Outline.unpack(packed) if packed else None
+
+    def chain(self, url: str) -> list[str]:
+        """The URL and each one that it is known to redirect to in turn. In a loop, the last is there twice."""
+        chain = [url]
+        while chain.count(chain[-1]) == 1 and (outline := self.get(chain[-1])) and outline.location:
+            chain.append(outline.location)
+        return chain
+
+
+def content_of(document: Document, url: str) -> Content:
+    main = "\n".join(each.text for each in document.sections if each.is_main) or document.body
+    words = main.encode(errors="replace").split()
+    # Pictures tell a gallery's pages apart, and links those of a frameset.
+    kinds = {MEDIA} if words else {MEDIA, LINK}
+    references = [stable_url(link.href or link.url) for link in document.links if link.kind in kinds]
+    digest = _digest(b" ".join([document.title.encode(errors="replace"), *words]), *references)
+    sketch = tuple(sorted(set(map(crc32, set(words[:_SKETCHED_TEXT]))))[:_SKETCH_SIZE])
+    if len(main) > 10 * _MAX_NOTICE_LENGTH or len(text := one_line(main)) > _MAX_NOTICE_LENGTH:
+        return Content(digest, sketch)
+    heading = next((each.heading for each in document.sections if each.is_main and each.heading), "")
+    says_outage = bool(_OUTAGE.search(f"{document.title}\n{text}"))
+    is_login = document.has_login_form and bool(_LOGIN.search(f"{document.title} {heading}"))
+    said = stable_text(f"{document.title} {text}")
+    if says_outage:
+        path = "/" + url.split("/", 3)[-1]
+        said = re.sub(r"\d+", "", re.sub("|".join(map(re.escape, (path, unquote(path), quote(path, "")))), "", said))
+    notice = _digest(said.encode(errors="replace"), *references)
+    return Content(digest, sketch, notice, one_line(f"{document.title} {text}")[:60], says_outage, is_login)
+
+
+def _digest(text: bytes, *more: str) -> str:
+    return blake2b(b"\n".join([text, "\n".join(more).encode(errors="replace")]), digest_size=10).hexdigest()
+
+
+def resemblance(one: Content, other: Content) -> float:
+    """About the share of their words that both have."""
+    lowest = sorted({*one.sketch, *other.sketch})[:_SKETCH_SIZE]
+    both = set(one.sketch) & set(other.sketch)
+    return sum(each in both for each in lowest) / len(lowest) if lowest else float(one.digest == other.digest)

@@ -1,0 +1,94 @@
+"""What the plan makes of a page: whether it is a trap, a copy or a dead end, and what it votes for."""
+
+import logging
+
+from harvest.crawl.answers import Task
+from harvest.crawl.changes import Changes
+from harvest.crawl.duplicates import Duplicates
+from harvest.crawl.endless import EndlessSpaces, space_of
+from harvest.crawl.frontier import LINKED, Frontier
+from harvest.crawl.links import LinkPolicy
+from harvest.crawl.outline import TOPIC, Outline, Outlines, content_of
+from harvest.crawl.packing import pack, unpack
+from harvest.crawl.snapshot import Snapshot
+from harvest.crawl.traps import Shape, find_trap, shape_of
+from harvest.crawl.volatile import stable_url
+from harvest.extract.document import Document
+from harvest.extract.urls import is_web_url
+
+logger = logging.getLogger(__name__)
+
+# Topics of facts
+HELD_RECORDS = "held"  # those that cannot be finished before the crawl has ended
+_RESPELLED = "respelled"  # for a URL with a token or a timestamp in it, the one that it was in the last run
+
+
+class PageJudge:
+    def __init__(self, outlines: Outlines, changes: Changes | None) -> None:
+        self._outlines = outlines
+        self._changes = changes
+        self._duplicates = Duplicates(outlines)
+        self._spaces = EndlessSpaces()
+
+    def check_for_trap(self, task: Task, snapshot: Snapshot) -> None:
+        """Turn the record into an error if it is one."""
+        record, parent = snapshot.record, Shape(*task.origin.parent)
+        assert snapshot.document
+        shape = shape_of(snapshot.document, task.url, parent)
+        if trap := find_trap(record["links"], task.url, shape, parent):
+            logger.warning("%s is not followed: trap: %s", task.url, trap)
+            record.update(dict.fromkeys(("title", "description", "keywords", "text", "links", "noindex")))
+            record.update(kind="error", error=f"trap: {trap}")
+            snapshot.document = record.document = None
+        else:
+            snapshot.shape = list(shape)
+
+    def judge(self, task: Task, snapshot: Snapshot, links: LinkPolicy) -> None:
+        """Fill in the task's visit."""
+        url, record, document, visit = task.url, snapshot.record, snapshot.document, task.visit
+        assert document
+        canonical = document.canonical or ""
+        names_another = canonical != url and is_web_url(canonical) and links.scope.admits_page(canonical)
+        content = content_of(document, url)
+        is_content = not record["noindex"] and not content.is_login
+        outline = Outline(
+            "page", record["status"], None, False, is_content, canonical if names_another else None, content
+        )
+        visit.is_page = True
+        visit.content = content.digest if is_content and not names_another else ""
+        # A stale page has the outline of tonight's failure.
+        visit.facts.setdefault((TOPIC, url), outline.pack())
+
+        votes = links.votes_of_page(url, document, visit.facts)
+        if dead_end := self._spaces.dead_end(url, document.body):
+            votes = [vote for vote in votes if vote[2] != LINKED or space_of(vote[0]) != dead_end]
+        visit.votes += votes
+        if task.previous and task.previous.document and not record.is_replayed:
+            self._note_spellings(task, task.previous.document, document)
+
+        if snapshot.boxed_lines or not self._duplicates.can_decide(outline):
+            visit.facts[HELD_RECORDS, url] = outline.pack() + b"\n" + pack(snapshot)
+            visit.snapshot = None
+        else:
+            record["duplicate_of"] = self._duplicates.original_of(url, outline, visit.facts)
+
+    def release(self, task: Task, frontier: Frontier) -> None:
+        """Finish a held record."""
+        outline, _, packed = (frontier.fact(HELD_RECORDS, task.url) or b"").partition(b"\n")
+        task.visit.snapshot = snapshot = unpack(packed)
+        if self._changes:
+            self._changes.settle(snapshot, task.previous)
+        original = self._duplicates.original_of(task.url, Outline.unpack(outline), task.visit.facts)
+        snapshot.record["duplicate_of"] = original
+        self._outlines.uncommitted |= task.visit.facts
+
+    def _note_spellings(self, task: Task, old: Document, new: Document) -> None:
+        before, after = {link.url for link in old.links}, {link.url for link in new.links}
+        gone = {stable_url(url): url for url in before - after}
+        for url in after - before:
+            if earlier := gone.get(stable_url(url)):
+                task.visit.facts[_RESPELLED, url] = earlier.encode()
+
+    def earlier_spelling(self, url: str) -> str | None:
+        earlier = self._outlines.fact(_RESPELLED, url)
+        return earlier.decode() if earlier else None

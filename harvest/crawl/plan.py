@@ -1,0 +1,349 @@
+"""The plan of a crawl: a lease becomes a task, and its answer becomes a record and votes.
+
+The caller takes a task, fetches its `request_url`, and gives the answer to `judge`. That may set the task another
+request. Otherwise the task's visit is ready, and the caller passes its record through the pipelines and commits it.
+"""
+
+import logging
+from collections.abc import Sequence
+from datetime import UTC, datetime, timedelta
+
+from harvest.config.options import SiteOptions
+from harvest.crawl.answers import Answer, Failure, Origin, Task, snapshot_of
+from harvest.crawl.changes import GOOD_KINDS, TEMPORARY_REDIRECTS, Changes, is_outage, replayed
+from harvest.crawl.frontier import CHECK, HELD, LINKED, RECHECK, SITEMAP, URGENT, Frontier, History, Vote
+from harvest.crawl.harm import HarmGuard
+from harvest.crawl.links import LinkPolicy
+from harvest.crawl.outline import TOPIC, Outline, Outlines, content_of
+from harvest.crawl.pages import PageJudge
+from harvest.crawl.snapshot import Snapshot
+from harvest.crawl.verdict import UNLINKED
+from harvest.errors import HarvestError, SiteUnavailableError
+from harvest.extract.document import LINK
+from harvest.extract.reading import HTML_TYPES
+from harvest.extract.urls import authority_of, is_web_url, normalise, origin_of
+from harvest.items import Resource
+
+logger = logging.getLogger(__name__)
+
+# An off-site link that worked is not asked again for so long.
+OFF_SITE_MEMORY = timedelta(days=3)
+# Topics of facts
+EXCLUDED = "excluded"  # robots.txt forbids it now, so its earlier record is to be forgotten
+BAD_SITEMAPS = "bad sitemap"
+
+REDIRECTS = frozenset({301, 308, *TEMPORARY_REDIRECTS})
+_REFUSALS = {401, 403}
+_AUDITED_TYPES = HTML_TYPES | {"text/css"}
+
+
+class Plan:
+    def __init__(
+        self,
+        options: SiteOptions,
+        frontier: Frontier,
+        history: History | None = None,
+        guard: HarmGuard | None = None,
+        *,
+        reading: str = "",
+        max_redirects: int = 10,
+    ) -> None:
+        """`reading` says how pages are read. With "", no earlier record can replace an answer."""
+        self.options = options
+        self.frontier = frontier
+        self.history = history
+        self.changes = Changes(history, frontier) if history else None
+        self.outlines = Outlines(frontier)
+        self._guard = guard
+        self._reading = reading
+        self._max_redirects = max_redirects
+        self._pages = PageJudge(self.outlines, self.changes)
+        self._links: LinkPolicy | None = None
+        self.named_sitemaps: Sequence[str] = ()  # by robots.txt; the caller sets them before it judges the start page
+        self.unlinked_pages: Sequence[str] = ()  # that the crawl is to visit, as those of a folder
+
+    def start(self) -> None:
+        self.frontier.add([(self.options.host, 1, LINKED)], Origin().pack())
+
+    @property
+    def links(self) -> LinkPolicy:
+        """Known once the start URL has led to a page. Another worker may have been the one to see that."""
+        self._links = self._links or self._policy(self.frontier.recall("home"))
+        return self._links
+
+    def _policy(self, home: str) -> LinkPolicy:
+        return LinkPolicy(self.options, home, self._guard, is_audited=bool(self.history))
+
+    def next_task(self) -> Task | None:
+        if not (lease := self.frontier.lease()):
+            return None
+        # Held records and checks have keys of their own in the frontier, as their URLs may have been visited.
+        url = lease.url.rpartition(" ")[2]
+        task = Task(lease, Origin.unpack(lease.context), url, url)
+        task.previous = self._previous(task)
+        if lease.role == HELD:
+            task.request_url = ""
+            self._pages.release(task, self.frontier)
+            return task
+        task.is_on_site = lease.role == LINKED or self.links.scope.is_on_site(url)
+        if lease.role == LINKED:
+            task.read_types = HTML_TYPES | {"application/pdf"} if self.options.pdf else HTML_TYPES
+        elif task.is_on_site:
+            task.read_types = (
+                _AUDITED_TYPES if lease.role & CHECK else HTML_TYPES if lease.role == RECHECK else frozenset()
+            )
+        previous = task.previous
+        if previous and not task.is_on_site and not lease.role & SITEMAP and _is_remembered(previous):
+            task.request_url = ""
+            self._conclude(task, replayed(previous, Resource.blank(url, task.origin.depth), is_stale=False))
+        elif previous and self._can_replay(task, previous):
+            task.validators = previous.validators
+        return task
+
+    def _previous(self, task: Task) -> Snapshot | None:
+        """The last run's snapshot, unless it was a page then and is only measured now, or the other way round."""
+        if not self.history:
+            return None
+        role = task.lease.role
+        previous = self.history.previous(task.url, is_check=bool(role & CHECK))
+        if not previous and (earlier_url := self._pages.earlier_spelling(task.url)):
+            previous = self.history.previous(earlier_url)
+        if not previous or role & (RECHECK | CHECK | HELD):
+            return previous
+        record = previous.record
+        was_measured_page = record["kind"] == "file" and record["content_type"] in HTML_TYPES
+        return None if (was_measured_page if role == LINKED else record["kind"] == "page") else previous
+
+    def _can_replay(self, task: Task, previous: Snapshot) -> bool:
+        if previous.record["url"] != task.url or task.lease.role & SITEMAP:
+            return False
+        is_read = (
+            previous.record["content_type"] in {*HTML_TYPES, "application/pdf"} or previous.record["kind"] == "page"
+        )
+        return not is_read or task.lease.role != LINKED or bool(self._reading and previous.reading == self._reading)
+
+    def snapshot(self, task: Task, answer: Answer) -> Snapshot:
+        """The first step of judging, after which a spider may add keys to a page's record."""
+        snapshot = snapshot_of(task, answer, may_be_page=task.lease.role == LINKED)
+        snapshot.reading = self._reading
+        if snapshot.record["kind"] == "page":
+            self._pages.check_for_trap(task, snapshot)
+        return snapshot
+
+    def judge(self, task: Task, answer: Answer, snapshot: Snapshot) -> None:
+        """Raises HarvestError if the run cannot go on."""
+        asked, task.request_url = task.request_url, ""
+        role, record = task.lease.role, snapshot.record
+        if task.first_look:
+            self._conclude(task, task.first_look, second_look=snapshot)
+        elif answer.failure in {Failure.FORBIDDEN, Failure.HARMFUL} and task.origin.depth:
+            self._leave_alone(task, snapshot, is_forbidden=answer.failure is Failure.FORBIDDEN)
+        elif role & SITEMAP:
+            self._judge_sitemap(task, answer, snapshot)
+        elif location := (answer.status in REDIRECTS and answer.location) or _moves_the_start(task, snapshot):
+            self._redirect(task, answer, snapshot, asked, location)
+        elif role == RECHECK:
+            self._judge_recheck(task, answer, snapshot)
+        elif task.previous and answer.status == 304 and task.validators:
+            self._conclude(task, replayed(task.previous, record, is_stale=False))
+        elif self.changes and self.changes.needs_second_look(snapshot, task.previous):
+            task.first_look, task.request_url, task.validators = snapshot, asked, {}
+        else:
+            self._conclude(task, snapshot, is_lasting=answer.failure is Failure.LASTING)
+        self.outlines.uncommitted |= task.visit.facts
+
+    def _leave_alone(self, task: Task, snapshot: Snapshot, *, is_forbidden: bool) -> None:
+        task.visit.facts[EXCLUDED, task.url] = b""
+        if self.history and is_forbidden:
+            snapshot.record.update(kind="forbidden", error=None)
+            snapshot.is_check, task.visit.snapshot = True, snapshot
+
+    def _judge_sitemap(self, task: Task, answer: Answer, snapshot: Snapshot) -> None:
+        record, visit = snapshot.record, task.visit
+        is_for_audit = bool(task.lease.role & CHECK)
+        is_guess = self.options.sitemap == "auto" and task.url not in self.named_sitemaps and task.origin.depth == 1
+        if answer.document:
+            votes = self.links.votes_of_sitemap(task.url, answer.document, visit.facts)
+            visit.context = Origin(task.origin.depth).pack()
+            if not is_for_audit:
+                visit.votes = votes
+            elif not self.frontier.recall("is_capped"):
+                visit.votes = self._checks([url for url, _, role in votes if role == LINKED])
+                visit.votes += [(f"check {url}", 1, SITEMAP | CHECK) for url, _, role in votes if role == SITEMAP]
+            snapshot.is_check, visit.snapshot = True, snapshot if self.history else None
+            return
+        record.update(kind="error", error=answer.error or f"HTTP {answer.status}")
+        if is_for_audit:
+            snapshot.is_check, visit.snapshot = True, snapshot
+        elif is_guess:
+            visit.facts[BAD_SITEMAPS, task.url] = b"guessed"
+        elif is_outage(record) and answer.failure is not Failure.LASTING:
+            raise SiteUnavailableError(f"the sitemap {task.url}: {record['error']}")
+        else:
+            logger.warning("the sitemap %s cannot be used: %s", task.url, record["error"])
+            visit.facts[BAD_SITEMAPS, task.url] = b""
+            self._set_result(task, snapshot)
+
+    def _redirect(self, task: Task, answer: Answer, snapshot: Snapshot, asked: str, location: str) -> None:
+        record, visit, role = snapshot.record, task.visit, task.lease.role
+        target = normalise(location)
+        chain = (*task.origin.redirects, task.url)
+        # The site insists on what normalising removes, such as a session id; or it wants its new cookie shown.
+        is_respelled = target == task.url and location != asked
+        if target in chain and not task.is_repeated and (is_respelled or answer.sets_cookies):
+            task.is_repeated, task.request_url, task.url = True, location, target
+            task.previous, task.validators = self._previous(task), {}
+            return
+        is_loop = target in chain or (not role & CHECK and task.url in self.outlines.chain(target or location))
+        if is_loop or len(chain) > self._max_redirects:
+            record.update(kind="error", error="redirect loop" if is_loop else "too many redirects")
+            self._conclude(task, snapshot, is_lasting=True)
+            return
+        snapshot.document = record.document = None
+        record.update(dict.fromkeys(("error", "title", "description", "keywords", "text", "links", "noindex")))
+        record.update(kind="redirect", location=target or location)
+        policy = self.links if task.origin.depth else self._policy(target or task.url)
+        if role == RECHECK:
+            self._note_outline(task, snapshot)
+            # A page without links that is sent elsewhere for now: maintenance, more likely than a move.
+            is_stale = task.previous and answer.status in TEMPORARY_REDIRECTS
+            stale = task.previous and is_stale and replayed(task.previous, record, is_stale=True)
+            if stale:
+                stale.record["error"] = f"HTTP {answer.status}"
+            self._set_result(task, stale or snapshot)
+        elif (
+            not target
+            or role & CHECK
+            or (task.origin.depth and not policy.follows_redirect(task.url, target, role))
+            or policy.refuses_url(target, visit.facts)
+        ):
+            self._conclude(task, snapshot)
+        else:
+            # A target that is visited for other reasons cannot stand for this URL as well.
+            snapshot.is_hop = not self.frontier.knows(target)
+            visit.votes, visit.context = [(target, URGENT, role)], task.origin._replace(redirects=chain).pack()
+            self._note_outline(task, snapshot)
+            self._set_result(task, snapshot)
+
+    def _judge_recheck(self, task: Task, answer: Answer, snapshot: Snapshot) -> None:
+        """A page that still answers, though nothing links to it, gets no record."""
+        record = snapshot.record
+        if answer.document:
+            outline = Outline("page", answer.status, content=content_of(answer.document, task.url))
+            task.visit.facts[TOPIC, task.url] = outline.pack()
+        if record["kind"] == "error" and answer.status != 304:
+            is_lasting = answer.failure is Failure.LASTING
+            self._note_outline(task, snapshot, is_lasting=is_lasting)
+            if answer.status in {404, 410} or (is_outage(record) and not is_lasting):
+                self._set_result(task, self._or_stale(task, snapshot))
+        else:
+            task.visit.facts.setdefault((TOPIC, task.url), Outline("page", answer.status).pack())
+            task.visit.facts[UNLINKED, task.url] = b""
+
+    def _conclude(
+        self, task: Task, snapshot: Snapshot, *, is_lasting: bool = False, second_look: Snapshot | None = None
+    ) -> None:
+        """For an answer that is not followed further."""
+        visit, record = task.visit, snapshot.record
+        if not task.origin.depth:
+            if record["kind"] != "page":
+                raise _bad_start(record)
+            self.frontier.note("home", task.url)
+            visit.votes = self._sitemap_votes(task.url) + [(url, 1, LINKED) for url in self.unlinked_pages]
+        if task.lease.role & CHECK:
+            onward = (
+                [link.url for link in snapshot.document.links if link.element == "css"] if snapshot.document else []
+            )
+            onward += [record["location"]] if is_web_url(record["location"] or "") else []
+            chain = (*task.origin.redirects, task.url) if record["location"] else ()
+            visit.votes, visit.context = self._checks(onward), Origin(task.origin.depth, chain).pack()
+            snapshot.is_check, visit.snapshot = True, snapshot
+            return
+        self._note_outline(task, snapshot, is_lasting=is_lasting)
+        snapshot = snapshot if is_lasting else self._or_stale(task, snapshot)
+        record = snapshot.record
+        visit.context = Origin(task.origin.depth + 1, (), tuple(snapshot.shape)).pack()
+        self._set_result(task, snapshot, second_look)
+        if record["location"]:
+            visit.votes += self.links.votes_of_redirect(task.url, record["location"], visit.facts)
+        elif record["kind"] == "page":
+            self._pages.judge(task, snapshot, self.links)
+
+    def _or_stale(self, task: Task, snapshot: Snapshot) -> Snapshot:
+        previous = task.previous
+        if previous and previous.record["kind"] in GOOD_KINDS and is_outage(snapshot.record):
+            return replayed(previous, snapshot.record, is_stale=True)
+        return snapshot
+
+    def _set_result(self, task: Task, snapshot: Snapshot, second_look: Snapshot | None = None) -> None:
+        if self.changes and "change" not in snapshot.record:
+            again = second_look.document if second_look else None
+            self.changes.compare(snapshot, task.previous, again, task.visit.facts)
+        snapshot.record.complete(with_markdown=self.options.markdown)
+        task.visit.snapshot = snapshot
+
+    def _note_outline(self, task: Task, snapshot: Snapshot, *, is_lasting: bool = False) -> None:
+        """For all but pages, whose outline says more."""
+        record = snapshot.record
+        if task.lease.role & (LINKED | RECHECK) and record["kind"] != "page":
+            is_failure = (is_outage(record) and not is_lasting) or record["status"] in _REFUSALS
+            outline = Outline(record["kind"], record["status"], record["location"], is_failure)
+            task.visit.facts[TOPIC, task.url] = outline.pack()
+
+    def _sitemap_votes(self, home: str) -> list[Vote]:
+        wanted = self.options.sitemap
+        if self.history:
+            self.frontier.note("sitemaps", list(self.named_sitemaps))
+        if isinstance(wanted, str) and wanted != "auto":
+            return [(wanted, URGENT, SITEMAP)]
+        usual = f"{self.options.base_url or origin_of(home) + '/'}sitemap.xml"
+        return [(url, URGENT, SITEMAP) for url in self.named_sitemaps or [usual]] if wanted else []
+
+    def _checks(self, urls: Sequence[str]) -> list[Vote]:
+        """Votes for those that the crawl has not seen itself, nor left out because of `max`."""
+        assert self.history
+        is_capped = self.frontier.recall("is_capped")
+        return [
+            (f"check {url}", 1, CHECK)
+            for url in urls
+            if self.links.may_ask(url)
+            and not self.history.has_record(url)
+            and not (is_capped and self.frontier.knows(url))
+            and not self.links.refuses_url(url, {})
+        ]
+
+    def add_checks(self, urls: Sequence[str]) -> None:
+        self.frontier.add(self._checks(urls), Origin(depth=1).pack())
+
+    def commit(self, task: Task) -> bool:
+        """False if the lease went to another worker."""
+        for key in task.visit.facts:
+            self.outlines.uncommitted.pop(key, None)
+        return self.frontier.finish(task.lease, task.visit)
+
+
+def _is_remembered(previous: Snapshot) -> bool:
+    is_good = previous.record["kind"] in {*GOOD_KINDS, "redirect"} and previous.record.get("change") != "stale"
+    is_recent = (
+        previous.fetched_at and datetime.now(UTC) - datetime.fromisoformat(previous.fetched_at) < OFF_SITE_MEMORY
+    )
+    return bool(is_good and is_recent)
+
+
+def _moves_the_start(task: Task, snapshot: Snapshot) -> str | None:
+    """The target of a start page that does nothing but refresh to another host."""
+    links = (
+        [each for each in snapshot.document.links if each.kind == LINK]
+        if snapshot.document and not task.origin.depth
+        else []
+    )
+    if any(authority_of(each.url) == authority_of(task.url) and each.url != task.url for each in links):
+        return None
+    return next((each.url for each in links if each.rel == "refresh" and each.url != task.url), None)
+
+
+def _bad_start(record: Resource) -> HarvestError:
+    if record["kind"] == "error":
+        return SiteUnavailableError(f"{record['url']}: {record['error']}")
+    what = f"redirects to {record['location']}" if record["location"] else f"is {record['content_type']}"
+    return HarvestError(f"{record['url']} {what}, which is not a web page")

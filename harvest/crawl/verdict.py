@@ -1,0 +1,153 @@
+"""Whether a crawl as a whole is good enough to replace the last good one."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Iterator
+
+from harvest.crawl.changes import TEMPORARY_REDIRECTS
+from harvest.crawl.frontier import Frontier, History
+from harvest.crawl.outline import TOPIC, Content, Outline, Outlines, content_of
+from harvest.crawl.snapshot import Snapshot
+from harvest.errors import HarvestError
+from harvest.extract.document import LINK
+
+MIN_PAGES = 5
+ANY_RUN = 100  # the max_loss that accepts every run
+
+_MIN_REPEATS = 3
+_LOGIN = "a login form"
+_LOGIN_ADVICE = "; the login has expired, or the config needs a [login]"
+
+
+class BadRunError(HarvestError):
+    def __init__(self, cause: str, max_loss: int = ANY_RUN) -> None:
+        advice = _LOGIN_ADVICE if _LOGIN in cause else ""
+        super().__init__(f"{cause}{advice}. Nothing was replaced; -a max_loss={max_loss} accepts such a run")
+
+
+class Verdict:
+    """Made when the frontier has drained, from the outlines of the site's would-be pages."""
+
+    def __init__(self, frontier: Frontier) -> None:
+        self._frontier = frontier
+        self._outlines = Outlines(frontier)
+        self._answers = self._pages = 0
+        self._failures: Counter[str] = Counter()
+        self._repeats: Counter[str] = Counter()  # pages by notice; on one path, only those that say so
+        self._diverted: Counter[str] = Counter()  # temporary redirects by target
+        paths: set[int] = set()
+        for url, outline in self._all():
+            self._answers += 1
+            self._pages += outline.kind == "page"
+            content = outline.content
+            if outline.is_failure:
+                self._failures[_failure(outline)] += 1
+            elif outline.location and outline.status in TEMPORARY_REDIRECTS:
+                self._diverted[outline.location.partition("?")[0]] += 1
+            elif content.notice:
+                # Copies of one short page under other parameters are duplicates, not a notice.
+                path = hash((content.notice, url.partition("?")[0]))
+                self._repeats[content.notice] += content.says_outage or not content.summary or path not in paths
+                paths.add(path)
+
+    def _all(self) -> Iterator[tuple[str, Outline]]:
+        return ((url, Outline.unpack(packed)) for url, packed in self._frontier.facts(TOPIC))
+
+    def check_by_itself(self) -> None:
+        if 2 * (failed := self._failures.total()) > self._answers:
+            usual = self._failures.most_common(1)[0][0]
+            raise BadRunError(
+                f"{failed:,} URLs answered with a server error or a refusal ({usual}), of {self._answers:,}"
+            )
+        notices = Counter(self._notice(url, outline) for url, outline in self._all())
+        total = self._pages + self._diverted.total()
+        for notice, count in notices.most_common(2):
+            is_whole_site = count == self._answers == 1 and self._is_outage_notice()
+            if notice and 2 * count > total and (count >= MIN_PAGES or is_whole_site):
+                raise BadRunError(f"{count:,} of {total:,} pages are {notice}")
+
+    def _is_outage_notice(self) -> bool:
+        return all(outline.content.says_outage for _, outline in self._all())
+
+    def _notice(self, url: str, outline: Outline) -> str | None:
+        """What the URL shows in place of content, if anything."""
+        is_diverted = (
+            outline.status in TEMPORARY_REDIRECTS
+            and self._diverted[(outline.location or "").partition("?")[0]] >= _MIN_REPEATS
+        )
+        if outline.location:
+            outline = self._outlines.get(self._outlines.chain(url)[-1]) or outline
+        content = outline.content
+        if content.is_login:
+            return _LOGIN
+        if content.notice and (is_diverted or content.says_outage or self._repeats[content.notice] >= _MIN_REPEATS):
+            return _described(content)
+        return None
+
+    def check_against(
+        self, history: History, max_loss: int, admits: Callable[[str], bool], sitemap: str | None
+    ) -> None:
+        """`sitemap` names one that could not be read."""
+        total, lost, unreached = 0, {}, set()
+        for url in history.last_pages():
+            total += 1
+            outline = self._outlines.get(url)
+            if outline and (cause := self._loss(url, outline)):
+                if _was_content(history.previous(url), outline):
+                    lost[url] = cause
+            elif admits(url) and (not self._frontier.knows(url) or self._frontier.fact(UNLINKED, url) is not None):
+                unreached.add(url)
+        causes = Counter(lost.values())
+        if sitemap:
+            causes[f"out of reach, as the sitemap {sitemap} cannot be used"] = len(unreached)
+        else:
+            causes["out of reach behind those"] = _count_behind(list(lost), unreached, history)
+        if (count := causes.total()) >= MIN_PAGES and 100 * count > max_loss * total:
+            why = ", ".join(f"{number:,} {cause}" for cause, number in causes.most_common(3) if number)
+            message = f"{count:,} of the last good run's {total:,} pages are lost ({why})"
+            raise BadRunError(message, math.ceil(100 * count / total))
+
+    def _loss(self, url: str, outline: Outline) -> str | None:
+        if notice := self._notice(url, outline):
+            return f"are {notice}"
+        last = self._outlines.get(self._outlines.chain(url)[-1]) if outline.location else outline
+        if last and last.kind == "error":
+            return f"give {_failure(last)}"
+        target = (outline.location or "").partition("?")[0]
+        if outline.status in TEMPORARY_REDIRECTS and self._diverted[target] >= _MIN_REPEATS:
+            return f"redirect for now to {target}"
+        return None
+
+
+UNLINKED = "unlinked"  # the topic of facts on earlier pages that were asked for though nothing links to them
+
+
+def _failure(outline: Outline) -> str:
+    return f"HTTP {outline.status}" if outline.status else "no answer"
+
+
+def _described(content: Content) -> str:
+    return f"the notice {content.summary!r}" if content.summary else "empty"
+
+
+def _was_content(previous: Snapshot | None, now: Outline) -> bool:
+    """What was already stale, a copy or that same notice cannot be lost again."""
+    if not (previous and previous.document) or previous.record.get("duplicate_of"):
+        return False
+    if previous.record.get("change") == "stale":
+        return False
+    before = content_of(previous.document, previous.record["url"])
+    is_same = before.notice == now.content.notice
+    return not (before.is_login or (now.kind == "page" and is_same))
+
+
+def _count_behind(lost: list[str], unreached: set[str], history: History) -> int:
+    """How many unreached pages the lost ones used to lead to."""
+    before = len(unreached)
+    while lost and unreached:
+        previous = history.previous(lost.pop())
+        for url in previous.votes(LINK) if previous else ():
+            if url in unreached:
+                unreached.remove(url)
+                lost.append(url)
+    return before - len(unreached)

@@ -1,0 +1,73 @@
+"""Where a site's crawl is stored while it runs: in a temporary file, in a state folder, or in Redis."""
+
+import logging
+from collections.abc import Iterable
+from contextlib import ExitStack, closing
+from hashlib import blake2b
+from pathlib import Path
+from typing import Any
+
+from harvest.config.options import SiteOptions
+from harvest.crawl.frontier import Frontier
+from harvest.crawl.snapshot import timestamp
+from harvest.storage.redis_frontier import RedisFrontier
+from harvest.storage.runs import Run
+from harvest.storage.sqlite_frontier import SqliteFrontier
+
+logger = logging.getLogger(__name__)
+
+
+class CrawlStore(ExitStack):
+    def __init__(
+        self, options: SiteOptions, folder: Path | None, concurrency: int, patience: int, *, resumes: bool = True
+    ) -> None:
+        super().__init__()
+        self._options = options
+        self.run: Run | None = None
+        self.shared: RedisFrontier | None = None
+        self.frontier: Frontier
+        # Twice the concurrency keeps the connections busy while answers are read. One at a time is the exact order.
+        window = 1 if concurrency == 1 else 2 * concurrency
+        arguments, by_content = _deciding_arguments(options), options.order == "content"
+        if options.redis:
+            arguments["concurrency"] = concurrency
+            self.frontier = self.shared = RedisFrontier(
+                options.redis, options.host, arguments, window=window, concurrency=concurrency, patience=patience
+            )
+            self.enter_context(closing(self.shared))
+            if self.shared.recall("finished"):
+                logger.warning("this crawl has finished, so it is only exported again; harvest clear starts it anew")
+        elif folder:
+            self.run = self.enter_context(Run.open(folder, options.host, arguments, resumes=resumes))
+            self.frontier = self.run.frontier(options.max, window, by_content=by_content)
+            if self.run.is_resumed:
+                logger.info("resuming the interrupted run in %s", folder)
+        else:
+            self.frontier = self.enter_context(closing(SqliteFrontier(options.max, window, by_content=by_content)))
+
+    @property
+    def advice_when_stopped(self) -> str:
+        return "run the same command to go on" if self.run or self.shared else "with -a state=DIR a run can be resumed"
+
+    def finish(self, home: str, forgotten: Iterable[str], *, has_credentials: bool) -> None:
+        options = self._options
+        names = ("max", "stemmer", "render", "external", "scope", "markdown", "pdf", "folder", "base_url")
+        summary = {"start_url": options.host, "home": home, "is_capped": self.frontier.is_capped()}
+        summary |= {name: getattr(options, name) for name in names} | {"has_credentials": has_credentials}
+        if self.run:
+            self.run.finish(summary, forgotten)
+        elif self.shared:
+            self.shared.note("finished", summary | {"finished_at": timestamp()})
+
+
+def _deciding_arguments(options: SiteOptions) -> dict[str, Any]:
+    """Those that decide which records a run makes, so that it can only be resumed or shared with the same ones."""
+    arguments = {name: getattr(options, name) for name in ("max", "scope", "external", "sitemap", "stemmer", "render")}
+    arguments |= {name: [pattern.source for pattern in getattr(options, name)] for name in ("allow", "deny")}
+    words = options.stopwords
+    arguments["stopwords"] = None if words is None else blake2b(" ".join(sorted(words)).encode()).hexdigest()
+    # Format 1 did not know these, so they count only where they are not at their defaults.
+    newer = ("order", "obey_nofollow", "markdown", "pdf", "folder")
+    return arguments | {
+        name: value for name in newer if (value := getattr(options, name)) != getattr(SiteOptions, name)
+    }
