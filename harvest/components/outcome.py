@@ -15,6 +15,7 @@ from twisted.python.failure import Failure
 
 from harvest.components.context import context_of
 from harvest.components.downloader import PoliteDownloader
+from harvest.components.internals import NestedCrawler
 from harvest.errors import HarvestError
 from harvest.items import Hit, Resource
 
@@ -120,16 +121,20 @@ class Outcome:
         stats.set_value("harvest/outcome", "failed" if self.error else "done")
         for kind, count in self.counts.items():
             stats.set_value(f"harvest/{kind}", count)
-        if self._crawler.settings.getbool("HARVEST_LOG_STATS"):
+        # The log has one outcome: that of the outer run.
+        is_nested = isinstance(self._crawler, NestedCrawler)
+        if self._crawler.settings.getbool("HARVEST_LOG_STATS") and not is_nested:
             logger.info("stats:\n%s", pprint.pformat(stats.get_stats()))
         if self.error:
             self.error.args = tuple(context_of(self._crawler).run.secrets.hide(str(each)) for each in self.error.args)
             # A program gets the error as an exception.
             level = logging.INFO if self._crawler.settings.getbool("HARVEST_EMBEDDED") else logging.ERROR
-            logger.log(level, "outcome: failed: %s", self.error)
+            logger.log(logging.DEBUG if is_nested else level, "outcome: failed: %s", self.error)
         else:
             summary = f"{self.tally()} in {time.monotonic() - self._started:.1f} s"
-            logger.info("outcome: done: %s", "; ".join([summary, *self.remarks]))
+            logger.log(
+                logging.DEBUG if is_nested else logging.INFO, "outcome: done: %s", "; ".join([summary, *self.remarks])
+            )
 
 
 def outcome_of(crawler: Crawler) -> Outcome:
