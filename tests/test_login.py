@@ -29,7 +29,7 @@ def titles(records):
 
 
 def searched(app, query, more=""):
-    Path("c.ini").write_text(f"[options]\nsearch_url = {app.url}/find\nsearch_key = q\n{more}\n{RULES}{app.config()}")
+    Path("c.ini").write_text(f"[options]\nsearch_url = {app.url}/find\nsearch_prefix = q=\n{more}\n{RULES}{app.config()}")
     return [hit.title for hit in Search("c.ini", delay=0).results(query)]
 
 
@@ -184,7 +184,7 @@ def test_http_basic(serve, public):
     site = basic_site(serve, public)
     records = crawled(site.url, "[login]\nuser = fig\npassword = pé", concurrency=1)
     assert (titles(records), records[f"{site.url}/boss"].status) == (["/", "/a"], 401)
-    with pytest.raises(HarvestError, match="login failed.*did not accept the user and password"):
+    with pytest.raises(HarvestError, match=r"login failed.*did not accept the user and password"):
         crawled(site.url, "[login]\nuser = fig\npassword = no")
 
 

@@ -88,3 +88,11 @@ def test_certificates_are_verified_unless_told_otherwise(serve):
     with pytest.raises(HarvestError, match=r"bad certificate.*DOWNLOAD_VERIFY_CERTIFICATES"):
         Crawler(site.url, delay=0).crawl()
     assert Crawler(site.url, delay=0, settings={"DOWNLOAD_VERIFY_CERTIFICATES": False}).crawl()
+
+
+def test_the_delay_follows_a_slow_host(serve):
+    site = serve({"/": page("/a", "/b", "/c", "/d"), "*": lambda asked: page(text=asked.path)})
+    site.before_answer = lambda asked: time.sleep(0.6)
+    Crawler(site.url, concurrency=4).crawl()
+    # From its second answer on, the host counts as taking 0.45 s or more. The least delay is 0.2 s.
+    assert sum(gaps(site)[-3:]) > 1.1

@@ -4,7 +4,8 @@ import os
 from pathlib import Path
 
 import pytest
-from loopback import page
+from loopback import page, redirect
+from members import Members
 from programs import crawl, free_port, harvest, need, program, read_jsonl
 
 from harvest import Crawler, HarvestError, Search
@@ -93,3 +94,48 @@ def test_a_missing_renderer_is_an_error(serve, render, setting, status, message)
     flags = "-s", setting.format(port=free_port()), "-O", "p.jsonl"
     assert message in crawl("site", *flags, host=serve({"/": page()}).url, render=render, status=status).stderr
     assert not Path("p.jsonl").exists()
+
+
+def test_modules_cookies_and_shadow_roots_work_as_in_a_browser(serve):
+    program("chromium")
+    script = {"Content-Type": "text/javascript"}
+    main = """import word from './dep.js';
+        await fetch('/two');
+        const echo = await (await fetch('/echo', {method: 'POST', body: 'café'})).text();
+        const root = document.querySelector('div').attachShadow({mode: 'open'});
+        root.innerHTML = `<p>${word} ${document.cookie} ${echo} <slot></slot> <a href=/inner>link</a></p>`;"""
+    site = serve(
+        {
+            "/": "<div>slotted</div><script type=module src=/latest.js></script>",
+            "/latest.js": redirect("/v2/main.js", 302),
+            "/v2/main.js": (200, script, main),
+            "/v2/dep.js": (200, script, "export default 'imported'"),
+            "/two": (200, {"Set-Cookie": "a=1", "set-cookie": "b=2"}, ""),
+            "/echo": lambda asked: f"({asked.headers['Cookie']}) {asked.body.decode()}",
+            "/inner": page(),
+        }
+    )
+    records = Crawler(site.url, render="playwright", delay=0).crawl()
+    assert records[f"{site.url}/"].text == "imported a=1; b=2 (a=1; b=2) café slotted link"
+    assert f"{site.url}/inner" in records
+
+
+def test_scripts_share_the_login_and_do_no_harm(serve, renderer):
+    other = serve({"*": (200, {"Content-Type": "text/javascript"}, "")})
+    script = f"""<title>Home</title><body><script src={other.url}/lib.js></script><script src=/hop></script><script>
+    function ask(method, url) {{
+      var request = new XMLHttpRequest();
+      request.onload = function () {{ document.body.appendChild(document.createTextNode(request.responseText)); }};
+      request.open(method, url);
+      request.send();
+    }}
+    ask("GET", "/data?_=" + Date.now()); ask("GET", "/items/3/delete"); ask("POST", "/seen"); ask("GET", "/bye");
+    </script>"""
+    pages = {"/": script, "/data": "private figs", "/hop": redirect(f"{other.url}/hop.js"), "/bye": redirect("/logout")}
+    app = Members(serve, pages, menu="")
+    Path("c.ini").write_text(app.config("[headers]\nX-Key = k"))
+    records = Crawler(app.url, config="c.ini", **renderer).crawl()
+    assert records[f"{app.url}/"].text == "private figs"
+    assert not {"/items/3/delete", "/seen", "/logout"} & set(app.site.asked)
+    assert set(other.asked) == {"/lib.js", "/hop.js"}
+    assert not any(each.headers["Cookie"] or each.headers["X-Key"] for each in other.log)

@@ -141,7 +141,7 @@ class BytewiseRequest(aiohttp.ClientRequest):
     """Sends each character of a header as one byte. aiohttp writes UTF-8, which a cookie need not be."""
 
     async def send(self, conn: Connection) -> aiohttp.ClientResponse:
-        if conn.protocol and not all(value.isascii() for value in self.headers.values()):
+        if conn.protocol is not None and not all(value.isascii() for value in self.headers.values()):
             conn.protocol.transport = _Latin1Head(conn.protocol)  # type: ignore[assignment]
         return await super().send(conn)
 
