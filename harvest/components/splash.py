@@ -29,6 +29,16 @@ MAX_APPROVED = 200
 
 # Waits until the page has stood still for half a second, or for ten seconds in all.
 _SCRIPT = """
+function shape_of(method, url)
+  local start = string.find(url, '[/?]', 9) or #url + 1
+  local shape = method .. ' ' .. string.sub(url, 1, start - 1)
+  while true do
+    local first, last = string.find(url, '%d+', start)
+    if not first then return shape .. string.sub(url, start) end
+    shape, start = shape .. string.sub(url, start, first - 1) .. '0', last + 1
+  end
+end
+
 function main(splash, args)
   splash.images_enabled = false
   splash.media_source_enabled = false
@@ -45,8 +55,7 @@ function main(splash, args)
     local is_wanted = string.sub(request.url, 1, 4) == 'http' and string.sub(request.url, -13) ~= '/harvest-lock'
     local is_frame = string.sub(request.headers['Accept'] or '', 1, 27) == 'text/html,application/xhtml'
     if is_wanted and not is_frame and args.is_vetted then
-      local origin, rest = string.match(request.url, '^([^/]*//[^/?]*)(.*)')
-      local headers = args.approved[request.method .. ' ' .. origin .. string.gsub(rest, '%d+', '0')]
+      local headers = args.approved[shape_of(request.method, request.url)]
       if not headers then held[request.method .. ' ' .. request.url], is_wanted = true, false end
       for name, value in pairs(headers or {}) do request:set_header(name, value) end
     end
