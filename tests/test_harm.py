@@ -1,8 +1,11 @@
 """Which links a crawl with credentials leaves alone."""
 
+import re
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from programs import ROOT
 
 from harvest.crawl.harm import HarmGuard
 from harvest.extract.patterns import Pattern
@@ -83,3 +86,11 @@ def test_articles_and_icons_are_harmless(html):
 @given(st.text("/?&=;%.-_ aD3é削"), st.sampled_from(["action=delete", "logout=1", "csrf=1"]))
 def test_an_order_counts_whatever_surrounds_it(path, order):
     assert HarmGuard().refuses_url(f"{SITE}/{path}?x&{order}")
+
+
+def test_the_examples_of_the_manual():
+    table = (ROOT / "docs/login.md").read_text().partition("| By |")[2]
+    rows = [line.split("|")[2:4] for line in table.splitlines() if line.startswith(("| The path", "| A "))]
+    for cells, is_refused in zip(zip(*rows, strict=True), (True, False), strict=True):
+        urls = re.findall("`(.*?)`", "".join(cells))
+        assert {HarmGuard().refuses_url(SITE + url) for url in urls} == {is_refused}

@@ -29,7 +29,9 @@ def titles(records):
 
 
 def searched(app, query, more=""):
-    Path("c.ini").write_text(f"[options]\nsearch_url = {app.url}/find\nsearch_prefix = q=\n{more}\n{RULES}{app.config()}")
+    Path("c.ini").write_text(
+        f"[options]\nsearch_url = {app.url}/find\nsearch_prefix = q=\n{more}\n{RULES}{app.config()}"
+    )
     return [hit.title for hit in Search("c.ini", delay=0).results(query)]
 
 
@@ -186,6 +188,21 @@ def test_http_basic(serve, public):
     assert (titles(records), records[f"{site.url}/boss"].status) == (["/", "/a"], 401)
     with pytest.raises(HarvestError, match=r"login failed.*did not accept the user and password"):
         crawled(site.url, "[login]\nuser = fig\npassword = no")
+
+
+@pytest.mark.parametrize(
+    "config",
+    [
+        "[login]\nuser = fig\npassword = medlar",
+        "[headers]\nAuthorization = Bearer ZmlnOm1lZGxhcg12",
+        "[headers]\nCookie = lang=en; session=ZmlnOm1lZGxhcg12",
+    ],
+)
+def test_a_page_that_repeats_the_credentials_is_redacted(serve, config):
+    site = serve({"/": lambda asked: page(text=f"{asked.headers['Authorization']} {asked.headers['Cookie']}")})
+    (record,) = crawled(site.url, config).values()
+    assert "0" * 16 in record.text
+    assert "Zmln" not in record.text
 
 
 def save_cookie(app, expires=0):
