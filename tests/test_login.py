@@ -41,8 +41,13 @@ def test_the_form_is_sent_once_as_a_browser_would(serve):
     assert titles(crawled(app.url, app.config("fields = realm=b&extra=1"))) == ALL_TITLES
     (post,) = app.posts
     assert post | {"token": ""} == {
-        **{"token": "", "website": "", "who": "fig", "secret": PASSWORD},
-        **{"go": "in", "realm": "b", "extra": "1"},
+        "token": "",
+        "website": "",
+        "who": "fig",
+        "secret": PASSWORD,
+        "go": "in",
+        "realm": "b",
+        "extra": "1",
     }
     assert "/logout" not in app.site.asked
 
