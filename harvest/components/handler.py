@@ -47,7 +47,12 @@ _address = lru_cache(maxsize=256)(ip_address)
 
 
 def media_type(response_headers: Headers) -> str | None:
-    return content_type_of({"content-type": b"\n".join(response_headers.getlist(b"Content-Type")).decode("latin-1")})
+    return _type_of(b"\n".join(response_headers.getlist(b"Content-Type")))
+
+
+@lru_cache(maxsize=256)
+def _type_of(header: bytes) -> str | None:
+    return content_type_of({"content-type": header.decode("latin-1")})
 
 
 class HttpHandler(BaseDownloadHandler):
@@ -150,9 +155,10 @@ class _BodyReader:
         self._is_cached = settings.getbool("HTTPCACHE_ENABLED")
 
     async def read(self, request: Request, answer: Answer) -> Response:
-        headers = Headers()
+        values: dict[bytes, list[bytes]] = {}
         for name, value in answer.fields:
-            headers.appendlist(name, value)
+            values.setdefault(name.lower(), []).append(value)
+        headers = Headers(values)
         meta, content_type = request.meta, media_type(headers)
         sample = meta.get(SAMPLE)
         is_sample = sample == "all" or (
