@@ -23,7 +23,7 @@ PAGES = {
     "korean": "<title>안내</title>아파치 웹서버는 빠르다",
     "scrambled": "<title>Other</title>A garden so green. 버서",
     "ruby": "<title>Japan</title><ruby>果<rt>か</rt>樹<rt>じゅ</rt></ruby>を植える",
-    "c": "<title>C</title>The C language",
+    "c": "<title>C</title>The C language has a ModelError",
     "c++": "<title>C++</title>Classes in C++.",
     "c#": "<title>C#</title>Write C#, or JavaScript",
     "json": "<title>Tables</title><h2 id=a>Rows</h2>Plain<h2 id=op>The -&gt; and -&gt;&gt; operators</h2>Fields",
@@ -82,6 +82,7 @@ def search(tmp_path_factory):
         ("Basket.weigh()", "api"),
         ("migra", "tests"),
         ("migratio", "tests"),
+        ("ModelEr", "c"),
         ("fig", "fig figure"),
         ("fig ", "fig"),
         ("C++", "c++"),
@@ -108,6 +109,10 @@ def test_pages_with_fewer_words_follow_and_say_which_they_lack(search):
     found = [(each.url, each.missing) for each in answer.matches]
     assert found[:3] == [("body", []), ("scrambled", ["quince"]), ("title", ["green", "garden"])]
     assert answer.total == len(found) == 4
+
+
+def test_a_word_of_the_banner_still_finds_the_page_about_it(search):
+    assert [(each.url, each.missing) for each in search("fruit medlar").matches] == [("title", ["medlar"])]
 
 
 def test_phrases_titles_and_exclusions_are_never_relaxed(search):

@@ -63,8 +63,7 @@ def run(options: Namespace) -> None:
 
 
 def _as_text(match: Match) -> str:
-    section = f" › {_highlighted(match.place.heading)}" * match.is_below_title
-    lines = [(_highlighted(match.title) or "(no title)") + section, harmless(match.link), _highlighted(match.snippet)]
+    lines = [_highlighted(match.headline), harmless(match.link), _highlighted(match.snippet)]
     if match.missing:
         lines.append(f"missing: {harmless(', '.join(match.missing))}")
     lines += (f"› {_highlighted(each.heading)}  {link_to('', each.anchor)}" for each in match.other_places)

@@ -43,6 +43,14 @@ class Boilerplate:
         return own or (title if self.own_meta(f"\n{title}") else "")
 
 
+def without_site_name(title: str, site_name: str) -> str:
+    parts = _TITLE_SEPARATOR.split(title)
+    if len(parts) > 1 and site_name in {parts[0], parts[-1]}:
+        separators = list(_TITLE_SEPARATOR.finditer(title))
+        return title[: separators[-1].start()] if site_name == parts[-1] else title[separators[0].end() :]
+    return title
+
+
 def _parts(document: Document) -> set[int]:
     lines = [line for line in map(one_line, document.body.split("\n")) if line]
     texts = [*lines[:_LINES_AT_EACH_END], *lines[-_LINES_AT_EACH_END:]]

@@ -87,11 +87,13 @@ class Commit:
         return cls(searcher, index.schema, About(**{"pages": searcher.num_docs - 1} | values))
 
     def count(self, query: Query) -> int:
-        return int(self.searcher.search(query, 1).count)  # type: ignore[attr-defined]
+        # Asked for another order, tantivy computes no scores.
+        return int(self.searcher.search(query, 1, order_by_field="version").count)  # type: ignore[attr-defined]
 
-    def addresses(self, query: Query) -> list[DocAddress]:
-        """Of all documents that match."""
-        return [address for _, address in self.searcher.search(query, max(self.count(query), 1), count=False).hits]
+    def addresses(self, query: Query, at_most: int | None = None) -> list[DocAddress]:
+        """Of all documents that match. Knowing their greatest number saves counting them."""
+        limit = max(self.count(query) if at_most is None else at_most, 1)
+        return [address for _, address in self.searcher.search(query, limit, False, order_by_field="version").hits]
 
     def numbers(self, name: str, addresses: list[DocAddress]) -> list[int]:
         return self.searcher.fast_field_values(name, addresses)  # type: ignore[return-value]

@@ -6,14 +6,16 @@ from tantivy import DocAddress, Occur, Query
 
 from harvest.index.layout import Commit
 from harvest.index.model import Model
-from harvest.index.ranking import RESCORED, Candidate, Ranking, among, level_scores, page_keys
+from harvest.index.ranking import FEW, RESCORED, Candidate, Ranking, among, level_scores, page_keys
 from harvest.index.scoring import Scoring
 from harvest.index.vectors import Vectors
 
 # A page without the query's words is a result only with a passage that is this similar to the query.
-MIN_COSINE = 0.3
+MIN_COSINE = 0.25
+# One word says less, and even nonsense is somewhat similar to something.
+MIN_COSINE_OF_ONE_WORD = 0.4
 # What a page's best, second and third passage add to its score, by how far they are above that
-PASSAGE_SHARES = (1.0, 0.2, 0.1)
+PASSAGE_SHARES = (1.0, 0.4, 0.2)
 # What the best score by words adds
 WORDS_SHARE = 0.1
 
@@ -28,16 +30,12 @@ class Meaning:
 
     def rerank(self, commit: Commit, scoring: Scoring, ranking: Ranking) -> None:
         """Mix the pages that are similar to the query into the best that have its words."""
+        if len(scoring.wanted) == 1 and ranking.total >= FEW:
+            return
         similar = self._similar_pages(commit, scoring)
         best, rest = ranking.candidates[:RESCORED], ranking.candidates[RESCORED:]
         ranking.total += len(similar) - len(_matching(commit, ranking.query, similar))
-        # One word is looked up, not asked about. So is a name, which stays where its words put it.
-        if len(scoring.wanted) == 1:
-            fixed = {each.key for each in best}
-        else:
-            named = _matching(commit, scoring.named_pages(), {each.key: each for each in best})
-            last = max((place for place, each in enumerate(best[:3], 1) if each.key in named), default=0)
-            fixed = {each.key for each in best[:last]}
+        fixed = {each.key for each in _looked_up(commit, scoring, best)}
         top_score = max((each.score for each in best), default=1.0) or 1.0
         for each in best:
             each.score *= WORDS_SHARE / top_score
@@ -52,7 +50,8 @@ class Meaning:
 
     def _similar_pages(self, commit: Commit, scoring: Scoring) -> dict[int, Candidate]:
         nearest = self._vectors.nearest(self._model.embed(scoring.text), _NEAREST_PASSAGES)
-        cosines = {key: cosine for key, cosine in nearest.items() if cosine >= MIN_COSINE}
+        least = MIN_COSINE if scoring.wanted[1:] else MIN_COSINE_OF_ONE_WORD
+        cosines = {key: cosine for key, cosine in nearest.items() if cosine >= least}
         addresses = commit.addresses(among(commit, "content", cosines)[1])
         passages: dict[int, list[tuple[float, DocAddress]]] = {}
         rows = zip(commit.numbers("content", addresses), commit.numbers("of_page", addresses), addresses, strict=True)
@@ -66,6 +65,14 @@ class Meaning:
         return {each.key: each for each in sorted(pages, key=_order)[:_MAX_PAGES]}
 
 
+def _looked_up(commit: Commit, scoring: Scoring, best: list[Candidate]) -> list[Candidate]:
+    """One word or a name is looked up, not asked about. So its pages stay where their words put them."""
+    if len(scoring.wanted) == 1:
+        return best
+    named = _matching(commit, scoring.named_pages(), {each.key: each for each in best[:FEW]})
+    return best[: max((place for place, each in enumerate(best, 1) if each.key in named), default=0)]
+
+
 def _score(passages: list[tuple[float, DocAddress]]) -> float:
     return sum(share * score for share, (score, _) in zip(PASSAGE_SHARES, passages, strict=False))
 
@@ -76,4 +83,4 @@ def _order(candidate: Candidate) -> tuple[float, int]:
 
 def _matching(commit: Commit, query: Query, pages: dict[int, Candidate]) -> set[int]:
     both = Query.boolean_query([among(commit, "page", pages), (Occur.Must, query)])
-    return set(page_keys(commit, commit.addresses(both)))
+    return set(page_keys(commit, commit.addresses(both, len(pages))))

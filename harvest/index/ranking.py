@@ -98,7 +98,7 @@ def _by_words(candidates: Iterable[Candidate]) -> list[Candidate]:
 def _for_a_sentence(commit: Commit, scoring: Scoring, candidates: list[Candidate]) -> list[Candidate]:
     """A long page has the words of any sentence somewhere. So only those that have them in one passage come first."""
     complete = among(commit, "of_page", [each.key for each in candidates if not each.lacking])
-    together = commit.addresses(Query.boolean_query([complete, (Occur.Must, scoring.full_passages())]))
+    together = commit.addresses(Query.boolean_query([complete, (Occur.Must, scoring.full_passages())]), _PASSAGES_READ)
     first = set(commit.numbers("of_page", together))
     for each in candidates:
         each.score *= LACKING_SHARE**each.lacking
@@ -122,10 +122,10 @@ def missing_words(commit: Commit, scoring: Scoring, candidates: list[Candidate])
     """For the key of each candidate that lacks required words, those words."""
     missing: dict[int, list[Word]] = {each.key: [] for each in candidates if each.lacking}
     for word in scoring.required if missing else ():
-        query = scoring.in_page(word)
+        query, at_most = scoring.in_page(word), None
         if commit.about.format > 1:
-            query = Query.boolean_query([among(commit, "page", missing), (Occur.Must, query)])
-        having = set(page_keys(commit, commit.addresses(query)))
+            query, at_most = Query.boolean_query([among(commit, "page", missing), (Occur.Must, query)]), len(missing)
+        having = set(page_keys(commit, commit.addresses(query, at_most)))
         for key in missing.keys() - having:
             missing[key].append(word)
     return missing

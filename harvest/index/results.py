@@ -1,9 +1,11 @@
 """What a search gives back."""
 
+import re
 from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import quote
 
+from harvest.index.boilerplate import without_site_name
 from harvest.index.entries import StoredPassage, read_stored_page, read_stored_passage
 from harvest.index.layout import Commit
 from harvest.index.ranking import Candidate
@@ -15,6 +17,7 @@ MAX_OTHER_SECTIONS = 3
 _GOOD_SHARE = 0.5
 _PASSAGES_READ = 6
 _MAX_HEADING = 120
+_MAX_SIGNATURE = 60
 
 
 def plain(pieces: Pieces) -> str:
@@ -37,6 +40,7 @@ class Place:
 class Match:
     url: str
     title: Pieces
+    short_title: Pieces
     snippet: Pieces
     score: float
     place: Place
@@ -48,9 +52,10 @@ class Match:
         return link_to(self.url, self.place.anchor)
 
     @property
-    def is_below_title(self) -> bool:
-        """Whether the section's heading says more than the page's title."""
-        return not plain(self.title).startswith(plain(self.place.heading))
+    def headline(self) -> Pieces:
+        """The title without the site's name, then the section's heading if that says more."""
+        title, heading = self.short_title or [(self.url, False)], self.place.heading
+        return title if plain(title).startswith(plain(heading)) else [*title, (" › ", False), *heading]
 
     def as_json(self) -> dict[str, Any]:
         values = {"url": self.url, "title": plain(self.title), "snippet": plain(self.snippet)}
@@ -75,11 +80,13 @@ def read_match(commit: Commit, candidate: Candidate, highlighter: Highlighter) -
     best, *others = [read_stored_passage(commit, each) for each in good[:_PASSAGES_READ]] or [page.opening]
     # A heading may have no text of its own before the next.
     text = next((each.text for each in (best, *others) if each.text), page.opening.text)
-    snippet = highlighter.snippet(text)
+    # Under a heading that has all of the words, the text starts with what was looked for.
+    snippet = highlighter.snippet(text, from_start=highlighter.finds_all(best.heading))
     if page.description and not _has_match(snippet):
         described = highlighter.snippet(page.description)
         snippet = described if _has_match(described) or best.anchor == page.opening.anchor else snippet
-    match = Match(page.url, highlighter.mark(page.title), snippet, candidate.score, _place(best, highlighter))
+    title, short_title = map(highlighter.mark, (page.title, without_site_name(page.title, commit.about.site_name)))
+    match = Match(page.url, title, short_title, snippet, candidate.score, _place(best, highlighter))
     shown = {best.anchor, _heading(best), ""}
     for each in others:
         is_new = shown.isdisjoint((each.anchor, _heading(each))) and len(match.other_places) < MAX_OTHER_SECTIONS
@@ -101,4 +108,6 @@ def _heading(passage: StoredPassage) -> str:
 
 def _place(passage: StoredPassage, highlighter: Highlighter) -> Place:
     heading = _heading(passage)
+    if len(heading) > _MAX_SIGNATURE:
+        heading = re.sub(r"(?<=\w)\(.*\)", "(…)", heading)
     return Place(highlighter.mark(heading[:_MAX_HEADING] + "…" * (len(heading) > _MAX_HEADING)), passage.anchor)

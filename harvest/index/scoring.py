@@ -15,7 +15,7 @@ class Weight(NamedTuple):
 
 
 PAGE_WEIGHTS = {
-    "title": Weight(2.0, 1.0),
+    "title": Weight(3.5, 1.0),
     "meta": Weight(1.5, 1.0),
     "headings": Weight(0.7),
     "links": Weight(0.7),
@@ -27,14 +27,16 @@ PASSAGE_WEIGHTS = {
     "passage_links": Weight(0.4),
     "text": Weight(0.3, 0.7),
 }
-# The share that a word scores with where it is only part of a longer one: if the site also has the word, and if not
-RELATIVE_SHARE = {True: 0.3, False: 1.5}
+# The share that a word scores with in a longer one: if the site has the word itself, and if it has not
+RELATIVE_SHARE = 0.3
+ONLY_RELATIVE_SHARE = 1.5
 # Each times the rarity of the query's words
-NAME_WEIGHTS = {names.AS_WRITTEN: 2.0, names.SPELLED: 3.0, names.STEMMED: 2.0, names.LINK_TEXT: 1.5}
-NAME_BEGINNING_WEIGHTS = {names.AS_WRITTEN: 1.5, names.SPELLED: 3.0}
+NAME_WEIGHTS = {names.AS_WRITTEN: 3.0, names.SPELLED: 4.5, names.STEMMED: 2.0, names.LINK_TEXT: 1.5}
+NAME_BEGINNING_WEIGHTS = {names.AS_WRITTEN: 3.0, names.SPELLED: 5.0}
 WORD_ORDER_WEIGHT = 0.3
 
 _OWN_TEXT = ("title", "meta", "body")
+_NAMES_READ = 200
 _MAX_NAME_COMPLETIONS = 20
 _MIN_SENTENCE_WORDS = 3
 
@@ -71,7 +73,9 @@ class Scoring:
 
     def steps(self) -> list[int]:
         """The numbers of required words to ask for, from all of them down."""
-        most, fewest = sum(word.pages > 0 for word in self.required), 0 if self._strict else 1
+        most = sum(word.pages > 0 for word in self.required)
+        # Pages that have only a word from the site's menu are the last resort.
+        fewest = 0 if self._strict or (self._optional and not most) else 1
         return sorted({len(self.required), *range(fewest, most + 1)}, reverse=True) if self.wanted else []
 
     def pages(self, least: int) -> Query:
@@ -115,29 +119,26 @@ class Scoring:
             found = [_weighted(self._vocabulary.form_query(name, form), presence, weight) for form in word.forms]
             if word.relatives:
                 relatives = Query.term_set_query(self._commit.schema, name, word.relatives)
-                found.append(Query.const_score_query(relatives, RELATIVE_SHARE[word.is_known] * presence))
+                found.append(Query.const_score_query(relatives, _relative_share(word) * presence))
             queries += [Query.disjunction_max_query(found)] if found[1:] else found
         return queries
 
-    def _exact_names(self) -> dict[str, float]:
-        text = self.text
-        stemmed = names.stemmed(text, self._vocabulary.analyzer)
-        keys = {names.AS_WRITTEN: text.removesuffix("()"), names.SPELLED: names.spelled(text)}
-        if text.endswith("_") and not self.wanted[-1].is_known:
-            keys = {mark: f"{keys[mark]}{' ' * (mark == names.SPELLED)}" for mark in keys}
-            stemmed += " "
-        return {mark + keys.get(mark, stemmed): weight for mark, weight in NAME_WEIGHTS.items()}
-
     def _name_scores(self) -> dict[str, float]:
         """The name terms that the query is or begins. A beginning counts by the share of the name that is typed."""
-        searcher = self._commit.searcher
-        scores = {term: weight for term, weight in self._exact_names().items() if searcher.doc_freq("names", term)}
-        if self.words[-1].beginning:
-            for term in self._exact_names():
-                if weight := NAME_BEGINNING_WEIGHTS.get(term[0]):
-                    found = (name for name, _ in searcher.terms_with_prefix("names", term, limit=200) if name != term)
-                    shortest = sorted(found, key=len)[:_MAX_NAME_COMPLETIONS]
-                    scores |= {name: weight * (len(term) / len(name)) ** 2 for name in shortest}
+        searcher, last = self._commit.searcher, self.words[-1]
+        keys = {names.AS_WRITTEN: self.text.removesuffix("()"), names.SPELLED: names.spelled(self.text)}
+        if last.beginning.endswith("_") and last.is_half_typed:
+            keys[names.SPELLED] += " "
+        if last.forms or not last.is_half_typed:
+            keys[names.STEMMED] = keys[names.LINK_TEXT] = names.stemmed(self.text, self._vocabulary.analyzer)
+        scores = {
+            mark + key: NAME_WEIGHTS[mark] for mark, key in keys.items() if searcher.doc_freq("names", mark + key)
+        }
+        for mark, weight in NAME_BEGINNING_WEIGHTS.items() if last.beginning else ():
+            term = mark + keys[mark]
+            found = (name for name, _ in searcher.terms_with_prefix("names", term, limit=_NAMES_READ) if name != term)
+            shortest = sorted(found, key=len)[:_MAX_NAME_COMPLETIONS]
+            scores |= {name: weight * (len(term) / len(name)) ** 2 for name in shortest}
         return scores
 
     def _named(self, field: str) -> list[Query]:
@@ -147,6 +148,10 @@ class Scoring:
             query = Query.term_query(self._commit.schema, field, term, "basic")
             kinds.setdefault(term[0], []).append(Query.const_score_query(query, weight * self._rarity))
         return [Query.disjunction_max_query(each) for each in kinds.values()]
+
+
+def _relative_share(word: Word) -> float:
+    return RELATIVE_SHARE if word.forms and not word.is_half_typed else ONLY_RELATIVE_SHARE
 
 
 def _weighted(query: Query, presence: float, weight: Weight) -> Query:

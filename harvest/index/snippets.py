@@ -1,17 +1,15 @@
 """The piece of a text that shows why it matched."""
 
-import re
 from collections.abc import Iterator
+from functools import cache
 from itertools import islice
 
 from harvest.extract.stems import MAX_WORD_LENGTH
-from harvest.index.terms import COMPOUND, PART, PART_MARK, WORD, Analyzer, symbols
+from harvest.index.terms import COMPOUND, PART, PART_MARK, WORD, Analyzer, spellings, symbols
 from harvest.index.words import Word
 
 LENGTH = 220
 
-# Ignoring case in so large a class would take milliseconds to compile, for each query.
-_ACCENTED = "(?-i:[\xc0-\u024f\u1e00-\u1eff])"
 _LEAD = 50
 _MAX_MATCHES = 40
 
@@ -22,30 +20,42 @@ class Highlighter:
     """Finds words by how they begin and only then stems them, so that a long text costs little."""
 
     def __init__(self, words: list[Word], analyzer: Analyzer) -> None:
-        self._analyzer = analyzer
+        self._analyzer, self._count = analyzer, len(words)
         self._terms: dict[str, int] = {}
         self._phrases: dict[tuple[str, ...], int] = {}
         self._chunks: dict[str, tuple[int, int] | None] = {}
-        beginnings = set()
+        beginnings: set[str] = set()
         for number, word in enumerate(words):
             terms = [form[0] for form in word.forms if len(form) == 1]
             self._terms |= {term.removeprefix(PART_MARK): number for term in terms + word.relatives}
             self._phrases |= {form: number for form in word.forms if len(form) > 1}
             starts = [*(form[0] for form in word.forms), *word.relatives[:1], word.beginning.replace("_", "")]
-            beginnings |= {_beginning(each.removeprefix(PART_MARK)) for each in starts}
-        self._candidates = re.compile("|".join(sorted(beginnings - {""})) or "(?!)", re.IGNORECASE)
+            beginnings.update(*(_beginnings(each.removeprefix(PART_MARK)) for each in starts if each))
+        self._beginnings = beginnings
 
     def finds(self, text: str) -> bool:
         return any(self._matches(text))
 
+    def finds_all(self, text: str) -> bool:
+        return len({number for _, _, number in self._matches(text)}) == self._count
+
     def _matches(self, text: str) -> Iterator[tuple[int, int, int]]:
         """The start and the end of each, and which word it is."""
         position = 0
-        for candidate in islice(self._candidates.finditer(text), 10 * _MAX_MATCHES):
-            start = candidate.start()
+        for start in self._candidates(text):
             if start >= position and (match := self._phrase_at(text, start) or self._term_at(text, start)):
                 yield start, *match
                 position = match[0]
+
+    def _candidates(self, text: str) -> list[int]:
+        """Where a word or a part of one starts like a word of the query. A regex would take longer to compile."""
+        folded, starts = text.lower() if text.isascii() else "".join(map(_folded, text)), set()
+        for beginning in filter(folded.__contains__, self._beginnings):
+            start = -1
+            while (start := folded.find(beginning, start + 1)) >= 0:
+                if not (start and "a" <= folded[start - 1] <= "z" and text[start].islower()):
+                    starts.add(start)
+        return sorted(starts)[: 10 * _MAX_MATCHES]
 
     def _phrase_at(self, text: str, start: int) -> tuple[int, int] | None:
         """Its end, and which word it is."""
@@ -82,9 +92,9 @@ class Highlighter:
             position = end
         return [piece for piece in (*pieces, (text[position:], False)) if piece[0]]
 
-    def snippet(self, text: str) -> Pieces:
+    def snippet(self, text: str, *, from_start: bool = False) -> Pieces:
         """The earliest stretch with the most different matches."""
-        matches = [*islice(self._matches(text), _MAX_MATCHES)]
+        matches = [] if from_start else [*islice(self._matches(text), _MAX_MATCHES)]
 
         def variety(start: int) -> int:
             return len({number for begin, end, number in matches if start <= begin and end <= start + LENGTH - _LEAD})
@@ -97,12 +107,13 @@ class Highlighter:
         return self.mark(f"{'… ' * (start > 0)}{text[start:end]}{' …' * (end < len(text))}")
 
 
-def _beginning(stem: str) -> str:
-    """A stem is the start of its words, but for accents and its last letter (cities, city: citi)."""
-    if not stem.isalnum():
-        return re.escape(stem)
-    letters = stem[: max(len(stem) - 1, 2)][:6]
-    first, *rest = (f"(?:{each}|{_ACCENTED})" if "a" <= each <= "z" else re.escape(each) for each in letters)
-    # The look behind comes second, so that the search can skip to the first letter. A capital starts a part of a word.
-    at_word_start = "(?:(?<![a-z].)|(?-i:(?<=[A-Z])))" if stem.isascii() else ""
-    return "[_-]?".join([first + at_word_start, *rest])
+def _beginnings(stem: str) -> list[str]:
+    """A stem is the start of its words, but for its last letter (cities, city: citi) and a hyphen (e-mail)."""
+    letters = stem[: max(len(stem) - 1, 2)][:4]
+    return [letters, *(letters[:cut] + dash + letters[cut:] for cut in range(1, len(letters)) for dash in "-_")]
+
+
+@cache
+def _folded(character: str) -> str:
+    """Always one character, so that places in the text stay the same."""
+    return "".join(spellings(character))[:1] or character

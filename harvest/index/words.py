@@ -19,6 +19,7 @@ DASHES = r"[_-]+"
 _MAX_COMPLETIONS = 30
 _MAX_TYPOS = 4
 _PUNCTUATION = "()[]{},.;'`"
+_IDENTIFIER_SIGN = re.compile("_|[a-z][A-Z]")
 _MIN_LENGTH_OF_SURE_TYPO = 6
 
 
@@ -29,7 +30,7 @@ class Word:
     relatives: list[str] = field(default_factory=list)  # the terms of longer words that begin with it or contain it
     beginning: str = ""  # its spelling, if it may be half typed
     pages: int = 0  # about how many have it
-    is_known: bool = False  # some page has one of its forms
+    is_half_typed: bool = False  # the site has longer words that begin so, but not this one
     is_stop_word: bool = False
     is_on_every_page: bool = False
     rarity: float = 0.0
@@ -72,48 +73,49 @@ class Vocabulary:
 
     def _word(self, clause: Clause, completes: bool) -> Word:
         text = clause.text.strip(_PUNCTUATION) or clause.text
+        completes = completes and not clause.is_strict
         stems = tuple(self.analyzer.stems(text))
         signs = symbols(text) if self.has_passages else []
         if signs and (not stems or signs == [text.lower()]):
-            word = self._with_forms(Word(clause, [(signs[0],)]), signs[0] * completes)
+            word = self._found(Word(clause, [(signs[0],)], beginning=signs[0] * completes))
             word.is_stop_word = len(signs[0]) == 1 and not clause.is_strict
             # Where no page has the option --force, the word may still help. C is no help for C++.
             if word.pages or not stems or text[0].isalnum():
                 return word
-        word = Word(clause, [stems, tuple(self.analyzer.unaccented_stems(text))] if stems else [])
-        spelled = "_".join(spellings(text))
-        is_whole = len(stems) == 1 or compounds(text) == [spelled]
-        if not clause.is_strict:
-            word.is_stop_word = self.analyzer.is_stop_word(clause.text)
-            word.is_on_every_page = len(stems) == 1 and stems[0] in self._boilerplate
-            if is_whole:
-                word.forms.append((term := self.analyzer.term_of(spelled),))
-                word.relatives = [PART_MARK + term] if self._pages_with((PART_MARK + term,)) else []
-        is_unfinished = is_whole and text.endswith("_")
-        beginning = spelled + "_" * is_unfinished if is_whole else ".".join(spellings(text))
-        word = self._with_forms(word, beginning * completes)
-        if (
-            is_unfinished
-            and word.beginning
-            and self._commit.searcher.terms_with_prefix("spellings", beginning, limit=1)
-        ):
-            word = self._with_forms(Word(clause, []), beginning)
-        if not (word.pages or clause.is_strict) and len(stems) == 1 and parts(text)[1:]:
+        word = Word(clause, [stems, tuple(self.analyzer.unaccented_stems(text))])
+        return self._found(word) if clause.is_strict else self._loose_word(word, text, completes)
+
+    def _loose_word(self, word: Word, text: str, completes: bool) -> Word:
+        """Outside quotes, a word is also found joined, taken apart, and as a part of others."""
+        stems, spelled = word.forms[0], "_".join(spellings(text))
+        word.is_stop_word = self.analyzer.is_stop_word(word.clause.text)
+        word.is_on_every_page = len(stems) == 1 and stems[0] in self._boilerplate
+        if len(stems) == 1 or compounds(text) == [spelled]:
+            word.forms.append((term := self.analyzer.term_of(spelled),))
+            word.relatives = [PART_MARK + term] if self._pages_with((PART_MARK + term,)) else []
+            word.beginning = (spelled + "_" * text.endswith("_")) * completes
+        elif completes:
+            word.beginning = text.lower()
+        word = self._found(word, is_identifier=bool(_IDENTIFIER_SIGN.search(text)))
+        if not word.pages and len(stems) == 1 and parts(text)[1:]:
             word.forms = [tuple(self.analyzer.stems(" ".join(parts(text))))]
-            word = self._with_forms(word, "")
+            word = self._found(word)
         return word
 
-    def _with_forms(self, word: Word, beginning: str) -> Word:
-        """Keeps the forms that some page has, and adds the completions."""
-        counts = {form: self._pages_with(form) for form in dict.fromkeys(word.forms) if form}
+    def _found(self, word: Word, *, is_identifier: bool = False) -> Word:
+        """With the completions, and only those forms that some page has."""
+        searcher, completions = self._commit.searcher, []
+        if word.beginning:
+            found = searcher.terms_with_prefix("spellings", word.beginning, limit=_MAX_COMPLETIONS)
+            completions = [*dict.fromkeys(self.analyzer.term_of(each) for each, _ in found)]
+            word.is_half_typed = bool(found) and not searcher.doc_freq("spellings", word.beginning)
+        # DatabaseEr is not a form of "database", whatever the stemmer makes of it.
+        forms = [] if word.is_half_typed and is_identifier else dict.fromkeys(filter(None, word.forms))
+        counts = {form: self._pages_with(form) for form in forms}
         word.forms = [form for form, count in counts.items() if count]
-        word.is_known, word.pages = bool(word.forms), max(counts.values(), default=0)
-        if beginning and not word.clause.is_strict:
-            word.beginning = beginning
-            found = self._commit.searcher.terms_with_prefix("spellings", beginning, limit=_MAX_COMPLETIONS)
-            terms = dict.fromkeys(self.analyzer.term_of(each) for each, _ in found)
-            word.relatives += [term for term in terms if term and (term,) not in word.forms]
-        if not word.is_known and word.relatives:
+        word.relatives += [term for term in completions if term and (term,) not in word.forms]
+        word.pages = max(counts.values(), default=0)
+        if word.relatives and not word.forms:
             word.pages = max(self._pages_with((word.relatives[0],)), 1)
         word.rarity = math.log(1 + (self._commit.about.pages + 1) / (word.pages + 0.5))
         return word

@@ -122,8 +122,7 @@ class _Handlers:
 
 
 def _marks(match: Match) -> dict[str, Any]:
-    section = match.place.heading if match.is_below_title else []
-    return {"marks": {"title": match.title, "section": section, "snippet": match.snippet}}
+    return {"marks": {"headline": match.headline, "snippet": match.snippet}}
 
 
 def _href(url: str, anchor: str = "") -> str:

@@ -33,10 +33,9 @@
     return made;
   }
 
-  function optionsOf({link, url, marks, missing, sections}) {
-    const title = marks.title.length ? marked(marks.title) : [url];
+  function optionsOf({link, marks, missing, sections}) {
     const lines = [
-      element("span", {class: "title"}, ...title, ...(marks.section.length ? [" › ", ...marked(marks.section)] : [])),
+      element("span", {class: "title"}, ...marked(marks.headline)),
       element("span", {class: "snippet"}, ...marked(marks.snippet)),
     ];
     if (missing.length) lines.push(element("span", {class: "missing"}, `Missing: ${missing.join(", ")}`));
