@@ -211,3 +211,26 @@ def test_export_names_its_files_by_the_time_and_says_how_to_get_markdown(serve):
     assert read_jsonl(file) == json.loads(Path("p.json").read_text())
     assert all(f"{site.url}/" in Path(name).read_text() for name in ("map.xml", "p.ntv", "f.json"))
     assert "-a markdown=yes" in harvest("export", "state", "-O", "p.md", status=2).stderr
+
+
+def test_a_crawl_and_its_export_tell_the_same_changes(serve):
+    site = serve({"/": page("/a", "/b", text="Home"), "/a": page(text="Red figs are ripe"), "/b": page(text="Pears")})
+    Path("c.ini").write_text("[actions]\natom = told.atom only=changes\nmd = site.md")
+
+    def night():
+        crawl("site", "-s", "RETRY_ENABLED=0", host=site.url, state="state", config="c.ini")
+        for only, file in (("changes", "again.atom"), (None, "again.md")):
+            export.run(Namespace(place="state", host=None, only=only, outputs=[file]))
+        assert Path("again.atom").read_text() == Path("told.atom").read_text()
+        assert Path("again.md").read_text() == Path("site.md").read_text()
+        return {each.link.removeprefix(site.url): each for each in feedparser.parse("told.atom").entries}
+
+    first = night()
+    site.routes |= {"/a": page(text="Green figs are ripe"), "/b": (500, {}, "")}
+    second = night()
+    assert second.keys() == {"/a", "/b"}
+    assert re.search("<ins>Green.*<del>Red", second["/a"].summary)
+    assert "stopped answering" in second["/b"].summary
+    assert not {each.id for each in first.values()} & {each.id for each in second.values()}
+    assert not night()
+    assert f"<{site.url}/a>\n\nGreen figs are ripe" in Path("site.md").read_text()

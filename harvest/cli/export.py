@@ -80,17 +80,10 @@ def _records(crawl: StoredCrawl) -> Iterator[Resource]:
     inlinks = Inlinks(crawl).counts
     for snapshot in crawl:
         if not snapshot.is_hop:
-            yield _with_inlinks(snapshot.record, inlinks.get(snapshot.record["url"], 0))
-
-
-def _with_inlinks(record: Resource, count: int) -> Resource:
-    """The column has always followed `changed_at`, or `redirects` in a crawl without changes."""
-    keys = list(record)
-    last = next((key for key in ("changed_at", "redirects") if key in record), keys[-1])
-    later = {key: record.pop(key) for key in keys[keys.index(last) + 1 :]}
-    later.pop("inlinks", None)
-    record.update({"inlinks": count}, **later)
-    return record
+            record = snapshot.record
+            record["inlinks"] = inlinks.get(record["url"], 0)
+            record.put_new_keys_last()
+            yield record
 
 
 def _file_and_format(output: str, now: datetime) -> tuple[str, str]:

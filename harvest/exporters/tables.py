@@ -6,10 +6,8 @@ from scrapy.crawler import Crawler
 from scrapy.exporters import BaseItemExporter
 
 from harvest.components.context import context_of
-from harvest.formats.spooling import Table, site_feed_defaults
+from harvest.formats.spooling import Table
 from harvest.items import Record
-
-__all__ = ["TableExporter", "site_feed_defaults"]
 
 
 class TableExporter(BaseItemExporter):

@@ -20,9 +20,5 @@ def is_wanted(item: Any, only: str | None, format_name: str) -> bool:
     if only == "changes":
         # What has turned into an error or a redirect has left the site too.
         has_left = change == "removed" or (change == "changed" and item["kind"] in {"error", "redirect"})
-        return has_left or is_newly_stale(item) or (is_page and change in {"new", "changed"})
+        return has_left or item.is_newly_stale or (is_page and change in {"new", "changed"})
     return only == "all" or (is_page and (only == "pages" or change == "new"))
-
-
-def is_newly_stale(item: Any) -> bool:
-    return bool(getattr(item, "is_newly_stale", False))

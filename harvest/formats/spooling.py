@@ -5,7 +5,6 @@ import pickle
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from datetime import UTC, datetime
 from typing import IO, Any
 
 from harvest.extract.urls import authority_of
@@ -13,9 +12,8 @@ from harvest.formats.dataset import Dataset, infer_wk_names
 from harvest.formats.entries import STALE_SINCE, STRUCTURED_KEYS
 from harvest.formats.options import output_options
 from harvest.formats.registry import WRITERS
-from harvest.formats.selection import is_newly_stale
 from harvest.formats.values import Html, as_text
-from harvest.items import Hit, Record
+from harvest.items import Hit, Record, Resource
 
 _WITH_ENTRIES = {"rss", "atom", "jsonfeed", "md"}
 
@@ -68,8 +66,8 @@ class Table:
                 values.pop("new", None)
             if item.content_is_html and values.get("content"):
                 values["content"] = Html(values["content"])
-        if self._format in _WITH_ENTRIES and self._options.only == "changes" and is_newly_stale(item):
-            values[STALE_SINCE] = getattr(item, STALE_SINCE, None) or datetime.now(UTC).isoformat(timespec="seconds")
+        elif isinstance(item, Resource) and item.is_newly_stale and self._options.only == "changes":
+            values |= {STALE_SINCE: item.stale_since} if self._format in _WITH_ENTRIES else {}
         self._spool.append(values)
 
     def _value(self, name: str, value: Any) -> Any:
