@@ -1,17 +1,21 @@
 """[detail]: what a hit gains from its own page."""
 
 import json
+import shutil
 from contextlib import closing
 from pathlib import Path
 
 import feedparser
 import pytest
 from loopback import DROP, redirect, result_list
-from programs import crawl
+from programs import ROOT, crawl
 
 from harvest import HarvestError, Search
 from harvest.api.runner import EmbeddedRun
+from harvest.items import Hit
 from harvest.spiders.feed import FeedSpider
+from harvest.spiders.search import SearchSpider
+from harvest.storage.hits import SeenHits
 
 ROWS = "[hit]\nrow_css = li.hit\nurl_css = a\ntitle_css = a\n"
 AUTO = "[detail]\ncontent = auto\n"
@@ -111,8 +115,10 @@ def test_a_page_that_fails_leaves_the_teaser_and_is_tried_again(site, caplog, an
     assert site.asked == ["/find", "/item/1", "/find"]
 
 
-def test_a_notice_on_every_page_is_no_content(site):
-    site.routes |= dict.fromkeys(("/item/1", "/item/2"), "<p>Wir sind gleich wieder da.")
+@pytest.mark.parametrize("answer", ["<p>Wir sind gleich wieder da.", redirect("/consent", 302)])
+def test_a_notice_on_every_page_is_no_content(site, answer):
+    site.routes |= dict.fromkeys(("/item/1", "/item/2"), answer)
+    site.routes["/consent"] = "<main><p>" + "We and our partners ask for your consent. " * 30
     assert [hit.content for hit in search(site, AUTO)] == [None, None]
 
 
@@ -175,3 +181,29 @@ def test_a_bad_section_stops_the_run_before_its_first_request(site, line, messag
     with pytest.raises(HarvestError, match=rf"c.ini:9: \[detail\] .*{message}"):
         search(site, f"[detail]\n{line}")
     assert not site.log
+
+
+def test_a_login_reaches_the_pages_but_follows_no_harmful_link(site):
+    site.routes["/find"] = result_list([1], '<li class=hit><a href="/logout">Bye</a>')
+    assert [bool(hit.content) for hit in search(site, AUTO + "[login]\nuser = ann\npassword = fig\n")] == [True, False]
+    assert (site.log[-1].path, site.log[-1].headers["Authorization"]) == ("/item/1", "Basic YW5uOmZpZw==")
+
+
+def test_process_hit_sees_the_content_and_changes_it_once(site):
+    class Signed(SearchSpider):
+        def process_hit(self, hit):
+            hit["content"] += "<p>Ann</p>"
+            return Hit(hit)
+
+    search(site, AUTO)
+    for _ in range(2):
+        with closing(EmbeddedRun(Signed, {"config": "c.ini", "state": "state"}, {})) as run:
+            assert [(hit.content.count("Ann"), hit.content_is_html) for hit in iter(run.next, None)] == [(1, True)] * 2
+
+
+def test_stored_hits_of_format_2_open():
+    with SeenHits.open(Path(shutil.copytree(ROOT / "tests/stored/hits-format-2", "state")), "source") as seen:
+        assert [(hit.content, hit.content_is_html) for hit in seen.last_feed()] == [
+            ("<p>Ripe</p>", each) for each in (True, False)
+        ]
+        assert seen.detail("key") == {"found": {}, "declared": {"content": "<p>Ripe</p>"}}

@@ -59,10 +59,10 @@ def test_hits_are_interleaved_and_each_url_comes_once(sites):
 def test_dated_sources_are_sorted_and_their_fields_get_the_usual_names(sites):
     sites[0].routes["/find"] = '<li class=hit><a href="/1">One</a><i>2026-01-03</i><p>Ripe</p>'
     with Path("configs/shop.ini").open("a") as file:
-        file.write("day_css = i\ndescription_css = p\ncontent_css = p\n[wk_names]\ndate = day\n")
+        file.write("day_css = i\ndescription_css = p\ncontent_css = p\nsource_css = p\n[wk_names]\ndate = day\n")
     hits = merge(max=2)
     assert [(hit.title, hit.summary) for hit in hits] == [("Two", None), ("One", "Ripe")]
-    assert not hits[1].content_is_html
+    assert (hits[1].content_is_html, hits[1].source, hits[1].own_source) == (False, "shop", "Ripe")
     assert [hit.title for hit in merge(order="rank", max=2)] == ["One", "Post"]
 
 

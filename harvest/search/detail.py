@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple, Self
 from urllib.parse import urlsplit
 
@@ -136,20 +136,24 @@ class DetailReader:
         hit.date_is_relative &= date_field not in values
 
 
-def notices(pages: Mapping[str, tuple[Hit, Detail]]) -> dict[str, str]:
+def notices(pages: Mapping[str, tuple[Hit, Detail]], redirected: Collection[str]) -> dict[str, str]:
     """The URLs whose main content is a notice and not the article, with its words.
 
-    A notice is short and lacks the hit's title. It stands on several pages, or has a notice's usual words.
+    A notice lacks the hit's title. It is short and has a notice's usual words, or it stands on several pages and is
+    short or reached by a redirect, as a request for consent is.
     """
     texts = {url: plain_text(detail.declared.get("content", "")) for url, (_, detail) in pages.items()}
     counts = Counter(texts.values())
-    return {
-        url: text[:60]
-        for url, text in texts.items()
-        if 0 < len(text) < _MAX_NOTICE
-        and (counts[text] > 1 or _NOTICE.search(text))
-        and str(pages[url][0].get("title")).lower() not in f"{text} {pages[url][1].declared.get('title')}".lower()
-    }
+
+    def is_notice(url: str, text: str) -> bool:
+        hit, detail = pages[url]
+        if not text or str(hit.get("title")).lower() in f"{text} {detail.declared.get('title', '')}".lower():
+            return False
+        if len(text) < _MAX_NOTICE:
+            return counts[text] > 1 or bool(_NOTICE.search(text))
+        return counts[text] > 1 and url in redirected
+
+    return {url: text[:60] for url, text in texts.items() if is_notice(url, text)}
 
 
 def _take_auto(section: Section) -> bool:

@@ -40,6 +40,7 @@ class DetailPages:
         self._slots = asyncio.Semaphore(MAX_AT_ONCE)
         self._outages: Counter[str] = Counter()
         self._failed: set[str] = set()
+        self._redirected: set[str] = set()
         self._pages_read = 0
         self._fields_found: set[str] = set()
 
@@ -74,7 +75,7 @@ class DetailPages:
         wanted = [url for url in pages if url not in details and url not in self._failed]
         answers = await asyncio.gather(*(self._fetch(url, forgets_missing) for url in wanted))
         fetched = {url: (pages[url], detail) for url, detail in zip(wanted, answers, strict=True) if detail}
-        for url, words in notices(fetched).items():
+        for url, words in notices(fetched, self._redirected).items():
             self._warn(url, f"it shows a notice, {words!r}")
             del fetched[url]
         for url, (_, detail) in fetched.items():
@@ -124,6 +125,8 @@ class DetailPages:
             return _NOTHING
         detail = self._reader.read(result_page(response, getattr(self._spider.options, "search_encoding", None)), url)
         self._pages_read += 1
+        if response.url != url:
+            self._redirected.add(url)
         self._fields_found.update(detail.found, detail.declared)
         return detail
 

@@ -128,8 +128,8 @@ class SearchSpider(HitSpider):
             self.outcome.remarks.append(f"the site claims {self.paging.count:,}")
         if blank := self._blanks.keys:
             rules = " and ".join(dict.fromkeys(blank.values()))
-            consolation = "; known hits keep their values" if self.seen else ""
-            self.logger.warning("%s found nothing in any row%s. %s", rules, consolation, self._repair_advice())
+            effect = "; known hits keep their values" if self.seen else ""
+            self.logger.warning("%s found nothing in any row%s. %s", rules, effect, self._repair_advice())
             self.outcome.remarks.append(f"no {' or '.join(blank)} found")
 
     def _repair_advice(self) -> str:
