@@ -127,16 +127,17 @@ def test_each_record_says_how_it_changed(serve):
         "changed": 2,
         "removed": 2,
         "new": 1,
+        "stale": 1,
     }
     assert changes(night(site)) == {"/down": "stale"}
 
 
 @pytest.mark.parametrize("others", [(503, {}, ""), redirect("/", 302)])
-def test_a_maintenance_night_loses_no_page(serve, others):
+def test_a_maintenance_night_that_is_accepted_loses_no_page(serve, others):
     site = serve(web_of_pages(9) | {"/0": page()})
     pages = set(night(site))
     site.routes = {"/": page(text="Back soon"), "*": others}
-    assert changes(night(site)) == dict.fromkeys(pages, "stale") | {"/": "changed"}
+    assert changes(night(site, max_loss=100)) == dict.fromkeys(pages, "stale") | {"/": "changed"}
 
 
 def test_a_site_that_is_mostly_unavailable_fails_and_is_not_resumed(serve):
@@ -167,7 +168,7 @@ def test_the_folder_does_not_grow_with_the_nights(serve):
     for number in range(12):
         site.routes = {f"/{number}-{each}": page(text=str(list(range(each, 900)))) for each in range(15)}
         site.routes["/"] = page(*site.routes)
-        night(site)
+        night(site, max_loss=100)
         sizes.append(sum(file.stat().st_size for file in Path("state").iterdir()))
     assert sizes[-1] <= 1.2 * sizes[3]
 

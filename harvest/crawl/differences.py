@@ -50,7 +50,7 @@ def text_edits(old: Document, new: Document) -> list[Edit]:
         removed = [line for line, is_main in before[start:end] if is_main or (is_main is None and is_in_main)]
         added = [line for line, is_main in after[new_start:new_end] if is_main]
         pairs = [([one], [other]) for one, other in zip(removed, added, strict=False)]
-        if _is_visible(removed, added):
+        if " ".join(removed) != " ".join(added):
             pieces = pairs if len(removed) == len(added) else [(removed, added)]
             edits += [Edit(*each, new_start + place) for place, each in enumerate(pieces) if _is_visible(*each)]
     return edits

@@ -1,0 +1,79 @@
+"""Running a crawl's plan on a dict of pages, without Scrapy or a network."""
+
+from pathlib import Path
+
+from harvest.arguments import Given, parse_options
+from harvest.config.options import SiteOptions
+from harvest.crawl.answers import Answer, Failure
+from harvest.crawl.ending import Ending
+from harvest.crawl.frontier import SITEMAP
+from harvest.crawl.plan import Plan
+from harvest.errors import HarvestError
+from harvest.extract.reading import Extras, read
+from harvest.extract.sitemaps import read_sitemap
+from harvest.extract.urls import join
+from harvest.storage.opening import CrawlStore
+
+SITE = "http://site.test"
+NO_ANSWER = object()
+
+
+class Crawled(dict):
+    """The records by path, in their order. `asked` has the paths of the requests."""
+
+    def changes(self):
+        return {path: record.change for path, record in self.items() if record.change != "unchanged"}
+
+    def pages(self):
+        return [path for path, record in self.items() if record.kind == "page"]
+
+
+def answer_for(task, routes):
+    path = task.request_url.removeprefix(SITE)
+    found = routes.get(path, routes.get("*"))
+    found = found(path) if callable(found) else found
+    if found is NO_ANSWER:
+        return Answer(error="connection lost", failure=Failure.PASSING)
+    status, headers, body = found if isinstance(found, tuple) else (404 if found is None else 200, {}, found or "")
+    headers = {"content-type": "text/html"} | {name.lower(): value for name, value in headers.items()}
+    answer = Answer(status, headers, len(body), is_html=headers["content-type"] == "text/html")
+    answer.location = join(task.request_url, headers["location"]) if "location" in headers else None
+    try:
+        if status == 200 and task.lease.role & SITEMAP:
+            answer.document = read_sitemap(body.encode(), task.url)
+        elif status == 200 and headers["content-type"] in task.read_types:
+            answer.document = read(body.encode(), task.url, headers, Extras(hints=True))
+    except HarvestError as error:
+        answer.error = str(error)
+    return answer
+
+
+def run_plan(routes, guard=None, concurrency=1, **arguments):
+    options = parse_options(SiteOptions, {name: Given(value) for name, value in ({"host": SITE} | arguments).items()})
+    records = Crawled()
+    records.asked = []
+    with CrawlStore(options, options.state and Path(options.state), concurrency, 60) as store:
+        plan = Plan(options, store.frontier, store.run, guard, reading="plain")
+        plan.start()
+        records.ending = ending = Ending(plan)
+        try:
+            while not ending.is_complete():
+                task = plan.next_task()
+                while task.request_url:
+                    records.asked.append(task.request_url.removeprefix(SITE))
+                    answer = answer_for(task, routes)
+                    plan.judge(task, answer, plan.snapshot(task, answer))
+                plan.commit(task)
+                if (snapshot := task.visit.snapshot) and not (snapshot.is_hop or snapshot.is_check):
+                    records[snapshot.record.url.removeprefix(SITE)] = snapshot.record
+        except HarvestError:
+            store.frontier.abandon()
+            raise
+        ending.warn_of_nofollow()
+        records.harmful = [url.removeprefix(SITE) for url in ending.harmful_urls()]
+        store.finish(plan.links.home, ending.forgotten_pages(), has_credentials=bool(guard))
+    return records
+
+
+def night(routes, **arguments):
+    return run_plan(routes, **{"state": "state", "max": 0} | arguments)
