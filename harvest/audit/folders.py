@@ -1,6 +1,6 @@
 """The audit of a folder, read straight from its files. Without Scrapy and a state, it takes a fraction of the time."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from copy import copy
 from datetime import UTC, datetime
 from itertools import chain
@@ -35,7 +35,22 @@ def audit_folder(folder: Folder, rules: Rules) -> Audit:
         "base_url": folder.base_url,
         "finished_at": datetime.now(UTC).isoformat(timespec="seconds"),
     }
-    return Audit(summary, _FolderReader(folder, rules).readings(), rules)
+    return Audit(summary, with_robots(folder, _FolderReader(folder, rules).readings()), rules)
+
+
+def with_robots(folder: Folder, readings: Iterable[Reading]) -> Iterator[Reading]:
+    """A folder's robots.txt hides no file from harvest, but it will hide them from search engines."""
+    robots = _robots_of(folder)
+    for reading in readings:
+        reading.entry.is_disallowed |= bool(robots and not robots.can_fetch(reading.entry.url, "harvest"))
+        yield reading
+
+
+def _robots_of(folder: Folder) -> Protego | None:
+    """It counts only at the top of a host."""
+    if folder.base_url.count("/") > 3 or not (answer := folder.answer(f"{folder.base_url}robots.txt")).path:
+        return None
+    return Protego.parse(answer.read(MAX_FILE_SIZE).decode("utf-8-sig", errors="replace"))
 
 
 class _FolderReader:
@@ -43,8 +58,9 @@ class _FolderReader:
         self._folder = folder
         self._page_rules = [rule for rule in rules.values() if rule.is_for_pages]
         self._pages: dict[str, Reading] = {}  # by file name
-        self._sitemaps: set[str] = set()
-        self._robots = self._read_robots()
+        self._sitemaps = {url for url in [f"{folder.base_url}sitemap.xml"] if folder.answer(url).path}
+        if robots := _robots_of(folder):
+            self._sitemaps.update(filter(None, (resolve(folder.base_url, each) for each in robots.sitemaps)))
 
     def readings(self) -> Iterator[Reading]:
         """Every page, and then whatever they refer to."""
@@ -53,7 +69,7 @@ class _FolderReader:
         for reading in chain.from_iterable(map_batches(self._read_pages, urls, _BATCH_SIZE)):
             self._pages[reading.entry.file] = reading
             wanted.update(reading.entry.links, reading.entry.other_targets)
-            yield self._with_robots(reading)
+            yield reading
         queue = sorted(wanted - seen)
         seen |= wanted
         for url in queue:
@@ -62,22 +78,7 @@ class _FolderReader:
                 further = {*entry.links, *entry.other_targets, entry.location or url} - seen
                 seen |= further
                 queue += sorted(further)
-                yield self._with_robots(reading_of_target)
-
-    def _read_robots(self) -> Protego | None:
-        base_url = self._folder.base_url
-        if self._folder.answer(usual := f"{base_url}sitemap.xml").path:
-            self._sitemaps.add(usual)
-        # robots.txt counts only at the top of a host.
-        if base_url.count("/") > 3 or not (answer := self._folder.answer(f"{base_url}robots.txt")).path:
-            return None
-        robots = Protego.parse(answer.read(MAX_FILE_SIZE).decode("utf-8-sig", errors="replace"))
-        self._sitemaps.update(filter(None, (resolve(base_url, each) for each in robots.sitemaps)))
-        return robots
-
-    def _with_robots(self, reading: Reading) -> Reading:
-        reading.entry.is_disallowed = bool(self._robots and not self._robots.can_fetch(reading.entry.url, "harvest"))
-        return reading
+                yield reading_of_target
 
     def _read_pages(self, urls: list[str]) -> list[Reading]:
         return [self._read(url, self._folder.answer(url), is_record=True) for url in urls]
@@ -89,7 +90,7 @@ class _FolderReader:
             return None
         if page := self._pages.get(answer.name):
             entry = copy(page.entry)
-            entry.url = url
+            entry.url, entry.is_disallowed = url, False
             return Reading(entry)
         return self._read(url, answer, is_record=False)
 

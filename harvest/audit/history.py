@@ -1,23 +1,27 @@
 """The audit of a stored crawl, compared with that of the run before."""
 
-import logging
 import os
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from harvest.audit.auditing import Audit
 from harvest.audit.entries import Reading, read_snapshot
+from harvest.audit.folders import with_robots
 from harvest.audit.ignoring import IgnoreList
-from harvest.audit.registry import Rules, load_rules
+from harvest.audit.parallel import map_batches
+from harvest.audit.registry import Rule, Rules, load_rules
+from harvest.crawl.folder import Folder
+from harvest.crawl.packing import unpack
 from harvest.errors import ConfigError
 from harvest.storage.audits import AuditedRun, read_audits, write_audits
 from harvest.storage.crawls import StoredCrawl, open_crawl
 from harvest.storage.runs import FinishedRun
 
-logger = logging.getLogger(__name__)
+_BATCH_SIZE = 250
 
 
 def audit_stored(place: str, rules: Rules, accepted: IgnoreList, start_url: str | None = None) -> Audit:
@@ -59,16 +63,27 @@ def _audit_crawl(crawl: StoredCrawl, rules: Rules, previous: AuditedRun) -> Audi
     stems: Counter[str] = Counter()
 
     def readings() -> Iterator[Reading]:
-        for snapshot in crawl:
-            stems.update(snapshot.record["stems"] or {})
-            yield read_snapshot(snapshot, page_rules)
+        for batch, batch_stems in map_batches(partial(_read_records, page_rules), crawl.packed(), _BATCH_SIZE):
+            stems.update(batch_stems)
+            yield from batch
         for snapshot in crawl.checks():
             yield read_snapshot(snapshot, page_rules, is_record=False)
 
     before = {"pages_without_noindex_before": previous.get("pages_without_noindex", 0)}
-    audit = Audit(crawl.summary | before, readings(), rules)
+    path = crawl.summary.get("folder")
+    folder = Folder(path, crawl.summary["base_url"]) if path and os.path.isdir(path) else None
+    audit = Audit(crawl.summary | before, with_robots(folder, readings()) if folder else readings(), rules)
     audit.stems = stems
     return audit
+
+
+def _read_records(page_rules: list[Rule], records: list[bytes]) -> tuple[list[Reading], dict[str, int]]:
+    readings, stems = [], defaultdict[str, int](int)
+    for snapshot in map(unpack, records):
+        for stem, count in (snapshot.record["stems"] or {}).items():
+            stems[stem] += count
+        readings.append(read_snapshot(snapshot, page_rules))
+    return readings, stems
 
 
 def _mark_new(audit: Audit, previous_keys: str) -> str:

@@ -85,5 +85,5 @@ def _judge_answer(entry: Entry, *, is_on_site: bool, is_online: bool) -> tuple[s
     if not is_on_site:
         is_gone = status in _GONE or (is_online and error.startswith(_UNKNOWN_HOST))
         return BROKEN if is_gone else UNCERTAIN, error
-    was_unreadable = entry.kind == "error" and entry.status == 200
+    was_unreadable = entry.kind == "error" and entry.status == 200 and "sitemap" not in error
     return UNCERTAIN if status in _REFUSALS or was_unreadable or _OWN_LIMITS.search(error) else BROKEN, error

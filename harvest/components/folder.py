@@ -29,9 +29,9 @@ class FolderMiddleware:
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
         options = context_of(crawler).run.options
-        if not isinstance(options, SiteOptions) or not (path := vars(options).get("folder")):
+        if not isinstance(options, SiteOptions) or not options.folder:
             raise NotConfigured
-        return cls(Folder(path, vars(options)["base_url"]), crawler.settings.getint("DOWNLOAD_MAXSIZE"))
+        return cls(Folder(options.folder, options.base_url), crawler.settings.getint("DOWNLOAD_MAXSIZE"))
 
     def process_request(self, request: Request) -> Response | None:
         if not self._folder.is_own_host(request.url):

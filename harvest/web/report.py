@@ -17,7 +17,7 @@ from harvest.audit.entries import Entry
 from harvest.audit.registry import ERROR, WARNING
 from harvest.extract.urls import authority_of
 from harvest.web import structure
-from harvest.web.report_data import address_of, changed_entries, folder_prefix, report_json
+from harvest.web.report_data import address_of, changes_of, folder_prefix, report_json
 from harvest.web.templating import asset, template
 
 _FIX_FIRST = 5
@@ -46,7 +46,7 @@ def render_report(audit: Audit) -> Iterator[str]:
         folder_prefix=folder_prefix(site),
         counts=audit.counts(),
         worst=audit.worst_causes(_FIX_FIRST),
-        changes=Counter(entry.change for entry in changed_entries(site)),
+        changes=Counter(change for _, change in changes_of(site)),
         wedges=structure.link_tree(site, tones),
         sections=structure.sections(site, tones),
         tones=structure.TONES,

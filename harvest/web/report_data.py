@@ -23,12 +23,15 @@ def folder_prefix(site: Site) -> str:
     return os.path.join(os.path.normpath(site.folder), "") if site.folder else ""
 
 
-def changed_entries(site: Site) -> list[Entry]:
-    """Those that the crawl's log counts."""
-    if not site.summary.get("previous_at"):
-        return []
-    exported = (entry for entry in site.entries.values() if entry.is_record and not entry.is_hop)
-    return [entry for entry in exported if entry.change not in {"", "unchanged"}]
+def changes_of(site: Site) -> list[tuple[Entry, str]]:
+    """Those that the crawl's log counts; and moved pages, of which exports and the log have only the new URL."""
+    records = (entry for entry in site.entries.values() if entry.is_record and site.summary.get("previous_at"))
+    changed = (entry for entry in records if entry.change not in {"", "unchanged"})
+    return [
+        (each, "moved" if each.is_hop else each.change)
+        for each in changed
+        if not each.is_hop or each.change == "changed"
+    ]
 
 
 def report_json(audit: Audit, errors: Counter[str]) -> str:
@@ -77,7 +80,7 @@ def report_json(audit: Audit, errors: Counter[str]) -> str:
         "rules": [*map(rule_data, audit.causes)],
         "pages": [*map(page_row, site.pages)],
         "changes": [
-            [local(each.url), each.title[:300], each.change, _answer(each, site)] for each in changed_entries(site)
+            [local(each.url), each.title[:300], change, _answer(each, site)] for each, change in changes_of(site)
         ],
         "strings": [*strings],
     }

@@ -192,7 +192,7 @@ def long_description(page: Resource, document: Document) -> Iterator[Fault]:
     indexable_only=True,
 )
 def missing_h1(page: Resource, document: Document) -> Iterator[Fault]:
-    if not any(section.level == 1 for section in document.sections):
+    if not document.has_h1:
         yield Fault("has no h1")
 
 
