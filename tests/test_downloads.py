@@ -2,6 +2,7 @@
 
 import gzip
 import logging
+import os
 import resource
 import socket
 import socketserver
@@ -19,7 +20,7 @@ import trustme
 from hypothesis import given
 from hypothesis import strategies as st
 from loopback import page, redirect, web_of_pages
-from programs import ROOT, crawl, free_port, program, server
+from programs import ROOT, command, crawl, free_port, program, run, server
 from scrapy import signals
 from scrapy.exceptions import StopDownload
 from scrapy.http import HtmlResponse
@@ -93,6 +94,20 @@ def test_what_a_browser_refuses(raw):
     good = {f"/{n}": [start + b"\r\n" + page(text=n).encode()] for n in range(8)}
     records = crawled(raw(good | answers), RETRY_TIMES=0)
     assert {path: records[path].kind for path in answers} == dict.fromkeys(answers, "error")
+
+
+def test_a_reset_is_noticed_when_it_comes_together_with_data(raw):
+    class Busy:
+        @classmethod
+        def from_crawler(cls, crawler):
+            crawler.signals.connect((own := cls()).block, signals.headers_received)
+            return own
+
+        def block(self, request):
+            time.sleep(0.3 * request.url.endswith("/reset"))
+
+    url = raw({"/reset": [b"HTTP/1.1 200 OK\r\n\r\n", b"", b"<title>Fig</title>half", None]})
+    assert "reset" in crawled(url, RETRY_TIMES=0, EXTENSIONS={Busy: 0})["/reset"].error
 
 
 @given(st.lists(st.tuples(st.from_regex(rb"[A-Za-z-]+", fullmatch=True), st.from_regex(rb"[!-\xff]*", fullmatch=True))))
@@ -250,6 +265,12 @@ def test_a_setting_without_effect_gives_a_warning(serve, caplog):
     with caplog.at_level(logging.WARNING):
         crawled(serve({"/": page()}).url, RETRY_TIMES=1, DEPTH_PRIORITY=0, **idle)
     assert sorted(each.split()[0] for each in caplog.messages) == sorted(idle)
+
+
+def test_scrapy_shell(serve):
+    site = serve({"/": redirect("/a"), "/a": page(title="Fig")})
+    words = command("scrapy", "shell", "--spider=site", "--nolog", "-c", "response.css('title::text').get()", site.url)
+    assert run(words, env=os.environ | {"SCRAPY_SETTINGS_MODULE": "harvest.settings"}).stdout.strip() == "Fig"
 
 
 @pytest.mark.parametrize("unused", stock.UNUSED, ids=lambda each: each.name)

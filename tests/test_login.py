@@ -129,6 +129,20 @@ def test_the_password_goes_to_no_other_host(serve, by_redirect):
     assert not other.log
 
 
+def test_another_port_cannot_replace_the_sessions_cookie(serve):
+    other = serve({"*": (200, {"Set-Cookie": "sid=other; Path=/"}, page())})
+    app = Members(serve, {"/": page(other.url, "/0"), **{f"/{n}": page(f"/{n + 1}", title=n) for n in range(5)}})
+    crawled(app.url, app.config(), external="check", concurrency=1)
+    assert (other.asked, len(app.posts)) == (["/"], 1)
+
+
+def test_the_login_does_not_pass_through_the_http_cache(serve, tmp_path):
+    app = Members(serve)
+    settings = {"HTTPCACHE_ENABLED": True, "HTTPCACHE_DIR": str(tmp_path / "cache")}
+    crawled(app.url, app.config(), settings=settings)
+    assert not any(b"quince" in file.read_bytes() for file in Path("cache").rglob("*") if file.is_file())
+
+
 def test_nothing_secret_is_written(serve, monkeypatch):
     app = Members(serve)
     app.pages["/1"] = lambda asked: page(f"/2?{cookies_of(asked)[-1]}", text=f"{asked.headers['Cookie']} {PASSWORD}")
