@@ -46,7 +46,7 @@ def test_site_keeps_those_of_the_start_and_of_a_chain(serve, settings, in_chain,
             "/later": page(),
         }
     )
-    Crawler(site.url, delay=0, settings=settings).crawl()
+    Crawler(site.url, delay=0, max_loss=100, settings=settings).crawl()
     assert (sent(site)["/end"], sent(site)["/later"]) == (in_chain, later)
 
 

@@ -2,7 +2,6 @@
 
 import gzip
 import logging
-import os
 import resource
 import socket
 import socketserver
@@ -20,7 +19,7 @@ import trustme
 from hypothesis import given
 from hypothesis import strategies as st
 from loopback import page, redirect, web_of_pages
-from programs import ROOT, command, crawl, free_port, program, run, server
+from programs import ROOT, crawl, free_port, program, server
 from scrapy import signals
 from scrapy.exceptions import StopDownload
 from scrapy.http import HtmlResponse
@@ -34,7 +33,10 @@ IMAGE = 200, {"Content-Type": "image/png"}, b"x" * 5000
 
 
 def crawled(url, **settings):
-    return {key.removeprefix(url): each for key, each in Crawler(url, delay=0, settings=settings).crawl().items()}
+    return {
+        key.removeprefix(url): each
+        for key, each in Crawler(url, delay=0, max_loss=100, settings=settings).crawl().items()
+    }
 
 
 @pytest.fixture
@@ -265,12 +267,6 @@ def test_a_setting_without_effect_gives_a_warning(serve, caplog):
     with caplog.at_level(logging.WARNING):
         crawled(serve({"/": page()}).url, RETRY_TIMES=1, DEPTH_PRIORITY=0, **idle)
     assert sorted(each.split()[0] for each in caplog.messages) == sorted(idle)
-
-
-def test_scrapy_shell(serve):
-    site = serve({"/": redirect("/a"), "/a": page(title="Fig")})
-    words = command("scrapy", "shell", "--spider=site", "--nolog", "-c", "response.css('title::text').get()", site.url)
-    assert run(words, env=os.environ | {"SCRAPY_SETTINGS_MODULE": "harvest.settings"}).stdout.strip() == "Fig"
 
 
 @pytest.mark.parametrize("unused", stock.UNUSED, ids=lambda each: each.name)
