@@ -156,6 +156,18 @@ def test_one_page_at_several_urls_is_reported_once(check_each_way):
     assert result.of("error", "duplicate-title") == [("broken-link", "/a.html", "/gone")]
 
 
+def test_a_view_of_a_page_does_not_repeat_its_findings(serve):
+    site = serve(
+        {"/": page("Home", "/gone", "/?print"), "/?print": page("Print", "/gone", "/own", head=canonical("/"))}
+    )
+    assert check(site.url).of("error") == [("broken-link", "/", "/gone"), ("broken-link", "/?print", "/own")]
+
+
+def test_a_folder_without_a_start_page_is_checked_whole():
+    folder = write_site({"/a/1.html": page("A", "/gone"), "/b/1.html": page("B", "/gone")})
+    assert [len(check(folder, *more).of("error")) for more in ((), ("-a", "state=state"))] == [2, 2]
+
+
 def test_redirects(serve):
     site = serve(
         {

@@ -95,6 +95,17 @@ def test_a_whole_site_is_checked_however_much_is_broken(serve):
     assert (result.status, len(result.of("error"))) == (3, 220)
 
 
+def test_nofollow_pages_end_the_check_unless_the_start_page_is_one(serve):
+    nofollow = "<meta name=robots content=nofollow>"
+    site = serve({"/": page("Home", "/a"), "/a": page("A", "/b", "/gone", head=nofollow), "/b": page("B", "/deep")})
+    result = check(site.url)
+    assert [*result.messages("broken-link")] == ["/gone"]
+    assert "1 page can be reached only through pages that say nofollow" in result.err
+    site.routes["/"] = page("Home", "/a", head=nofollow)
+    for _ in range(2):
+        assert sorted(check(site.url, "-a", "state=state").messages("broken-link")) == ["/deep", "/gone"]
+
+
 def test_one_edit_is_one_cause():
     pages = {f"/{number}/": page(number, "/menu", "relative") for number in range(70)}
     folder = write_site(pages | {"/": page("Home", *pages, *(f"/old/{number}" for number in range(30)))})

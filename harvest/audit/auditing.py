@@ -37,6 +37,7 @@ class Audit:
             faults = rule.faults(site)
         faults.sort(key=attrgetter("page"))
         findings = merged(Finding.of(rule, fault if fault.page else fault._replace(page=site.home)) for fault in faults)
+        findings = _without_repeats(findings, site)
         if site.folder:
             files = {page: site.file_of(page) for page in {finding.page for finding in findings}}
             for finding in findings:
@@ -84,6 +85,11 @@ class Audit:
         is_partial = any(page.is_partial for page in self.site.pages)
         return [name for name, rule in self.rules.items() if rule.needs_refresh and is_partial]
 
+    def _pages_behind_nofollow(self) -> int:
+        urls = {url for page in self.site.pages if page.nofollow for url in page.links}
+        entries = (self.site.entries.get(url) for url in urls)
+        return sum(bool(entry and entry.is_indexable and not entry.is_record) for entry in entries)
+
     def caveats(self) -> list[str]:
         """What the audit has not seen, so that few findings are not taken for a sound site."""
         site, caveats = self.site, []
@@ -102,10 +108,37 @@ class Audit:
             caveats.append(
                 f"{counted(off_site, 'URL')} on other sites went unchecked; harvest check --external asks them."
             )
+        if unfollowed := self._pages_behind_nofollow():
+            caveats.append(
+                f"{counted(unfollowed, 'page')} can be reached only through pages that say nofollow, "
+                "so the links there went unchecked; -a obey_nofollow=no checks them."
+            )
         home = site.entries.get(site.home)
         if site.folder and home and is_web_url(named := home.canonical or "") and not site.is_on_site(named):
             caveats.append(f"The site calls itself {authority_of(named)}. Pass --base-url to check links to that host.")
         return caveats
+
+
+def _without_repeats(findings: list[Finding], site: Site) -> list[Finding]:
+    """A link on a view of a page, such as its print version, is mended on the page itself."""
+    links = {(each.page, each.url, each.href) for each in findings if each.href}
+
+    def is_repeat(finding: Finding) -> bool:
+        view = site.entries.get(finding.page) if "?" in finding.page else None
+        original = site.destination(view.canonical) if view and view.canonical else finding.page
+        return (
+            original != finding.page
+            and _is_canonical(original, site)
+            and (original, finding.url, finding.href) in links
+        )
+
+    return [finding for finding in findings if not is_repeat(finding)] if links else findings
+
+
+def _is_canonical(url: str, site: Site) -> bool:
+    """Two pages that name each other must not both lose their findings."""
+    entry = site.entries.get(url)
+    return entry is not None and site.destination(entry.canonical or url) == url
 
 
 def counted(count: int, noun: str) -> str:

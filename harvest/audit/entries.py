@@ -46,6 +46,7 @@ class Entry:
     # Of HTML
     description: str = ""
     noindex: bool = False
+    nofollow: bool = False
     canonical: str | None = None
     refresh: str | None = None  # where it sends visitors at once
     is_indexable: bool = False  # meant to be in search results under this URL
@@ -110,7 +111,7 @@ def unpack_links(packed: bytes) -> Iterable[tuple[str, ...]]:
 
 def _describe_html(entry: Entry, document: Document) -> None:
     entry.title, entry.description, entry.canonical = document.title, document.description, document.canonical
-    entry.noindex = "noindex" in document.robots
+    entry.noindex, entry.nofollow = "noindex" in document.robots, "nofollow" in document.robots
     for link in [link for link in document.links if link.rel]:
         if link.rel == "hreflang":
             entry.alternates += (link,)

@@ -6,12 +6,9 @@ import re
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterable
-from contextlib import ExitStack, closing, suppress
-from ipaddress import ip_address
+from contextlib import ExitStack
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
-from urllib.parse import urlsplit
 
 from harvest.atomicfile import StagedFile, writing
 from harvest.audit import outputs
@@ -123,7 +120,7 @@ def _audit(options: Namespace, rules: Rules, accepted: IgnoreList) -> Audit:
         if needs_crawl or options.base_url:
             raise ConfigError(f"{target} is a stored crawl, so --external, --base-url, -a and -s cannot change it")
         return _audit_stored(target, rules, accepted)
-    if options.fail_on == "new" and not {"state", "config"} & dict(options.arguments).keys():
+    if options.fail_on == "new" and not _has_state(dict(options.arguments)):
         raise ConfigError("--fail-on new needs a place to remember the last run: add -a state=DIR")
     if not target or not path.is_dir():
         return _crawl(_site_arguments(options), options, rules, accepted)
@@ -136,6 +133,12 @@ def _audit(options: Namespace, rules: Rules, accepted: IgnoreList) -> Audit:
     audit = audit_folder(Folder(target, options.base_url), rules)
     audit.ignore(accepted)
     return audit
+
+
+def _has_state(arguments: dict[str, str]) -> bool:
+    from harvest.config.files import load_config
+
+    return "state" in load_config(arguments.get("config")).options_with(arguments)
 
 
 def _audit_stored(place: str, rules: Rules, accepted: IgnoreList) -> Audit:
@@ -161,27 +164,9 @@ def _site_arguments(options: Namespace) -> dict[str, str]:
     return {"host": url}
 
 
-def _is_loopback(url: str) -> bool:
-    host = urlsplit(url).hostname or ""
-    with suppress(ValueError):
-        return ip_address(host).is_loopback
-    return f".{host}".endswith(".localhost")
-
-
 def _crawl(place: dict[str, str], options: Namespace, rules: Rules, accepted: IgnoreList) -> Audit:
-    from harvest.api.runner import EmbeddedRun
-    from harvest.config.files import load_config
-    from harvest.spiders.site import SiteSpider
+    from harvest.cli.check_crawl import crawled
 
-    with TemporaryDirectory(prefix="harvest-check-") as temporary:
-        # Faults, however many, are findings and no failed run.
-        defaults = {"max": "0", "max_loss": "100", "sitemap": "auto", "obey_nofollow": "no", "state": temporary}
-        if "folder" in place or _is_loopback(place["host"]):
-            defaults |= {"delay": "0", "concurrency": "16"}
-        given = place | ({"external": "check"} if options.external else {}) | dict(options.arguments)
-        configured = load_config(given.get("config")).options_with({})
-        arguments = {name: value for name, value in defaults.items() if name not in configured} | given
-        with closing(EmbeddedRun(SiteSpider, arguments, dict(options.settings))) as crawl:
-            while crawl.next():
-                pass
-        return _audit_stored(crawl.spider.options.state, rules, accepted)
+    given = place | ({"external": "check"} if options.external else {}) | dict(options.arguments)
+    with crawled(given, dict(options.settings)) as state:
+        return _audit_stored(state, rules, accepted)
