@@ -10,7 +10,8 @@ from threading import Thread
 
 import pytest
 from loopback import page, redirect
-from programs import ROOT, command, harvest, run
+from pdfs import pdf
+from programs import ROOT, command, crawl, free_port, harvest, run, server
 
 from harvest import Crawler, HarvestError, html_to_ntv
 from harvest.extract.document import Document
@@ -119,6 +120,36 @@ def test_menus_and_tables_of_contents_neither_match_nor_fill_snippets(serve):
 
     assert found("plums") == [("/Plums", "Plums need sun.")]
     assert found("soil") == found("bolt") == found("warden") == [("/#s", "Loam. Acme Bolt Cog")]
+
+
+def test_copies_of_a_page_are_one_result(serve):
+    home = page("/index.html", "/a", "/a?print=1", "/b.pdf", title="Home", text="Our medlar")
+    canonical = "<link rel=canonical href=/a>"
+    site = serve({"/": home, "/index.html": home, "/a": page(text="A quince", head=canonical)})
+    site.routes["/a?print=1"] = page(text="A quince, to print", head=canonical)
+    site.routes["/b.pdf"] = (200, {"Content-Type": "application/pdf"}, pdf("Figs", "Plums"))
+    Crawler(site.url, delay=0, state="state", pdf=True).crawl()
+    index_crawl(Path("state"))
+    assert (urls("medlar"), urls("quince")) == ([f"{site.url}/"], [f"{site.url}/a"])
+    assert [each.link for each in SiteIndex(Path("state")).search("plums").matches] == [f"{site.url}/b.pdf#page=2"]
+
+
+def test_a_crawl_without_sections_gains_them_with_its_next_refresh():
+    shutil.copytree(FORMAT_1, "state")
+    pages = {"http://site.invalid/": '<a href="/fig">ripe</a>', "http://site.invalid/fig": "<h2 id=f>figs</h2>"}
+    for link in ("http://site.invalid/fig", "http://site.invalid/fig#f"):
+        index_crawl(Path("state"))
+        assert [each.link for each in SiteIndex(Path("state")).search("fig").matches] == [link]
+        Crawler("http://site.invalid/", ua=pages, state="state").crawl()
+
+
+def test_serving_a_crawl_that_was_logged_in_warns(serve):
+    Path("c.ini").write_text(f"[options]\nhost={serve({'/': page()}).url}\n[login]\nuser=ann\npassword=secret")
+    crawl("site", config="c.ini", state="state")
+    index_crawl(Path("state"))
+    port = free_port()
+    with server(command("harvest", "serve", "state", "--port", port), port, stderr=subprocess.PIPE) as process:
+        assert b"the crawl was logged in" in process.stderr.readline()
 
 
 def test_equal_scores_keep_their_order():

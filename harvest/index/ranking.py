@@ -23,7 +23,7 @@ PAGE_SHARE = 0.5
 # What a page's best, second and third passage add to its score
 PASSAGE_SHARES = (1.0, 0.1, 0.05)
 
-_PASSAGES_READ = 300
+_PASSAGES_READ = 200
 
 
 @dataclass
@@ -110,8 +110,8 @@ def find_passages(commit: Commit, scoring: Scoring, candidates: list[Candidate])
     by_key = {each.key: each for each in candidates}
     if not by_key:
         return
-    query = Query.boolean_query([among(commit, "of_page", by_key), (Occur.Must, scoring.passages())])
-    hits = commit.searcher.search(query, _PASSAGES_READ, count=False).hits
+    query = scoring.passages(among(commit, "of_page", by_key)[1])
+    hits = [hit for hit in commit.searcher.search(query, _PASSAGES_READ, count=False).hits if hit[0] > 0]
     addresses = [address for _, address in hits]
     rows = zip(hits, commit.numbers("of_page", addresses), commit.numbers("place", addresses), strict=True)
     for hit, key, _ in sorted(rows, key=lambda row: (-round(row[0][0], 4), row[2])):

@@ -11,21 +11,22 @@ from harvest.index.words import Vocabulary, Word, any_of
 
 class Weight(NamedTuple):
     presence: float  # times the word's rarity, for being in the field at all
-    frequency: float = 0.0  # times its BM25 score there
+    frequency: float  # times its BM25 score there
+    relative: float  # as `presence`, for a longer word that begins with it or contains it
 
 
 PAGE_WEIGHTS = {
-    "title": Weight(3.5, 1.0),
-    "meta": Weight(1.5, 1.0),
-    "headings": Weight(0.7),
-    "links": Weight(0.7),
-    "body": Weight(0.3, 3.0),
+    "title": Weight(4.0, 0.0, 3.0),
+    "meta": Weight(2.0, 0.0, 1.5),
+    "headings": Weight(0.7, 0.0, 0.5),
+    "links": Weight(0.7, 0.0, 0.5),
+    "body": Weight(0.0, 3.3, 0.3),
 }
 PASSAGE_WEIGHTS = {
-    "heading": Weight(0.5, 0.7),
-    "context": Weight(0.6),
-    "passage_links": Weight(0.4),
-    "text": Weight(0.3, 0.7),
+    "heading": Weight(0.5, 0.7, 0.5),
+    "context": Weight(0.6, 0.0, 0.5),
+    "passage_links": Weight(0.4, 0.0, 0.3),
+    "text": Weight(0.0, 0.9, 0.3),
 }
 # The share that a word scores with in a longer one: if the site has the word itself, and if it has not
 RELATIVE_SHARE = 0.3
@@ -36,6 +37,7 @@ NAME_BEGINNING_WEIGHTS = {names.AS_WRITTEN: 3.0, names.SPELLED: 5.0}
 WORD_ORDER_WEIGHT = 0.3
 
 _OWN_TEXT = ("title", "meta", "body")
+_MIN_NAME_BEGINNING = 3
 _NAMES_READ = 200
 _MAX_NAME_COMPLETIONS = 20
 _MIN_SENTENCE_WORDS = 3
@@ -95,17 +97,21 @@ class Scoring:
     def named_pages(self) -> Query:
         return any_of(self._named("names"))
 
-    def passages(self) -> Query:
+    def passages(self, within: Query) -> Query:
+        """Scores the few passages that match `within`."""
         parts = [each for word in self.scored for each in self._in_fields(word, PASSAGE_WEIGHTS)]
         stems = self._vocabulary.analyzer.stems(self.text)
-        if len(self.wanted) > 1 and len(stems) > 1:
+        if len(self.wanted) > 1 and len(stems) > 1 and not self.is_sentence:
             in_order = self._vocabulary.form_query("text", tuple(stems))
             parts.append(Query.const_score_query(in_order, WORD_ORDER_WEIGHT * self._rarity))
-        return any_of(parts + self._named("passage_names"))
+        # A union would score thousands of documents around each of them. In a chain, each part skips to the next.
+        for part in parts + self._named("passage_names"):
+            within = Query.boolean_query([(Occur.Must, within), (Occur.Should, part)])
+        return within
 
     def full_passages(self) -> Query:
         """Those that have every required word."""
-        each_word = (any_of(self._in_fields(word, PASSAGE_WEIGHTS)) for word in self.required)
+        each_word = (any_of(self._in_fields(word, {"text": PASSAGE_WEIGHTS["text"]})) for word in self.required)
         return Query.boolean_query([(Occur.Must, each) for each in each_word])
 
     def _page_query(self, word: Word) -> Query:
@@ -116,11 +122,19 @@ class Scoring:
         queries = []
         for name, weight in weights.items():
             presence = weight.presence * word.rarity
-            found = [_weighted(self._vocabulary.form_query(name, form), presence, weight) for form in word.forms]
-            if word.relatives:
-                relatives = Query.term_set_query(self._commit.schema, name, word.relatives)
-                found.append(Query.const_score_query(relatives, _relative_share(word) * presence))
+            forms = [self._vocabulary.form_query(name, form) for form in word.forms]
+            found = [Query.const_score_query(each, presence) for each in forms if presence]
             queries += [Query.disjunction_max_query(found)] if found[1:] else found
+            queries += [Query.boost_query(each, weight.frequency / len(forms)) for each in forms if weight.frequency]
+            if word.relatives:
+                # A set of terms is read to its end, where a single term skips what cannot match.
+                relatives = (
+                    Query.term_set_query(self._commit.schema, name, word.relatives)
+                    if word.relatives[1:]
+                    else self._vocabulary.form_query(name, (word.relatives[0],))
+                )
+                score = _relative_share(word) * weight.relative * word.rarity
+                queries.append(Query.const_score_query(relatives, score))
         return queries
 
     def _name_scores(self) -> dict[str, float]:
@@ -134,7 +148,9 @@ class Scoring:
         scores = {
             mark + key: NAME_WEIGHTS[mark] for mark, key in keys.items() if searcher.doc_freq("names", mark + key)
         }
-        for mark, weight in NAME_BEGINNING_WEIGHTS.items() if last.beginning else ():
+        for mark, weight in (
+            NAME_BEGINNING_WEIGHTS.items() if last.beginning and len(self.text) >= _MIN_NAME_BEGINNING else ()
+        ):
             term = mark + keys[mark]
             found = (name for name, _ in searcher.terms_with_prefix("names", term, limit=_NAMES_READ) if name != term)
             shortest = sorted(found, key=len)[:_MAX_NAME_COMPLETIONS]
@@ -152,8 +168,3 @@ class Scoring:
 
 def _relative_share(word: Word) -> float:
     return RELATIVE_SHARE if word.forms and not word.is_half_typed else ONLY_RELATIVE_SHARE
-
-
-def _weighted(query: Query, presence: float, weight: Weight) -> Query:
-    constant = Query.const_score_query(query, presence)
-    return any_of([constant, Query.boost_query(query, weight.frequency)]) if weight.frequency else constant

@@ -130,6 +130,6 @@ def _understood(commit: Commit, vocabulary: Vocabulary, typed: list[Word]) -> tu
         if (mended := vocabulary.corrected(words, only_if_sure=only_if_sure)) == words:
             break
         scoring = Scoring(commit, vocabulary, mended, mended)
-        if only_if_sure or commit.count(scoring.pages(len(scoring.required))):
+        if only_if_sure or len(mended) == 1 or commit.count(scoring.pages(len(scoring.required))):
             return scoring, " ".join(str(word.clause) for word in mended)
     return Scoring(commit, vocabulary, vocabulary.taken_apart(words, at=DASHES), typed), None

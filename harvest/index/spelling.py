@@ -22,7 +22,7 @@ _DOCUMENTS_READ = 3
 def one_edit_away(commit: Commit, typo: str, *, only_likely: bool = False) -> str | None:
     """The likeliest word, by how often the site uses it and how easily it becomes the typo."""
     likelihoods = {}
-    for word, chance in _edits(typo):
+    for word, chance in dict(sorted(_edits(typo))).items():
         if not (only_likely and chance == _OTHER_LETTER) and (count := commit.searcher.doc_freq("spellings", word)):
             likelihoods[word] = count * chance * (1 if word[0] == typo[0] else _IN_FIRST_LETTER)
     return max(sorted(likelihoods), key=likelihoods.__getitem__, default=None)

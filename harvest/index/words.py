@@ -3,6 +3,7 @@
 import math
 import re
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from tantivy import Occur, Query
 
@@ -17,6 +18,8 @@ DOTS = r"[^\w'’-]+"
 DASHES = r"[_-]+"
 
 _MAX_COMPLETIONS = 30
+_MAX_COMPLETED_PASSAGES = 20_000
+_BEGINNINGS_REMEMBERED = 2000
 _MAX_TYPOS = 4
 _PUNCTUATION = "()[]{},.;'`"
 _IDENTIFIER_SIGN = re.compile("_|[a-z][A-Z]")
@@ -46,6 +49,7 @@ class Vocabulary:
         self.has_passages = commit.about.format == FORMAT
         self.analyzer = analyzer(commit.about.stemmer, folds_first=not self.has_passages)
         self.fields = PAGE_FIELDS if self.has_passages else ("title", "meta", "body")
+        self._completions = lru_cache(_BEGINNINGS_REMEMBERED)(self._read_completions)
         self._boilerplate = frozenset(commit.about.boilerplate_stems)
 
     def look_up(self, clauses: list[Clause], *, completes: bool) -> list[Word]:
@@ -104,11 +108,8 @@ class Vocabulary:
 
     def _found(self, word: Word, *, is_identifier: bool = False) -> Word:
         """With the completions, and only those forms that some page has."""
-        searcher, completions = self._commit.searcher, []
-        if word.beginning:
-            found = searcher.terms_with_prefix("spellings", word.beginning, limit=_MAX_COMPLETIONS)
-            completions = [*dict.fromkeys(self.analyzer.term_of(each) for each, _ in found)]
-            word.is_half_typed = bool(found) and not searcher.doc_freq("spellings", word.beginning)
+        completions = self._completions(word.beginning) if word.beginning else ()
+        word.is_half_typed = bool(completions) and not self._commit.searcher.doc_freq("spellings", word.beginning)
         # DatabaseEr is not a form of "database", whatever the stemmer makes of it.
         forms = [] if word.is_half_typed and is_identifier else dict.fromkeys(filter(None, word.forms))
         counts = {form: self._pages_with(form) for form in forms}
@@ -119,6 +120,16 @@ class Vocabulary:
             word.pages = max(self._pages_with((word.relatives[0],)), 1)
         word.rarity = math.log(1 + (self._commit.about.pages + 1) / (word.pages + 0.5))
         return word
+
+    def _read_completions(self, beginning: str) -> tuple[str, ...]:
+        """The terms of the most frequent words that begin so. On a large site, very common ones leave less room."""
+        terms, room = {}, _MAX_COMPLETED_PASSAGES
+        own = self.analyzer.term_of(beginning)
+        for spelled, count in self._commit.searcher.terms_with_prefix("spellings", beginning, limit=_MAX_COMPLETIONS):
+            if spelled != beginning and room > 0 and not self.analyzer.is_stop_word(spelled):
+                terms[term := self.analyzer.term_of(spelled)] = None
+                room -= count * (term != own)
+        return tuple(terms)
 
     def _pages_with(self, form: tuple[str, ...]) -> int:
         if len(form) == 1:
