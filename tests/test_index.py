@@ -126,7 +126,7 @@ def test_copies_of_a_page_are_one_result(serve):
     home = page("/index.html", "/a", "/a?print=1", "/b.pdf", title="Home", text="Our medlar")
     canonical = "<link rel=canonical href=/a>"
     site = serve({"/": home, "/index.html": home, "/a": page(text="A quince", head=canonical)})
-    site.routes["/a?print=1"] = page(text="A quince, to print", head=canonical)
+    site.routes["/a?print=1"] = page(text="A quince", head=canonical)
     site.routes["/b.pdf"] = (200, {"Content-Type": "application/pdf"}, pdf("Figs", "Plums"))
     Crawler(site.url, delay=0, state="state", pdf=True).crawl()
     index_crawl(Path("state"))

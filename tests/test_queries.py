@@ -69,6 +69,7 @@ def search(tmp_path_factory):
         ("finest jelly", "meta"),
         ("what is the jelly?", "meta"),
         ("-quince", ""),
+        ("the jelly's help", "meta"),
         ("pg_dump", "accents"),
         ("dump", "accents"),
         ("planner", "api"),

@@ -12,6 +12,7 @@ from harvest.index.pages import Page, Passage
 from harvest.index.terms import Analyzer, Terms
 
 _OPENING_LENGTH = 300
+_CONTEXT_LENGTH = 300
 _EMBEDDED_LENGTH = 700
 # tantivy multiplies a score by log2(2 + weight): here by 1.1 for 10 linking pages and 1.3 for 1,000.
 _WEIGHT_PER_LEVEL = 0.05
@@ -23,7 +24,7 @@ class StoredPassage(NamedTuple):
     heading: str
     anchor: str
     text: str
-    context: str = ""  # the page's title, or the heading above
+    context: str = ""  # the page's title
 
     @property
     def embedded(self) -> str:
@@ -59,7 +60,7 @@ def entries(page: Page, version: int, analyzer: Analyzer) -> Iterator[Document]:
         # A name such as shop.Cart.add may stand only in the id.
         links = [*map(analyzer.terms, [*passage.link_texts, *{passage.anchor} & {*own_names}])]
         headings = [] if passage.is_continuation else [heading]
-        context = [page.own_title, *passage.parents, passage.heading * passage.is_continuation]
+        context = [page.own_title[:_CONTEXT_LENGTH], *passage.parents, passage.heading * passage.is_continuation]
         entry = _passage_entry(page, passage, key, place)
         entry.add_integer("version", version)
         _add_terms(entry, "heading", dict.fromkeys([*headings, title] if place == 0 else headings))
@@ -98,7 +99,7 @@ def _names(page: Page, passage: Passage, place: int) -> list[str]:
 
 
 def _passage_entry(page: Page, passage: Passage, key: int, place: int) -> Document:
-    stored = StoredPassage(passage.heading, passage.anchor, passage.text, page.own_title)
+    stored = StoredPassage(passage.heading, passage.anchor, passage.text, page.own_title[:_CONTEXT_LENGTH])
     entry = Document(url=page.url)
     entry.add_bytes("shown", orjson.dumps(tuple(stored)))
     entry.add_integer("of_page", key)

@@ -8,6 +8,7 @@ from urllib.parse import unquote
 
 from harvest.extract.document import LINK, Document, Section
 from harvest.extract.markup import one_line
+from harvest.extract.urls import MAX_URL_LENGTH
 from harvest.index.boilerplate import Boilerplate
 from harvest.index.terms import composed
 
@@ -119,7 +120,7 @@ def _passages(sections: Iterable[Section]) -> Iterator[Passage]:
     for section in sections:
         above = [each for each in above if 0 < each.level < section.level]
         # A heading without an id is reached by way of the one that it stands under.
-        anchor = section.anchor or (above[-1].anchor if above else "")
+        anchor = section.anchor * (len(section.anchor) <= MAX_URL_LENGTH) or (above[-1].anchor if above else "")
         parents = [each.heading for each in above]
         for number, text in enumerate(_cut(section.text)):
             yield Passage(section.heading, anchor, text, parents, is_continuation=number > 0)

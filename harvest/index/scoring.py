@@ -41,6 +41,7 @@ _MIN_NAME_BEGINNING = 3
 _NAMES_READ = 200
 _MAX_NAME_COMPLETIONS = 20
 _MIN_SENTENCE_WORDS = 3
+_MAX_STEPS = 8
 
 
 class Scoring:
@@ -78,7 +79,10 @@ class Scoring:
         most = sum(word.pages > 0 for word in self.required)
         # Pages that have only a word from the site's menu are the last resort.
         fewest = 0 if self._strict or (self._optional and not most) else 1
-        return sorted({len(self.required), *range(fewest, most + 1)}, reverse=True) if self.wanted else []
+        # Each step is a search, so a long query goes down by several words at a time.
+        stride = most // _MAX_STEPS + 1
+        steps = {len(self.required), *range(most, fewest, -stride), min(fewest, len(self.required))}
+        return sorted(steps, reverse=True) if self.wanted else []
 
     def pages(self, least: int) -> Query:
         """Those with at least so many of the required words, or with a name that the query begins."""

@@ -106,7 +106,7 @@ def _answer(opened: _Opened, clauses: list[Clause], completes: bool, limit: int,
     highlighter, missing = Highlighter(scoring.scored, vocabulary.analyzer), missing_words(commit, scoring, shown)
     for candidate in shown:
         answer.matches.append(match := read_match(commit, candidate, highlighter))
-        match.missing = [word.clause.text.rstrip("?!,;") for word in missing.get(candidate.key, ())]
+        match.missing = [*dict.fromkeys(word.label for word in missing.get(candidate.key, ()))]
     return answer
 
 

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from functools import cache, lru_cache
+from functools import cache
 from importlib.resources import files
 from typing import NamedTuple
 
@@ -86,11 +86,14 @@ class Analyzer:
         # Other stemmers know their endings by the accents.
         self.stems = _pipeline(*((fold, stem) if folds_first or self._language == "english" else (stem, fold))).analyze
         self.unaccented_stems = _pipeline(fold, stem).analyze
-        self._remembered = lru_cache(_CHUNKS_REMEMBERED)(self._chunk_terms)
+        self._known: dict[str, Terms] = {}
 
     def terms(self, text: str) -> Terms:
         """Text repeats its words, so what stands between two spaces is analysed once."""
-        found = [*map(self._remembered, text.split())]
+        known = self._known
+        if len(known) > _CHUNKS_REMEMBERED:
+            known.clear()
+        found = [known.get(chunk) or self._chunk_terms(chunk) for chunk in text.split()]
         return Terms(*map(" ".join, zip(*found, strict=True))) if found else Terms("", "", "")
 
     def _chunk_terms(self, chunk: str) -> Terms:
@@ -102,7 +105,10 @@ class Analyzer:
             variants += map(self.term_of, wholes)
             variants += [PART_MARK + stem for stem in self.stems(split)]
             spelled += [*wholes, *spellings(split)]
-        return Terms(" ".join(stems), " ".join(variants), " ".join(spelled))
+        terms = Terms(" ".join(stems), " ".join(variants), " ".join(spelled))
+        if len(chunk) <= MAX_WORD_LENGTH:
+            self._known[chunk] = terms
+        return terms
 
     def term_of(self, spelling: str) -> str:
         """The same for select_related and selectrelated. A symbol is its own term."""

@@ -14,7 +14,7 @@ from harvest.index.terms import PART_MARK, analyzer, compounds, parts, spellings
 
 MAX_WORDS = 50
 # Where words are taken apart
-DOTS = r"[^\w'’-]+"
+DOTS = r"[^\w-]+"
 DASHES = r"[_-]+"
 
 _MAX_COMPLETIONS = 30
@@ -22,6 +22,7 @@ _MAX_COMPLETED_PASSAGES = 20_000
 _BEGINNINGS_REMEMBERED = 2000
 _MAX_TYPOS = 4
 _PUNCTUATION = "()[]{},.;'`"
+_POSSESSIVE = re.compile(r"(?<=\w)['’]s$")
 _IDENTIFIER_SIGN = re.compile("_|[a-z][A-Z]")
 _MIN_LENGTH_OF_SURE_TYPO = 6
 
@@ -37,6 +38,11 @@ class Word:
     is_stop_word: bool = False
     is_on_every_page: bool = False
     rarity: float = 0.0
+
+    @property
+    def label(self) -> str:
+        """As it was typed, without the punctuation of the sentence."""
+        return self.clause.text.rstrip("?!,;.") or self.clause.text
 
 
 def any_of(queries: list[Query]) -> Query:
@@ -60,7 +66,8 @@ class Vocabulary:
         """With the parts in the place of each word such as Cart.add that no page has whole."""
         result = []
         for word in words:
-            pieces = [] if word.pages or word.clause.is_strict else [*filter(spellings, re.split(at, word.clause.text))]
+            is_kept = word.pages or word.is_stop_word or word.clause.is_strict
+            pieces = [] if is_kept else [*filter(spellings, re.split(at, word.clause.text))]
             result += self.look_up([*map(Clause, pieces)], completes=bool(word.beginning)) if pieces[1:] else [word]
         return result if len(result) <= MAX_WORDS else words
 
@@ -86,7 +93,8 @@ class Vocabulary:
             # Where no page has the option --force, the word may still help. C is no help for C++.
             if word.pages or not stems or text[0].isalnum():
                 return word
-        word = Word(clause, [stems, tuple(self.analyzer.unaccented_stems(text))])
+        text = text if clause.is_strict else _POSSESSIVE.sub("", text)
+        word = Word(clause, [tuple(each(text)) for each in (self.analyzer.stems, self.analyzer.unaccented_stems)])
         return self._found(word) if clause.is_strict else self._loose_word(word, text, completes)
 
     def _loose_word(self, word: Word, text: str, completes: bool) -> Word:
