@@ -105,3 +105,16 @@ def test_the_rules_of_rfc_6265(attributes, url, is_sent):
 @given(st.from_regex(rb"[!-:<-~\x80-\xff]{0,30}", fullmatch=True), st.binary())
 def test_any_value_is_kept_whatever_its_attributes(value, attributes):
     assert parse_cookie(b"k=" + value + b"; Expires=" + attributes.replace(b";", b""), "http://h.test/").value == value
+
+
+@pytest.mark.parametrize("by_way_of", ["", "/init"])
+@pytest.mark.parametrize("path", ["/", "/shop"])
+def test_a_page_that_insists_on_its_cookie(serve, path, by_way_of):
+    def insisting(asked):
+        if asked.headers["Cookie"] == "seen=1":
+            return page(title="Figs")
+        return redirect(by_way_of, 302) if by_way_of else setting("seen=1", redirect(path, 302))
+
+    site = serve({"/": page("/shop"), "/init": setting("seen=1", redirect(path, 302))} | {path: insisting})
+    record = Crawler(site.url, delay=0).crawl()[site.url + path]
+    assert (record.kind, record.title) == ("page", "Figs")
