@@ -2,12 +2,13 @@
 
 import base64
 import logging
+import re
 from pathlib import Path
 
 import pytest
 from loopback import page, redirect
 from members import PASSWORD, Members, cookies_of
-from programs import crawl, read_jsonl
+from programs import ROOT, crawl, harvest, read_jsonl
 
 from harvest import Crawler, HarvestError, Search
 from harvest.config.files import Config
@@ -281,6 +282,22 @@ def test_a_faulty_section_is_refused(keys, message):
     with pytest.raises(ConfigError, match=message) as caught:
         read_login(Config.parse(f"[login]\n{keys}", "c.ini")["login"], Secrets())
     assert "hush" not in str(caught.value)
+
+
+def test_the_configs_of_the_guide(monkeypatch):
+    monkeypatch.setenv("ADMIN_PASSWORD", "plum")
+    Path("cookies.txt").write_text("example.org FALSE / FALSE 0 sid 1")
+    form, follow, cookies = re.findall(r"```ini\n(.*?)```", (ROOT / "docs/guides/login.md").read_text(), re.DOTALL)
+    first, second = (read_login(Config.parse(each, "c.ini")["login"], Secrets()) for each in (form + follow, cookies))
+    assert (first.password, len(first.follow), second.saved_cookies[0].value) == ("plum", 1, "1")
+
+
+def test_harvest_check_logs_in_and_does_no_harm(serve):
+    app = Members(serve, {"/": page("/1", "/gone", "/1/delete", text="<img src='/i?action=remove'>")})
+    Path("c.ini").write_text(app.config())
+    output = harvest("check", app.url, "-a", "config=c.ini", "-a", "delay=0", "-a", "allow=.", status=3).stdout
+    assert "/gone" in output
+    assert set(app.site.asked) == {"/enter", "/", "/1", "/gone"}
 
 
 def test_a_login_needs_cookies(serve):

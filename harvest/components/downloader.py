@@ -16,7 +16,7 @@ from scrapy.http import Response
 from harvest.components.context import context_of
 from harvest.components.failures import Interrupted
 from harvest.components.internals import SlotlessDownloader
-from harvest.components.meta import LOAD_TIME, PART_OF_PAGE
+from harvest.components.meta import LOAD_TIME, LOGIN_STEP, PART_OF_PAGE
 from harvest.components.politeness import MAX_LONG_REFUSALS, MAX_RETRY_AFTER, Host, retry_after
 from harvest.extract.urls import authority_of
 
@@ -70,7 +70,9 @@ class PoliteDownloader(SlotlessDownloader):
                 started = time.perf_counter()
                 response = await self.handlers.download_request_async(request)
             request.meta[LOAD_TIME] = elapsed = time.perf_counter() - started
-            host.latency = (host.latency + request.meta.get("download_latency", elapsed)) / 2
+            # Checking a password is slow on purpose, and says nothing about the host's load.
+            if not request.meta.get(LOGIN_STEP):
+                host.latency = (host.latency + request.meta.get("download_latency", elapsed)) / 2
             if response.status in {429, 503}:
                 self._back_off(host, request, response)
         self._send(signals.response_downloaded, request, response=response)
