@@ -131,13 +131,13 @@ class Vocabulary:
 
     def _read_completions(self, beginning: str) -> tuple[str, ...]:
         """The terms of the most frequent words that begin so. On a large site, very common ones leave less room."""
-        terms, room = {}, _MAX_COMPLETED_PASSAGES
+        terms, room = [], _MAX_COMPLETED_PASSAGES
         own = self.analyzer.term_of(beginning)
         for spelled, count in self._commit.searcher.terms_with_prefix("spellings", beginning, limit=_MAX_COMPLETIONS):
             if spelled != beginning and room > 0 and not self.analyzer.is_stop_word(spelled):
-                terms[term := self.analyzer.term_of(spelled)] = None
+                terms.append(term := self.analyzer.term_of(spelled))
                 room -= count * (term != own)
-        return tuple(terms)
+        return tuple(dict.fromkeys(terms))
 
     def _pages_with(self, form: tuple[str, ...]) -> int:
         if len(form) == 1:
