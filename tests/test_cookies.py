@@ -118,3 +118,10 @@ def test_a_page_that_insists_on_its_cookie(serve, path, by_way_of):
     site = serve({"/": page("/shop"), "/init": setting("seen=1", redirect(path, 302))} | {path: insisting})
     record = Crawler(site.url, delay=0).crawl()[site.url + path]
     assert (record.kind, record.title) == ("page", "Figs")
+
+
+def test_a_redirect_does_not_inherit_a_cookie_that_is_not_its_own(serve):
+    site = serve({"/a/find": setting("a=1; Path=/a", redirect("/a/2")), "/a/2": redirect("/b"), "/b": result_list([1])})
+    Path("c.ini").write_text(f"[options]\nsearch_url = {site.url}/a/find\n[hit]\nrow_css = li\nurl_css = a")
+    list(Search("c.ini", delay=0).results("fig"))
+    assert sent(site) == {"/a/find": None, "/a/2": "a=1", "/b": None}

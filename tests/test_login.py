@@ -297,7 +297,7 @@ def test_harvest_check_logs_in_and_does_no_harm(serve):
     Path("c.ini").write_text(app.config())
     output = harvest("check", app.url, "-a", "config=c.ini", "-a", "delay=0", "-a", "allow=.", status=3).stdout
     assert "/gone" in output
-    assert set(app.site.asked) == {"/enter", "/", "/1", "/gone"}
+    assert set(app.site.asked) == {"/enter", "/", "/1", "/gone", "/sitemap.xml"}
 
 
 def test_a_login_needs_cookies(serve):
