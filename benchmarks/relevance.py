@@ -46,7 +46,7 @@ def book_index():
 
 def keyword_index():
     entries = re.findall(
-        r'<li><a href="([^"#]+)[^>]*>([^<]+)</a>', (manual("SQLite") / "keyword_index.html").read_text()
+        r'<li> <a href="([^"#]+)[^>]*>([^<]+)</a> </li>', (manual("SQLite") / "keyword_index.html").read_text()
     )
     return {html.unescape(entry): {page} for page, entry in entries}
 

@@ -108,7 +108,8 @@ def test_menus_and_tables_of_contents_neither_match_nor_fill_snippets(serve):
     names = ("Figs", "Plums", "Pears")
     menu = "".join(f"<li><a href=/{name}>{name}</a>" for name in names)
     site = serve({f"/{name}": f"<title>{name}</title><ul>{menu}</ul><p>{name} need sun." for name in names})
-    site.routes["/"] = f"""<ul>{menu}</ul><h1>Home</h1><p><a href=#s>Soil types</a><h2 id=s>Soil types</h2>Loam.
+    site.routes["/"] = f"""<ul>{menu}</ul>
+        <p>You are here<h1>Home</h1><h3>Contents</h3><p><a href=#s>Soil types</a><h2 id=s>Soil types</h2>Loam.
         <ul><li><a href=http://a.test>Acme</a><li><a href=http://b.test>Bolt</a><li><a href=http://c.test>Cog</a></ul>
         <footer>Call the warden</footer>"""
     Crawler(site.url, delay=0, state="state").crawl()
@@ -118,6 +119,8 @@ def test_menus_and_tables_of_contents_neither_match_nor_fill_snippets(serve):
         hits = (each.as_json() for each in SiteIndex(Path("state")).search(query).matches)
         return [(hit["link"].removeprefix(site.url), hit["snippet"]) for hit in hits]
 
+    assert found("contents") == []
+    assert found("home") == [("/", "Loam. Acme Bolt Cog")]
     assert found("plums") == [("/Plums", "Plums need sun.")]
     assert found("soil") == found("bolt") == found("warden") == [("/#s", "Loam. Acme Bolt Cog")]
 

@@ -1,5 +1,6 @@
 """Index the crawl kept in DIR, or else add NexTrieve XML to the index there."""
 
+import logging
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
@@ -41,6 +42,8 @@ def run(options: Namespace) -> None:
     else:
         tally = index_crawl(folder, options.stemmer, replaces=options.replace, model=model)
     print(f"indexed {tally.written:,}, withdrew {tally.withdrawn:,}; documents in the index: {tally.total:,}")
+    if not tally.total:
+        logging.warning("warning: the index is empty, as the crawl has no page that may be indexed")
     if tally.embedded is not None:
         print(f"passages embedded: {tally.embedded:,}")
 

@@ -17,6 +17,7 @@ PASSAGE_LENGTH = 2000
 
 # So many lines in a row that are nothing but links are a menu or a table of contents.
 _MIN_MENU_LINES = 3
+_MAX_LABEL = 80
 _SEPARATORS = " |·•»«›‹→←/,"
 _PERMALINK_SIGNS = " ¶§#🔗\u200b"
 _TRAILING_LINK = re.compile(r" ?\[(?:source|edit|docs)\]$")
@@ -58,12 +59,16 @@ def read_page(
     sections = document.sections or [Section("", "", 0, document.body)]
     if not any(each.is_main for each in sections):
         sections = [each._replace(is_main=True) for each in sections]
-    passages = list(_passages(reader.main_sections(sections))) or [Passage()]
+    main = list(reader.main_sections(sections))
+    # A few words above the page's own headline are breadcrumbs or a label.
+    has_label = len(main) > 1 and (main[0].level, main[1].level) == (0, 1) and len(main[0].text) <= _MAX_LABEL
+    margins = [main.pop(0).text] if has_label else []
+    passages = list(_passages(main)) or [Passage()]
     _add_link_texts(passages, document.anchors, links)
-    margins = " ".join(line for each in sections if not each.is_main for line in reader.lines(each.text, min_menu=1))
+    margins += (line for each in sections if not each.is_main for line in reader.lines(each.text, min_menu=1))
     own_title = composed(boilerplate.own_title(document.title))
     description, keywords = (composed(boilerplate.own_meta(each)) for each in (document.description, document.keywords))
-    return Page(url, composed(document.title), own_title, description, keywords, passages, composed(margins))
+    return Page(url, composed(document.title), own_title, description, keywords, passages, composed(" ".join(margins)))
 
 
 class _OwnText:
@@ -86,9 +91,15 @@ class _OwnText:
     def main_sections(self, sections: list[Section]) -> Iterator[Section]:
         """Their text is on one line, and without the heading."""
         for section in _rejoined(sections):
-            heading, text = section.heading, " ".join(self.lines(_below_heading(section)))
-            if text or (heading and not self._boilerplate.has_line(heading)):
+            heading, below = section.heading, _below_heading(section)
+            text = " ".join(self.lines(below))
+            if text or (heading and not self._boilerplate.has_line(heading) and not self._is_contents(section, below)):
                 yield section._replace(heading=composed(_TRAILING_LINK.sub("", heading)), text=composed(text))
+
+    def _is_contents(self, section: Section, below: str) -> bool:
+        """Whether it is the heading of the page's own table of contents."""
+        lines = {*map(one_line, below.split("\n"))} - {""}
+        return section.heading not in self._contents and section.level > 1 and bool(lines) and lines <= self._contents
 
 
 def _rejoined(sections: list[Section]) -> Iterator[Section]:

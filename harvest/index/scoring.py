@@ -149,17 +149,17 @@ class Scoring:
             keys[names.SPELLED] += " "
         if last.forms or not last.is_half_typed:
             keys[names.STEMMED] = keys[names.LINK_TEXT] = names.stemmed(self.text, self._vocabulary.analyzer)
-        scores = {
-            mark + key: NAME_WEIGHTS[mark] for mark, key in keys.items() if searcher.doc_freq("names", mark + key)
-        }
-        for mark, weight in (
-            NAME_BEGINNING_WEIGHTS.items() if last.beginning and len(self.text) >= _MIN_NAME_BEGINNING else ()
-        ):
-            term = mark + keys[mark]
-            found = (name for name, _ in searcher.terms_with_prefix("names", term, limit=_NAMES_READ) if name != term)
-            shortest = sorted(found, key=len)[:_MAX_NAME_COMPLETIONS]
-            scores |= {name: weight * (len(term) / len(name)) ** 2 for name in shortest}
+        scores = {mark + key: NAME_WEIGHTS[mark] for mark, key in keys.items()}
+        scores = {term: weight for term, weight in scores.items() if searcher.doc_freq("names", term)}
+        if last.beginning and len(self.text) >= _MIN_NAME_BEGINNING:
+            for mark, weight in NAME_BEGINNING_WEIGHTS.items():
+                term = mark + keys[mark]
+                scores |= {name: weight * (len(term) / len(name)) ** 2 for name in self._longer_names(term)}
         return scores
+
+    def _longer_names(self, term: str) -> list[str]:
+        found = self._commit.searcher.terms_with_prefix("names", term, limit=_NAMES_READ)
+        return sorted((name for name, _ in found if name != term), key=len)[:_MAX_NAME_COMPLETIONS]
 
     def _named(self, field: str) -> list[Query]:
         """One query for each kind of name, so that a page with many names that begin alike counts once."""
