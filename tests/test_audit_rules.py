@@ -222,7 +222,7 @@ def test_soft_404s(serve):
             "/": page(
                 "Home", "/old", "/sent", "/docs/404", "/article", "/found", body="<a rel=nofollow href=/wiki>w</a>"
             ),
-            "/old": page("Page not found"),
+            "/old": page("Page not found", "/old#top", "/gone"),
             "/sent": redirect("/docs/404", 302),
             "/docs/404": page("404 | Orchard"),
             "/article": page("Not found", body=prose(1, 600)),
@@ -230,7 +230,7 @@ def test_soft_404s(serve):
             "/wiki": page("This topic does not exist yet"),
         }
     )
-    assert sorted(check(site.url).messages("soft-404")) == ["/old", "/sent", "/wiki"]
+    assert check(site.url).of("error") == [("soft-404", "/", url) for url in ("/old", "/sent", "/wiki")]
 
 
 def test_noindex_on_most_pages_is_the_worst_finding():

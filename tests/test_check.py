@@ -225,6 +225,14 @@ def test_an_unreadable_history_is_refused_untouched(public, content, message):
     assert Path("state/audits.json").read_text() == content
 
 
+def test_a_history_of_format_1_keeps_its_meaning(public):
+    check(public, "-a", "state=state")
+    run = {"run": 0, "finished_at": "2026-01-01T00:00:00+00:00", "pages": 2, "pages_without_noindex": 2}
+    run |= {"counts": {"error": 1, "warning": 0, "note": 0}, "keys": "6fe235d6d3bb39dc"}
+    Path("state/audits.json").write_text(json.dumps({"format": 1, "runs": [run]}))
+    assert [each["href"] for each in check("state").findings if not each["new"]] == ["gone.html"]
+
+
 def test_a_state_of_format_1_says_which_rules_need_a_refresh():
     shutil.copytree(next((ROOT / "tests/stored").rglob("crawl.sqlite")).parent, "state")
     result = check("state", "-o", "report.html")

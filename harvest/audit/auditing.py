@@ -16,6 +16,9 @@ from harvest.audit.registry import NOTE, SEVERITIES, Rule, Rules
 from harvest.audit.site import Site
 from harvest.extract.urls import authority_of, is_web_url, origin_of
 
+# Enough to rank a site's words. Counting all would take a quarter of a large audit's time.
+RECORDS_WITH_STEMS = 3000
+
 # It concerns every page, so it goes before any number of broken links.
 _WORST_RULE = "noindex-site"
 

@@ -3,8 +3,9 @@
 import marshal
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from hashlib import blake2b
+from operator import attrgetter
 from typing import NamedTuple
 from urllib.parse import unquote
 from zlib import crc32
@@ -58,9 +59,16 @@ class Entry:
     href_hash: int = 0
     sketch: bytes = b""
 
+    def __reduce__(self) -> tuple[type["Entry"], tuple[object, ...]]:
+        """Pickles several times as fast as slots do."""
+        return Entry, _values_of(self)
+
     @property
     def is_page(self) -> bool:
         return self.is_record and self.kind == "page"
+
+
+_values_of = attrgetter(*(each.name for each in fields(Entry)))
 
 
 class Reading(NamedTuple):

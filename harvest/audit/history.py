@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from harvest.audit.auditing import Audit
+from harvest.audit.auditing import RECORDS_WITH_STEMS, Audit
 from harvest.audit.entries import Reading, read_snapshot
 from harvest.audit.folders import with_robots
 from harvest.audit.ignoring import IgnoreList
@@ -63,7 +63,8 @@ def _audit_crawl(crawl: StoredCrawl, rules: Rules, previous: AuditedRun) -> Audi
     stems: Counter[str] = Counter()
 
     def readings() -> Iterator[Reading]:
-        for batch, batch_stems in map_batches(partial(_read_records, page_rules), crawl.packed(), _BATCH_SIZE):
+        records = enumerate(crawl.packed())
+        for batch, batch_stems in map_batches(partial(_read_records, page_rules), records, _BATCH_SIZE):
             stems.update(batch_stems)
             yield from batch
         for snapshot in crawl.checks():
@@ -77,12 +78,13 @@ def _audit_crawl(crawl: StoredCrawl, rules: Rules, previous: AuditedRun) -> Audi
     return audit
 
 
-def _read_records(page_rules: list[Rule], records: list[bytes]) -> tuple[list[Reading], dict[str, int]]:
+def _read_records(page_rules: list[Rule], records: list[tuple[int, bytes]]) -> tuple[list[Reading], dict[str, int]]:
     readings, stems = [], defaultdict[str, int](int)
-    for snapshot in map(unpack, records):
-        for stem, count in (snapshot.record["stems"] or {}).items():
-            stems[stem] += count
-        readings.append(read_snapshot(snapshot, page_rules))
+    for number, packed in records:
+        readings.append(read_snapshot(snapshot := unpack(packed), page_rules))
+        if number < RECORDS_WITH_STEMS:
+            for stem, count in (snapshot.record["stems"] or {}).items():
+                stems[stem] += count
     return readings, stems
 
 

@@ -12,7 +12,7 @@ from urllib.parse import unquote
 
 from harvest.audit.entries import Entry, Reading, unpack_links, without_file_ending
 from harvest.audit.registry import Fault
-from harvest.audit.verdicts import Verdict, judge
+from harvest.audit.verdicts import SOFT_404, Verdict, judge
 from harvest.crawl.folder import file_name_of
 from harvest.crawl.scope import Scope
 from harvest.extract.document import Link
@@ -133,7 +133,10 @@ class Site:
 
     @cached_property
     def judged_links(self) -> list[tuple[Entry, Link, Verdict]]:
-        return [(source, link, self.verdicts[link.url]) for source, link in self.links_to(self.verdicts)]
+        """Without those on a page that says it is missing, where there is nothing to mend."""
+        missing = {url for url, verdict in self.verdicts.items() if verdict.kind == SOFT_404}
+        sources = (source for source in self.sources if source.url not in missing)
+        return [(source, link, self.verdicts[link.url]) for source, link in self.links_to(self.verdicts, sources)]
 
     @cached_property
     def _moved(self) -> dict[str, str]:

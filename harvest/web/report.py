@@ -12,7 +12,7 @@ from operator import attrgetter
 from statistics import median
 from typing import Any, NamedTuple
 
-from harvest.audit.auditing import Audit, counted
+from harvest.audit.auditing import RECORDS_WITH_STEMS, Audit, counted
 from harvest.audit.entries import Entry
 from harvest.audit.registry import ERROR, WARNING
 from harvest.extract.urls import authority_of
@@ -51,6 +51,7 @@ def render_report(audit: Audit) -> Iterator[str]:
         sections=structure.sections(site, tones),
         tones=structure.TONES,
         worst_pages=errors.most_common(_TOP),
+        records_with_stems=RECORDS_WITH_STEMS,
         charts=_charts(audit),
         stems=heapq.nlargest(
             _TOP_STEMS, (each for each in audit.stems.items() if not each[0].isdigit()), key=lambda each: each[1]
