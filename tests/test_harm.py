@@ -20,6 +20,7 @@ HARMFUL_URLS = """
     /item/3/delete.html /delete-42.html /wiki/Fig/delete /blog/delete/3 /cart/clear /cart/add/3 /issues/3/close
     /posts/7/archive /vote?id=3 /mark-all-read /?action=delete /?a=edit;p=1 /?@action=remove /?do=deleteall /?del=3
     /?add-to-cart=3 /?r=post/delete&id=3 /?page=delete&id=3 /?x=remove-3 /?title=Fig&action=markpatrolled
+    /remove-item-3.html /disconnect
     /go?_wpnonce=1a2b /go?csrf_token=x /go?sesskey=x /go?token=x /i.png?action=delete /?_method=POST /?op=unsubscribe
 """
 HARMLESS_URLS = """
@@ -71,6 +72,8 @@ def test_a_harmful_link_is_followed_only_by_its_pattern(html):
     [
         "<a href=/docs/sql-delete.html>DELETE</a>",
         "<a href=/docs/sql-droptable.html>DROP TABLE</a>",
+        "<a href=/docs/sql-dropopclass.html>DROP OPERATOR CLASS</a>",
+        "<a href=/docs/sql-disconnect.html>DISCONNECT</a>",
         "<a href=/wiki/Delete title=Delete>Delete</a>",
         "<a href='/doku.php?id=fruit:delete'>Delete</a>",
         "<a href=/posts/remove-moss-from-a-lawn>Remove moss from a lawn</a>",

@@ -87,7 +87,7 @@ class _Protocol(ResponseHandler):
         return b"\r\n".join([first, *map(b": ".join, framing.items()), b"", data[end.end() :]])
 
     def eof_received(self) -> None:
-        # libuv reports a reset that arrives together with data as an orderly end.
+        # uvloop 0.21 reports a reset that arrives together with data as an orderly end.
         if self._ends_with_connection and self.transport and (raw := self.transport.get_extra_info("socket")):
             with suppress(OSError):
                 if raw.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR) == errno.ECONNRESET:

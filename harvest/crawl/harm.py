@@ -88,7 +88,7 @@ def _is_harmful_path(path: str, *, has_query: bool, has_id: bool) -> bool:
         is_last = index == len(segments) - 1
         has_object = has_id or any(is_id[max(index - 1, 0) : index + 2]) or any(map(_IDENTIFIER.fullmatch, words))
         if is_last and not has_query and _is_article(segments):
-            return has_object and len(words) <= 2 and bool(words) and is_destructive(words[0])
+            return has_object and 0 < len(words) <= _MAX_NAME_WORDS and is_destructive(words[0])
         if _is_order(words, has_object=has_object, is_last=is_last):
             return True
     return False
@@ -165,14 +165,16 @@ def _is_harmful_text(text: str, url: str) -> bool:
         or (is_short and (words[0] in CHANGING or is_destructive(words[-1]) or UNSPACED.search(text[:8])))
         or (words[0] in AMBIGUOUS and words[1:2] in (["this"], ["all"]))
     )
-    return bool(is_order) and not _is_title("".join(words), url)
+    return bool(is_order) and not _is_title(words, url)
 
 
-def _is_title(letters: str, url: str) -> bool:
+def _is_title(words: list[str], url: str) -> bool:
     """Whether a link's text only repeats the name that its URL gives the page."""
     path, pairs = _parts_of(url)
     last = path.rstrip("/").rpartition("/")[2]
     if _DOCUMENT.search(last) and not pairs:
-        return letters in "".join(words_of(last))
+        # A file's name is often the title cut short.
+        return words[0] in "".join(words_of(last))
+    letters = "".join(words)
     names = [last, *(value for key, value in pairs if _NAMING_KEY.fullmatch(key.lower()))]
     return any(letters == "".join(words_of(each)) for name in names for each in (name, name.rpartition(":")[2]))

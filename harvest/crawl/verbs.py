@@ -40,7 +40,7 @@ AMBIGUOUS = _vocabulary("""
 """)
 
 LOGOUT = re.compile(
-    r"(?:log|sign) ?(?:me )?(?:out|off)\b|\b(?:log|sign)(?:out|off)|\b(?:(?:end|close|kill) ?session|disconnect"
+    r"(?:log|sign) ?(?:me )?(?:out|off)\b|\b(?:log|sign)(?:out|off)|\b(?:(?:end|close|kill) ?session|^disconnect"
     r"|abmeld(?:en|ung)|ausloggen|deconne(?:xion|cter)|cerrar ?sesion|salir|sair|esci|disconnetti|uitloggen|afmelden"
     r"|wyloguj|odhlasit|logga ut|logg ut|log ud|выити|выход)\b|ログアウト|退出|注销|登出|로그아웃"
 )
