@@ -11,6 +11,7 @@ page. No request is sent: the site is played from the saved page. `fit` rewrites
 import argparse
 import asyncio
 import json
+import logging
 import math
 import random
 import re
@@ -28,12 +29,24 @@ from harvest.learning.candidates import find_listings
 from harvest.learning.features import FeatureReader
 from harvest.learning.layout import Layout
 from harvest.learning.learner import Learner
+from harvest.learning.repair import Repairer
 from harvest.learning.trials import Trials
 from harvest.search.hits import hit_url
 from harvest.search.page import ResultPage
 
 WEIGHTS = Path(__file__).parent.parent / "harvest/learning/weights.json"
 PENALTY = 0.08  # on the squares of the weights
+# A small corpus would give some features the wrong sign by chance. These speak against a list, the others for it.
+AGAINST = {"few_rows", "uneven_rows", "far_from_pager", "at_page_end", "title_is_figures", "other_site", "many_links"}
+AGAINST |= {
+    "url_has_fragment",
+    "url_of_tag_or_user",
+    "in_running_text",
+    "in_menu",
+    "in_sidebar",
+    "in_slider",
+    "in_hidden",
+}
 
 
 def key(url):
@@ -175,8 +188,6 @@ def redesigned(html, draft, steps):
 
 def repair(sites, verbose):
     """Each config that was learned right. Yesterday's hits lack the first fifth of today's, which are new."""
-    from harvest.learning.repair import Repairer
-
     tally = Counter()
     for name, site in sites.items():
         try:
@@ -195,8 +206,7 @@ def repair(sites, verbose):
             except HarvestError as error:
                 mended, faults, outcome = None, [str(error)[-90:]], "refused"
             tally[redesign, outcome] += 1
-            if faults:
-                print(f"{name:30} {redesign}: {outcome}: {' '.join(faults)}")
+            print(f"{name:30} {redesign}: {outcome} {' '.join(faults)}")
             if faults and verbose and mended:
                 print(draft.text(), mended.draft.text(), mended.notes)
     return tally
@@ -238,13 +248,14 @@ def fit(sites, verbose):
         rows = [[each.get(name, 0) for name in names] for each in [*features, {"no_list": 1}]]
         cases.append((np.array(rows, dtype=float), np.array(right)))
     weights = np.zeros(len(names))
-    for _ in range(3000):
+    signs = np.array([-1 if name in AGAINST else 1 for name in names])
+    for _ in range(2000):
         gradient = PENALTY * weights * (np.array(names) != "no_list")
         for rows, right in cases:
             odds = np.exp((scores := rows @ weights) - scores.max())
             gradient += (odds / odds.sum() - odds * right / (odds * right).sum()) @ rows
-        weights -= gradient / len(cases)
-    WEIGHTS.write_text(json.dumps(dict(zip(names, weights.round(2).tolist(), strict=True)), indent=2) + "\n")
+        weights = signs * np.maximum(signs * (weights - gradient / len(cases)), 0)
+    WEIGHTS.write_text(json.dumps(dict(zip(names, (weights.round(2) + 0).tolist(), strict=True)), indent=2) + "\n")
     return Counter(("likeliest", "right" if right[(rows @ weights).argmax()] else "wrong") for rows, right in cases)
 
 
@@ -255,6 +266,7 @@ if __name__ == "__main__":
     parser.add_argument("truth", type=Path)
     parser.add_argument("names", nargs="*", help="only these pages, with their configs shown")
     options = parser.parse_args()
+    logging.disable(logging.WARNING)
     truths = json.loads(options.truth.read_text("utf-8"))["pages"]
     chosen = {name: SavedSite(truths[name], options.folder) for name in options.names or truths}
     for (group, outcome), count in sorted(globals()[options.task](chosen, bool(options.names)).items()):

@@ -206,6 +206,11 @@ def test_what_a_page_declares_settles_the_list(serve, declares):
     assert any("feed of its own" in note for note in result.notes) == (declares == "feed")
 
 
+def test_three_bare_links_on_a_short_page_are_a_list(serve):
+    page = "<h1>Jobs</h1><ul><li><a href=/1>Picker</a><li><a href=/2>Driver</a><li><a href=/3>Cook</a></ul>"
+    assert [hit.title for hit in learned(serve({"/": page}).url).hits] == ["Picker", "Driver", "Cook"]
+
+
 def test_the_items_of_a_cart_are_not_the_count(serve):
     page = f"{HEAD}<p><a href=/cart>Cart: 40 items</a></p><ul>{rows()}</ul><aside><p>90 posts</p></aside>"
     assert "count" not in learned(serve({"/": page}).url).draft.text()

@@ -9,9 +9,11 @@ from itertools import islice
 from harvest.learning.elements import HEADINGS, Element, classes_of, kind_of
 from harvest.learning.layout import Layout
 
+MAX_CANDIDATES = 400  # those with the most text
 _MAX_LINK_DEPTH = 12  # below its row
 ITEM_NAME = re.compile("post|product|article|result|thread|topic|entry|story|news|card|hit")
 
+_MIN_COMPLETENESS = 0.4
 _NO_ROWS = {"td", "th", "html", "body", "thead", "tfoot"}
 
 
@@ -24,6 +26,7 @@ class Listing:
     urls: list[str]
     # The share of the rows' like that have such a link
     completeness: float
+    features: dict[str, float] | None = None  # once they have been read
 
     def overlap(self, urls: set[str]) -> float:
         """From 0 to 1, where it has those URLs and no others."""
@@ -42,23 +45,28 @@ def find_listings(layout: Layout, min_rows: int = 2) -> list[Listing]:
                 for kind in kinds:
                     columns[group, kind].setdefault(row, link)
     distinct: dict[tuple[Element, ...], Listing] = {}
-    for (group, _), column in columns.items():
-        completeness = len(column) / groups.sizes[group]
-        if len(column) < min_rows or completeness < 0.4 or _are_nested(column):
+    seen: set[tuple[Element, ...]] = set()
+    for (group, _), column in sorted(columns.items(), key=lambda each: -len(each[1]) / groups.sizes[each[0][0]]):
+        completeness, cells = len(column) / groups.sizes[group], (*column, *column.values())
+        if len(column) < min_rows or completeness < _MIN_COMPLETENESS or cells in seen:
+            continue
+        seen.add(cells)
+        if _are_nested(column):
             continue
         links = tuple(column.values())
         listing = Listing(list(column), list(links), [layout.links[link] for link in links], completeness)
         if links not in distinct or _extent(listing, layout) > _extent(distinct[links], layout):
             distinct[links] = listing
-    return list(distinct.values())
+    by_size = sorted(distinct.values(), key=lambda each: -sum(map(layout.length, each.rows)))
+    return by_size[:MAX_CANDIDATES]
 
 
-def _extent(listing: Listing, layout: Layout) -> tuple[int, bool, bool, float]:
+def _extent(listing: Listing, layout: Layout) -> tuple[int, bool, bool, bool]:
     """Of two sets of rows around the same links, the one with more text is better, and then the one with names."""
     first = listing.rows[0]
     size = sum(layout.length(row) + (row.find(".//img") is not None) for row in listing.rows)
     is_item = first.tag in {"li", "tr", "article", "dt"} or bool(ITEM_NAME.search("".join(classes_of(first)[:1])))
-    return size, is_item, bool(classes_of(first)), listing.completeness
+    return size, is_item, bool(classes_of(first)), first.tag != "a"
 
 
 def _are_nested(rows: dict[Element, Element]) -> bool:

@@ -22,9 +22,10 @@ from harvest.search.query import PageRequest
 # Probabilities of the likeliest list
 SURE = 0.8  # Below this the user is warned.
 _NEEDS_NO_EVIDENCE = 0.98
-_LEAST_IN_A_MENU = 0.5
+_LEAST_IF_SUSPECT = 0.3  # in a menu, or on what seems a login page
 _LEAST = 0.002
 
+_SHARE_OF_A_SHORT_PAGE = 0.25
 _ALTERNATIVES = 3
 
 
@@ -37,9 +38,16 @@ async def choose(layout: Layout, hints: Hints, trials: Trials) -> list[Choice]:
             known, hints = hints, await gather(hints, layout, trials)
             choices = choices if hints == known else rank(layout, hints, listings)
     if choices and not hints.example:
-        is_menu = Region.MENU in layout.region(choices[0].listing.rows[0])
-        return choices if choices[0].probability >= (_LEAST_IN_A_MENU if is_menu else _LEAST) else []
+        return choices if choices[0].probability >= _least_probability(choices[0].listing, layout) else []
     return choices
+
+
+def _least_probability(listing: Listing, layout: Layout) -> float:
+    """Below this, no config is written."""
+    if Region.MENU in layout.region(listing.rows[0]) or signs.barrier(layout.page):
+        return _LEAST_IF_SUSPECT
+    # A short list of bare links scores low, but on a short page it is all there is.
+    return 0 if layout.share(listing.rows) > _SHARE_OF_A_SHORT_PAGE else _LEAST
 
 
 async def _with_second_page(hints: Hints, layout: Layout, trials: Trials) -> Hints:
@@ -48,7 +56,7 @@ async def _with_second_page(hints: Hints, layout: Layout, trials: Trials) -> Hin
     url = min(urls, key=lambda url: (not re.search(r"(?<!\d)2(?!\d)", url), -urls[url]), default=None)
     second = await _from_own_site(url, layout, trials)
     links = links_of(second) if second and not second.is_json else frozenset()
-    return replace(hints, on_second_page=links) if len(links - {*layout.links.values()}) > 2 else hints
+    return replace(hints, on_second_page=links) if links - {*layout.links.values()} else hints
 
 
 async def _with_feed(hints: Hints, layout: Layout, trials: Trials) -> Hints:
@@ -76,17 +84,21 @@ def doubts(chosen: Choice, choices: list[Choice], layout: Layout) -> list[str]:
     """What to tell the user, if it may be the wrong list."""
     if chosen.probability >= SURE:
         return []
-    others = [each.listing for each in choices if each is not chosen]
-    examples = [(each, example) for each in others if (example := _example(each, chosen.listing, layout))]
-    lines = [f"  --example {shlex.quote(text)}  ({len(each.rows)} rows)" for each, text in examples[:_ALTERNATIVES]]
+    named = [chosen.listing]
+    lines: list[str] = []
+    for listing in (each.listing for each in choices if each is not chosen):
+        is_menu = Region.MENU in layout.region(listing.rows[0])
+        if len(lines) < _ALTERNATIVES and not is_menu and (example := _example(listing, named, layout)):
+            named.append(listing)
+            lines.append(f"  --example {shlex.quote(example)}  ({len(listing.rows)} rows)")
     advice = "For another list, learn again with --force and one of:" if lines else "The page may have no list."
     return [f"Unsure that this is the list you mean. Check the hits. {advice}", *lines]
 
 
-def _example(listing: Listing, chosen: Listing, layout: Layout) -> str:
-    """A title that is in this list and not in the chosen one."""
-    taken = " ".join(map(layout.text, chosen.rows))
-    texts = (layout.text(link) or layout.text(row) for row, link in zip(listing.rows, listing.links, strict=True))
+def _example(listing: Listing, others: list[Listing], layout: Layout) -> str:
+    """A title that is in this list and in none of the others."""
+    taken = " ".join(layout.text(row) for each in others for row in each.rows)
+    texts = (layout.text(link) or layout.text(row) for row, link in zip(listing.rows[:50], listing.links, strict=False))
     return next((text[:60] for text in texts if len(text) > 2 and text[:60] not in taken and text[0] != "-"), "")
 
 

@@ -17,6 +17,7 @@ from harvest.learning.pagers import pager_links
 Features = dict[str, float]
 
 _SAMPLE = 24  # rows, which are enough to tell what a list is like
+_MAX_ROW = 20_000  # characters; a longer one is a part of the layout
 _PAGER_REACH = 200  # characters of text between a list and its pager
 
 TITLE_NAME = re.compile("title|subject|headline|heading|name")
@@ -48,6 +49,10 @@ class FeatureReader:
         self._layout = layout
 
     def read(self, listing: Listing) -> Features:
+        listing.features = listing.features or self._read(listing)
+        return listing.features
+
+    def _read(self, listing: Listing) -> Features:
         step = max(1, len(listing.rows) // _SAMPLE)
         sample = Listing(listing.rows[::step], listing.links[::step], listing.urls[::step], listing.completeness)
         return (
@@ -111,7 +116,7 @@ class FeatureReader:
 
     def _rows(self, sample: Listing) -> Features:
         layout, rows = self._layout, sample.rows
-        texts = [layout.text(row)[:1000] for row in rows]
+        texts = [layout.text(row)[:1000] if layout.length(row) < _MAX_ROW else "" for row in rows]
         inner = [[each for each in islice(row.iter("a"), 50) if each in layout.start] for row in rows]
         unlinked = [layout.length(row) - sum(map(layout.length, links)) for row, links in zip(rows, inner, strict=True)]
         return {

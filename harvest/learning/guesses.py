@@ -51,9 +51,12 @@ def _wrappers(listing: Listing) -> list[str]:
 
 
 def for_json(page: ResultPage, empty: ResultPage | None, rows: answers.Rows, draft: Draft, query: str) -> Guesses:
-    request = draft.query(query and NONSENSE).request()
+    search = draft.query(query and NONSENSE)
+    request = search.request()
+    # [search] takes no ${NAME}, and the value must not be written out.
+    has_address = request.method == "GET" and search.secrets.hide(request.url) == request.url
     parts = urlsplit(request.url.replace(NONSENSE, "{query}"))
-    template = f"{parts.path}?{parts.query}{'&' * bool(parts.query)}" if request.method == "GET" else None
+    template = f"{parts.path}?{parts.query}{'&' * bool(parts.query)}" if has_address else None
     return Guesses(
         answers.guess_count(page.data),
         answers.guess_no_results(rows.path, page.data, empty.data if empty and empty.is_json else None),

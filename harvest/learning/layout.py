@@ -70,6 +70,10 @@ class Layout:
     def length(self, element: Element) -> int:
         return self.end[element] - self.start[element]
 
+    def share(self, elements: list[Element]) -> float:
+        """How much of the page's text they hold."""
+        return sum(map(self.length, elements)) / self.size
+
     def text(self, element: Element) -> str:
         if element not in self._texts:
             self._texts[element] = text_of(element)

@@ -110,6 +110,10 @@ class Learner:
         for choice in choices[:3]:
             if rules := hit_rules(choice.listing, layout, without, self._example):
                 self._doubts = choosing.doubts(choice, choices, layout)
+                if rules.hit.get("row_xpath", "").startswith("/html"):
+                    self._notes.append(
+                        "The rows have no name, so row_xpath goes by their position. That breaks easily."
+                    )
                 return draft | rules, guesses.for_html(layout, empty, choice.listing, draft | rules)
         raise CannotLearnError(choosing.why_no_list(page, empty, hints, is_rendered=bool(self._render)))
 

@@ -34,6 +34,7 @@ _HINT_WEIGHTS = {
     "example_in_title": 6.0,
 }
 _MAX_CHOICES = 8
+_SAMPLE = 100  # rows
 
 
 @dataclass(frozen=True)
@@ -106,7 +107,7 @@ class _HintReader:
     def read(self, listing: Listing) -> Features:
         features = {
             "holds_query": self._holds_query(listing),
-            "leads_to_same_search": mean(map(self._is_same_search, listing.urls)),
+            "leads_to_same_search": mean(map(self._is_same_search, listing.urls[:_SAMPLE])),
             "declared": listing.overlap(self._declared) if self._declared else 0,
         }
         if self._example:
@@ -122,7 +123,7 @@ class _HintReader:
         return features
 
     def _holds_query(self, listing: Listing) -> float:
-        texts = (self._layout.text(row).lower() for row in listing.rows) if self._stems else ()
+        texts = (self._layout.text(row).lower() for row in listing.rows[:_SAMPLE]) if self._stems else ()
         return mean(any(stem in text for stem in self._stems) for text in texts)
 
     def _is_same_search(self, url: str) -> bool:

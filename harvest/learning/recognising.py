@@ -31,6 +31,7 @@ class KnownList(Protocol):
     known: list[Hit]  # those of them that it holds
     size: int
     is_main: bool  # False if it may be a sidebar's selection
+    is_aside: bool  # it lies in a menu or a sidebar
     rules: Draft  # those that learning would write, with the old row rule if that still fits
 
     def rules_for(self, field: str, values: list[str]) -> Iterator[Draft]:
@@ -56,7 +57,7 @@ def find_known_list(page: ResultPage, known: list[Hit], row_rule: dict[str, str]
     }
     for choice in rank(layout, Hints(), list(counts), evidence)[:2]:
         if rules := _rules(choice.listing, layout, row_rule):
-            return _HtmlList(layout, *rules, held[choice.listing], _is_main(choice.listing, layout, listings))
+            return _HtmlList(layout, *rules, held[choice.listing], _is_likely(choice.listing, layout, listings))
     return None
 
 
@@ -70,11 +71,10 @@ def _held(listing: Listing, layout: Layout, by_sign: dict[str, Hit]) -> list[Hit
     return list({hit.id: hit for hit in hits if hit}.values())
 
 
-def _is_main(listing: Listing, layout: Layout, listings: list[Listing]) -> bool:
+def _is_likely(listing: Listing, layout: Layout, listings: list[Listing]) -> bool:
     """Whether it would be chosen without any knowledge of yesterday."""
     choices = rank(layout, Hints(), listings)
-    is_chosen = any(each.probability > 0.2 and each.listing.overlap({*listing.urls}) > 0.5 for each in choices)
-    return is_chosen and not layout.region(listing.rows[0]) & (Region.MENU | Region.SIDEBAR)
+    return any(each.probability > 0.2 and each.listing.overlap({*listing.urls}) > 0.5 for each in choices)
 
 
 def _rules(listing: Listing, layout: Layout, row_rule: dict[str, str]) -> tuple[Listing, Draft] | None:
@@ -111,9 +111,11 @@ def _likeness(texts: list[str], values: list[str]) -> float:
 
 
 class _HtmlList:
-    def __init__(self, layout: Layout, listing: Listing, rules: Draft, known: list[Hit], is_main: bool) -> None:
+    def __init__(self, layout: Layout, listing: Listing, rules: Draft, known: list[Hit], is_likely: bool) -> None:
         self._layout, self._listing, self._table = layout, listing, Table(listing)
-        self.rules, self.known, self.is_main, self.size = rules, known, is_main, len(listing.rows)
+        self.rules, self.known, self.size = rules, known, len(listing.rows)
+        self.is_aside = bool(layout.region(listing.rows[0]) & (Region.MENU | Region.SIDEBAR))
+        self.is_main = is_likely and not self.is_aside
 
     def rules_for(self, field: str, values: list[str]) -> Iterator[Draft]:
         table = self._table
@@ -140,7 +142,7 @@ class _HtmlList:
 
 
 class _JsonList:
-    is_main = True
+    is_main, is_aside = True, False
 
     def __init__(self, page: ResultPage, rows: answers.Rows, known: list[Hit]) -> None:
         self._page, self._rows, self._columns = page, rows, answers.columns_of(rows, sample=None)

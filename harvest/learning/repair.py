@@ -63,6 +63,8 @@ class Repairer:
                 f"{page.url} has no list with the hits of the last good run. If the site is up and they have "
                 "all left the page, start again with harvest learn URL -o CONFIG --force"
             )
+        if found.is_aside and found.size < _LIKELY * len(self._known):
+            raise CannotRepairError(f"{page.url} has only a few of the hits, in what seems a sidebar")
         draft = self._mend_hit_rules(found, has_one_row_rule=bool(row_rule) and not self._has_other_row_rules())
         self._check_ids(draft, found)
         draft = await self._mend_page_rules(draft, found)
@@ -113,8 +115,7 @@ class Repairer:
 
     def _mend_field(self, draft: Draft, field: str, found: KnownList) -> Draft:
         values = _values(found.known, field)
-        hits = self._hits(draft)
-        best, most = draft, _agreement(hits, found.known, field)
+        best, most = draft, _agreement(self._hits(draft), found.known, field)
         if most >= _INTACT:
             return draft
         usual = Draft(found.rules.options if field == "date" else {}, hit=_rules_of(found.rules.hit, {field}))
@@ -123,9 +124,14 @@ class Repairer:
                 best, most = trial, agreement
             if most == 1:
                 break
-        # A count of replies, or a date such as "an hour ago", has another value every day.
-        if most > _LIKELY or len(_values(hits, field)) / found.size > len(values) / len(found.known) / 2:
-            return best
+        return best if most > _LIKELY else self._without_old_values(draft, field, usual, found)
+
+    def _without_old_values(self, draft: Draft, field: str, usual: Draft, found: KnownList) -> Draft:
+        """No rule gives yesterday's values. A count of replies, or a date such as "an hour ago", changes every day."""
+        share = len(_values(self._hits(draft), field)) / found.size
+        if field not in {"url", "title"} and share > len(_values(found.known, field)) / len(found.known) / 2:
+            self._notes += [f"The rule for {field} gives other values than in the last good run."] * (field != "date")
+            return draft
         if usual.hit:
             return next(_replacements(draft, field, [usual]))
         if not found.is_main:

@@ -70,6 +70,8 @@ def row_rule(listing: Listing, link: str, layout: Layout, empty: Layout | None) 
             return 1
         for first in filter(None, (select(link, row)[:1] for row in found - all_rows)):
             wrong += _REPEAT_ERROR if layout.links.get(first[0]) in urls else 1
+            if wrong > TOLERANCE * len(wanted):
+                return 1
         if empty and any(select(link, row) for row in select(expression, empty.root, language)):
             return 1
         return wrong / len(wanted)
