@@ -47,6 +47,7 @@ def titles(pages=1):
         ("<small>{day}/06/2014</small>", "2014-06-13"),
         ("<small>2016/1/{day}</small>", "2016-01-13"),
         ("<p>Por Ana, el {day} de marzo de 2016 en Huerto | 2 comentarios</p>", "2016-03-13"),
+        ("<span>April {day}, 2014, {day}:22:11 PM by Ann</span>", "2014-04-13"),
         ("<span>{day} февраля 2016</span>", "2016-02-13"),
         ("<div><b>{day}</b><b>Mar</b><b>2016</b></div>", "2016-03-13"),
         ("<div><b>Mar</b><b>{day}</b><b>2016</b></div>", "2016-03-13"),
@@ -64,7 +65,8 @@ def test_dates_are_found_in_any_language_that_the_page_does_not_declare(serve, m
 
 
 def test_a_date_in_a_title_is_not_the_hits_date(serve):
-    learned(serve({"/": HEAD + rows('<li><a href="/t{n}">{title} is due on {day} March 2016</a></li>')}).url)
+    result = learned(serve({"/": HEAD + rows('<li><a href="/t{n}">{title} is due on {day} March 2016</a></li>')}).url)
+    assert "none could be read" in result.notes[0]
     assert "date" not in run()[0]
 
 

@@ -120,9 +120,15 @@ def date_rule(texts: Sequence[str], declared_language: str = "") -> DateRule | N
     found = {each.code: list(filter(None, each.dates_in(texts))) for each in _languages(declared_language, texts)}
     for code in sorted(found, key=lambda code: -len(found[code]))[:2]:
         dates = found[code]
-        if len(dates) > len(texts) * _MOST and (rule := _checked_rule(dates, code, declared_language, len(texts))):
-            return rule
+        # A time such as "23:10 PM" cannot be read, but the day before it can.
+        for each in (dates, _without_times(dates)) if len(dates) > len(texts) * _MOST else ():
+            if rule := _checked_rule(each, code, declared_language, len(texts)):
+                return rule
     return None
+
+
+def _without_times(dates: list[re.Match[str]]) -> list[re.Match[str]]:
+    return [_compiled(date.re.pattern.replace(_TIME, "")).match(date.string, date.start()) or date for date in dates]
 
 
 def _checked_rule(dates: list[re.Match[str]], code: str, declared_language: str, total: int) -> DateRule | None:

@@ -1,11 +1,13 @@
 """Learning a config: guess each part, and keep the guesses that the spider's own extraction bears out."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from harvest.errors import SiteUnavailableError
 from harvest.items import Hit
 from harvest.learning import answers, choosing, guesses
 from harvest.learning.address import first_page, read_address, without_own_page_number
+from harvest.learning.candidates import Listing
 from harvest.learning.declared import own_feed
 from harvest.learning.detail import detail_rules
 from harvest.learning.draft import CannotLearnError, Draft, comment
@@ -17,6 +19,8 @@ from harvest.learning.ranking import Hints
 from harvest.learning.trials import NONSENSE, Fetch, ProvenPaging, Trials
 from harvest.search.page import ResultPage
 from harvest.search.query import PageRequest
+
+_MOST = 0.8  # of the rows
 
 
 @dataclass
@@ -110,10 +114,7 @@ class Learner:
         for choice in choices[:3]:
             if rules := hit_rules(choice.listing, layout, without, self._example):
                 self._doubts = choosing.doubts(choice, choices, layout)
-                if rules.hit.get("row_xpath", "").startswith("/html"):
-                    self._notes.append(
-                        "The rows have no name, so row_xpath goes by their position. That breaks easily."
-                    )
+                self._notes += _weaknesses(rules, choice.listing)
                 return draft | rules, guesses.for_html(layout, empty, choice.listing, draft | rules)
         raise CannotLearnError(choosing.why_no_list(page, empty, hints, is_rendered=bool(self._render)))
 
@@ -147,6 +148,13 @@ class Learner:
         elif not self._trials.finds_nothing(draft, empty):
             self._notes.append("No no-results marker was found, so a search without matches fails as a changed layout.")
         return Draft()
+
+
+def _weaknesses(rules: Draft, listing: Listing) -> Iterator[str]:
+    if rules.hit.get("row_xpath", "").startswith("/html"):
+        yield "The rows have no name, so row_xpath goes by their position. That breaks easily."
+    if (listing.features or {}).get("has_date", 0) > _MOST and not {"date_css", "date_xpath"} & rules.hit.keys():
+        yield "The rows may have dates, but none could be read. If they do, add date_css under [hit]."
 
 
 def _explained(rule: Draft, text: str) -> Draft:
