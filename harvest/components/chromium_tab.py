@@ -36,6 +36,7 @@ class Tab:
         self._response = response
         self._download = download
         self._pending = 0
+        self._files_loaded = 0
         self._is_served = False
         self._unanswered: dict[str, str | None] = {}
 
@@ -43,13 +44,15 @@ class Tab:
         self._devtools.on("Fetch.requestPaused", self._answer)
         await self._devtools.send("Fetch.enable", {})
         await self._page.goto(self._response.url, wait_until="commit", timeout=0)
-        html, give_up = None, time.monotonic() + MAX_SETTLING_TIME
+        seen, give_up = None, time.monotonic() + MAX_SETTLING_TIME
         while True:
             await asyncio.sleep(QUIET_TIME)
             check_running()
-            earlier, html = html, await self._page.evaluate(PAGE_HTML)
-            is_loaded = await self._page.evaluate("document.readyState") != "loading"
-            if is_loaded and ((html == earlier and not self._pending) or time.monotonic() > give_up):
+            state, html = await self._page.evaluate(f"[document.readyState, {PAGE_HTML}]")
+            # A script that has just arrived may not have run yet, so its arrival counts as movement too.
+            earlier, seen = seen, (state, html, self._files_loaded)
+            is_still = seen == earlier and state == "complete" and not self._pending
+            if is_still or (state != "loading" and time.monotonic() > give_up):
                 return Rendered(html, [(url, why) for url, why in self._unanswered.items() if why])
 
     async def _answer(self, paused: dict[str, Any]) -> None:
@@ -68,6 +71,7 @@ class Tab:
                 headers = [(b"Content-Type", b"text/html; charset=utf-8"), *cookies]
                 await self._fulfil(paused, 200, headers, self._response.text.encode(errors="replace"))
         self._pending -= 1
+        self._files_loaded += paused["resourceType"] in _SHARED_TYPES
 
     async def _relay(self, paused: dict[str, Any]) -> str | None:
         """Why the script got nothing, if it did."""
