@@ -2,6 +2,7 @@
 
 import json
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from urllib.error import HTTPError
 from urllib.request import Request, urlopen
 
@@ -122,6 +123,15 @@ def test_the_json_route_has_limits_and_sees_a_new_index(served, folder):
         with pytest.raises(HTTPError, match="400"):
             urlopen(f"{served}/search.json?{query}")
     assert "already in use" in harvest("serve", folder, "--port", served.rpartition(":")[2], status=1).stderr
+
+
+def test_a_base_url_turns_file_names_into_links():
+    index_documents(Path("state"), [("./a b.html", Document(sections=[Section("Figs", "f", 2, "Figs")]))])
+    port = free_port()
+    with server(command("harvest", "serve", "state", "--port", port, "--base-url", "http://h.test/d/"), port):
+        for _ in range(2):
+            (hit,) = json.load(urlopen(f"http://127.0.0.1:{port}/search.json?q=fig"))["hits"]
+            assert hit["link"] == "http://h.test/d/a%20b.html#f"
 
 
 def test_fifty_visitors_at_once_get_their_own_answers(served):

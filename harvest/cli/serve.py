@@ -17,6 +17,9 @@ from harvest.extract.urls import normalise, origin_of
 from harvest.index.searching import SiteIndex
 from harvest.web.search import search_app
 
+# Visitors who type share the first letters of their queries.
+_ANSWERS_REMEMBERED = 1000
+
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
@@ -44,7 +47,7 @@ def _origin(text: str) -> str:
 
 
 def run(options: Namespace) -> None:
-    index = SiteIndex(options.folder.expanduser())
+    index = SiteIndex(options.folder.expanduser(), _ANSWERS_REMEMBERED)
     if index.about.has_credentials:
         logging.warning("warning: the crawl was logged in, and whoever reaches this server can read its pages' text")
     app = search_app(index, options.base_url or "", options.allow_origin)

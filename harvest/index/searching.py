@@ -3,6 +3,7 @@
 import logging
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache, partial
 from pathlib import Path
 from threading import Lock
 from typing import TYPE_CHECKING
@@ -35,16 +36,17 @@ class _Opened:
     commit: Commit
     vocabulary: Vocabulary
     meaning: "Meaning | None"
-    stamp: list[tuple[int, int]]
 
 
 class SiteIndex:
     """Each search reads the latest commit. Threads may share it."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, answers_remembered: int = 0) -> None:
+        """An answer that is remembered is shared, and so must not be changed."""
         self._path = folder / FOLDER_NAME
         self._lock = Lock()
-        self._opened = self._open()
+        self._answers_remembered = answers_remembered
+        self._open()
 
     @property
     def about(self) -> About:
@@ -56,11 +58,11 @@ class SiteIndex:
         if len(clauses := parse_query(text)) > MAX_WORDS:
             raise QueryTooLongError(f"the query has more than {MAX_WORDS} words")
         with self._lock:
-            if self._stamp() != self._opened.stamp:
-                self._opened = self._open()
-            opened = self._opened
+            if self._stamp() != self._opened_stamp:
+                self._open()
+            answer = self._answer
         with index_errors(self._path):
-            return _answer(opened, clauses, not text[-1:].isspace(), limit, offset)
+            return answer(tuple(clauses), not text[-1:].isspace(), limit, offset)
 
     def _stamp(self) -> list[tuple[int, int]]:
         stamp = []
@@ -71,11 +73,13 @@ class SiteIndex:
                     stamp.append((status.st_ino, status.st_mtime_ns))
         return stamp
 
-    def _open(self) -> _Opened:
+    def _open(self) -> None:
         stamp = self._stamp()
         if not (commit := read_commit(self._path)):
             raise ConfigError(f"{self._path.parent} has no index; make one with: harvest index {self._path.parent}")
-        return _Opened(commit, Vocabulary(commit), self._meaning(), stamp)
+        self._opened = _Opened(commit, Vocabulary(commit), self._meaning())
+        self._answer = lru_cache(self._answers_remembered)(partial(_answer, self._opened))
+        self._opened_stamp = stamp
 
     def _meaning(self) -> "Meaning | None":
         if not (self._path / VECTORS).exists():
@@ -89,9 +93,9 @@ class SiteIndex:
             return Meaning(self._path)
 
 
-def _answer(opened: _Opened, clauses: list[Clause], completes: bool, limit: int, offset: int) -> Answer:
+def _answer(opened: _Opened, clauses: tuple[Clause, ...], completes: bool, limit: int, offset: int) -> Answer:
     commit, vocabulary = opened.commit, opened.vocabulary
-    typed = vocabulary.look_up(_with_options(clauses, vocabulary), completes=completes)
+    typed = vocabulary.look_up(_with_options([*clauses], vocabulary), completes=completes)
     scoring, corrected = _understood(commit, vocabulary, typed)
     ranking = rank(commit, scoring, offset + limit)
     if opened.meaning and scoring.wanted:

@@ -120,8 +120,9 @@ class Vocabulary:
         word.is_half_typed = bool(completions) and not self._commit.searcher.doc_freq("spellings", word.beginning)
         # DatabaseEr is not a form of "database", whatever the stemmer makes of it.
         forms = [] if word.is_half_typed and is_identifier else dict.fromkeys(filter(None, word.forms))
-        counts = {form: self._pages_with(form) for form in forms}
-        word.forms = [form for form, count in counts.items() if count]
+        count = self._most_pages_with if word.clause.is_strict else self._pages_with
+        counts = {form: count(form) for form in forms}
+        word.forms = [form for form in counts if counts[form]]
         word.relatives += [term for term in completions if term and (term,) not in word.forms]
         word.pages = max(counts.values(), default=0)
         if word.relatives and not word.forms:
@@ -138,6 +139,10 @@ class Vocabulary:
                 terms.append(term := self.analyzer.term_of(spelled))
                 room -= count * (term != own)
         return tuple(dict.fromkeys(terms))
+
+    def _most_pages_with(self, form: tuple[str, ...]) -> int:
+        """Counting a phrase takes as long as searching for it."""
+        return min(self._pages_with((term,)) for term in form)
 
     def _pages_with(self, form: tuple[str, ...]) -> int:
         if len(form) == 1:

@@ -5,7 +5,7 @@ import json
 import math
 from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 from urllib.parse import quote, urlencode
 
@@ -115,10 +115,13 @@ class _Handlers:
             # The reason names paths, which are for the log and not for visitors.
             request.app.logger.error("%s", error)
             return _Outcome(outcome.query, status=503, problem="the index cannot be read at the moment")
-        for match in outcome.answer.matches:
-            if self._base_url and "://" not in match.url:
-                match.url = f"{self._base_url.rstrip('/')}/{quote(match.url.removeprefix('./').lstrip('/'))}"
+        outcome.answer = replace(outcome.answer, matches=[*map(self._published, outcome.answer.matches)])
         return outcome
+
+    def _published(self, match: Match) -> Match:
+        if not self._base_url or "://" in match.url:
+            return match
+        return replace(match, url=f"{self._base_url.rstrip('/')}/{quote(match.url.removeprefix('./').lstrip('/'))}")
 
 
 def _marks(match: Match) -> dict[str, Any]:
