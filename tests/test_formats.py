@@ -4,6 +4,7 @@ import io
 import json
 import re
 from pathlib import Path
+from types import SimpleNamespace
 from xml.etree import ElementTree
 
 import feedparser
@@ -12,6 +13,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from programs import crawl
 
+from harvest.crawl.packing import pack
+from harvest.crawl.snapshot import Snapshot
 from harvest.errors import HarvestError
 from harvest.exporters.streams import SitemapExporter
 from harvest.formats import sitemap
@@ -20,6 +23,7 @@ from harvest.formats.sitemap import Sitemap, SitemapFile
 from harvest.formats.spooling import Table
 from harvest.formats.wf import read_wf
 from harvest.items import Hit, Resource
+from harvest.storage.jsonlines import json_line, json_lines, with_inlinks
 
 ATOM = "{http://www.w3.org/2005/Atom}"
 SITEMAP = "{http://www.sitemaps.org/schemas/sitemap/0.9}"
@@ -295,3 +299,19 @@ def test_the_wf_reader_takes_any_text(pieces):
     assert all(value is None or value == value.strip() for record in records for value in record.values())
     with pytest.raises(HarvestError, match="starts with"):
         read_wf("".join(pieces), "f.wf")
+
+
+KEYS = st.sampled_from(["canonical", "shape", "inlinks", "diff", "own", '},"shape":['])
+JSON = st.recursive(
+    st.none() | KEYS, lambda inner: st.lists(inner, max_size=2) | st.dictionaries(KEYS, inner, max_size=3), max_leaves=5
+)
+
+
+@given(st.sampled_from(["/", "/é", '/"']), st.dictionaries(KEYS, JSON, max_size=3), JSON, st.booleans())
+def test_copying_a_stored_record_gives_the_same_line_as_parsing_it(path, own, stems, is_hop):
+    record = crawled(path, stems=stems, **own)
+    record.complete(with_markdown=True)
+    stored = SimpleNamespace(packed=lambda: [pack(Snapshot(record, is_hop=is_hop))])
+    inlinks = {record["url"]: 7}
+    copied = b"".join(json_lines(stored, inlinks))
+    assert copied == (b"" if is_hop else json_line(with_inlinks(record, inlinks)))

@@ -3,14 +3,12 @@
 import re
 import sys
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import ExitStack
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 from typing import IO, NamedTuple
-
-import orjson
 
 from harvest.atomicfile import STDOUT, StagedFile, writing
 from harvest.cli.crawls import add_crawl_arguments
@@ -22,6 +20,7 @@ from harvest.formats.spooling import Table, site_feed_defaults
 from harvest.items import Resource
 from harvest.storage.crawls import StoredCrawl, open_crawl
 from harvest.storage.inlinks import Inlinks
+from harvest.storage.jsonlines import json_line, json_lines, with_inlinks
 
 _LINES = ("jsonl", "jsonlines", "jl")
 _FORMATS = (*WRITERS, *_LINES, "json", "ntv", "sitemap")
@@ -58,16 +57,7 @@ def run(options: Namespace) -> None:
             for file, name in formats.items()
         ]
         with writing(" or ".join(formats)):
-            outputs = [
-                (name, _open(name, staged, start_url, options.only))
-                for name, staged in zip(formats.values(), files, strict=True)
-            ]
-            for record in _records(crawl):
-                for name, output in outputs:
-                    if is_wanted(record, options.only, name):
-                        output.add(record)
-            for _, output in outputs:
-                output.finish()
+            _write(crawl, list(zip(formats.values(), files, strict=True)), options.only)
         for staged in files:
             staged.prepare()
         for staged in files:
@@ -76,14 +66,18 @@ def run(options: Namespace) -> None:
         print(f"wrote {', '.join(named)}", file=sys.stderr)
 
 
-def _records(crawl: StoredCrawl) -> Iterator[Resource]:
+def _write(crawl: StoredCrawl, files: list[tuple[str, StagedFile]], only: str | None) -> None:
     inlinks = Inlinks(crawl).counts
-    for snapshot in crawl:
-        if not snapshot.is_hop:
-            record = snapshot.record
-            record["inlinks"] = inlinks.get(record["url"], 0)
-            record.put_new_keys_last()
-            yield record
+    if len(files) == 1 and files[0][0] in _LINES and only in {None, "all"}:
+        files[0][1].file.writelines(json_lines(crawl, inlinks))
+        return
+    outputs = [(name, _open(name, staged, crawl.summary["start_url"], only)) for name, staged in files]
+    for record in (with_inlinks(snapshot.record, inlinks) for snapshot in crawl if not snapshot.is_hop):
+        for name, output in outputs:
+            if is_wanted(record, only, name):
+                output.add(record)
+    for _, output in outputs:
+        output.finish()
 
 
 def _file_and_format(output: str, now: datetime) -> tuple[str, str]:
@@ -103,9 +97,7 @@ def _file_and_format(output: str, now: datetime) -> tuple[str, str]:
 
 def _open(name: str, staged: StagedFile, start_url: str, only: str | None) -> _Output:
     if name in _LINES:
-        return _Output(
-            lambda record: staged.file.write(orjson.dumps(record, option=orjson.OPT_APPEND_NEWLINE)), staged.file.flush
-        )
+        return _Output(lambda record: staged.file.write(json_line(record)), staged.file.flush)
     if name in WRITERS:
         table = Table(name, {"only": only})
         return _Output(table.add, partial(table.write, staged.file, site_feed_defaults(start_url)))
