@@ -1,5 +1,6 @@
 """The piece of a text that shows why it matched."""
 
+import re
 from collections.abc import Iterator
 from functools import cache
 from itertools import islice
@@ -10,6 +11,7 @@ from harvest.index.words import Word
 
 LENGTH = 220
 
+_NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
 _LEAD = 50
 _MAX_MATCHES = 40
 
@@ -49,7 +51,7 @@ class Highlighter:
 
     def _candidates(self, text: str) -> list[int]:
         """Where a word or a part of one starts like a word of the query. A regex would take longer to compile."""
-        folded, starts = text.lower() if text.isascii() else "".join(map(_folded, text)), set()
+        folded, starts = _NOT_ASCII.sub(lambda run: "".join(map(_folded, run[0])), text).lower(), set()
         for beginning in filter(folded.__contains__, self._beginnings):
             start = -1
             while (start := folded.find(beginning, start + 1)) >= 0:
