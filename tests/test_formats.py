@@ -222,7 +222,7 @@ def locations(xml):
     return {each.findtext(f"{SITEMAP}loc"): each.findtext(f"{SITEMAP}lastmod") for each in ElementTree.fromstring(xml)}
 
 
-def test_a_sitemap_lists_the_canonical_indexable_pages_with_a_true_lastmod():
+def test_a_sitemap_lists_the_canonical_indexable_pages_with_a_true_lastmod(caplog):
     exporter = SitemapExporter(file := io.BytesIO(), link="https://h.test/")
     for record in [
         crawled("/?a=1&b=2", {"last_modified": "2026-01-02T03:04:05+00:00"}),
@@ -231,6 +231,7 @@ def test_a_sitemap_lists_the_canonical_indexable_pages_with_a_true_lastmod():
         crawled("/print", canonical="https://h.test/staged"),
         crawled("/syndicated", canonical="https://other.test/original"),
         crawled("/copy", duplicate_of="https://h.test/staged"),
+        crawled("/start", canonical="https://h.test/unlinked"),
         crawled("/private", noindex=True),
         crawled("/gone", kind="error"),
         crawled(".elsewhere/"),
@@ -242,6 +243,7 @@ def test_a_sitemap_lists_the_canonical_indexable_pages_with_a_true_lastmod():
         "https://h.test/staged": None,
         "https://h.test/undated": None,
     }
+    assert "lacks 1 canonical URLs, such as https://h.test/unlinked" in caplog.text
 
 
 def publish_sitemap(count, self_link="", *, fails=False):

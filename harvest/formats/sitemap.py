@@ -31,16 +31,29 @@ class Sitemap:
     def __init__(self, link: str = "", self_link: str = "") -> None:
         self._link, self._self_link = link, self_link
         self._modified: dict[str, str] = {}
+        self._named_as_canonical: set[str] = set()
 
     def add(self, record: Mapping[str, Any]) -> None:
         url = as_text(record.get("url"))
-        if is_web_url(url) and len(url) <= MAX_URL_LENGTH and not record.get("noindex") and _is_canonical(url, record):
+        if not is_web_url(url) or len(url) > MAX_URL_LENGTH or record.get("noindex"):
+            return
+        canonical = normalise(as_text(record.get("canonical"))) or url
+        # The host does not count, as the pages of a staging site name their twins in production.
+        if canonical.removeprefix(origin_of(canonical)) == url.removeprefix(origin_of(url)):
             moment = as_moment(getattr(record, "last_modified", None))
             self._modified[url] = moment.isoformat(timespec="seconds") if moment else ""
+        elif origin_of(canonical) == origin_of(url):
+            self._named_as_canonical.add(canonical)
 
     def write(self, file: IO[bytes], open_part: Callable[[], tuple[str, IO[bytes]]] | None) -> None:
         """Past the limits, `file` becomes an index of the files that `open_part` names and opens."""
         urls = self._of_one_site()
+        if missing := self._named_as_canonical - self._modified.keys():
+            logger.warning(
+                "the sitemap lacks %d canonical URLs, such as %s: the crawl found no indexable page there",
+                len(missing),
+                min(missing),
+            )
         parts = list(_split(_element("url", url, self._modified[url]) for url in urls))
         if len(parts) == 1:
             _write(file, "urlset", parts[0])
@@ -65,12 +78,6 @@ class Sitemap:
         if others := origins.total() - origins[site]:
             logger.warning("the sitemap lists %s alone, and leaves out %d pages of other hosts", site, others)
         return sorted(url for url in self._modified if origin_of(url) == site)
-
-
-def _is_canonical(url: str, record: Mapping[str, Any]) -> bool:
-    """The host does not count, as the pages of a staging site name their twins in production."""
-    canonical = normalise(as_text(record.get("canonical")))
-    return not canonical or canonical.removeprefix(origin_of(canonical)) == url.removeprefix(origin_of(url))
 
 
 def _common_folder(sorted_urls: list[str]) -> str:
