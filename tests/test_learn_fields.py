@@ -213,6 +213,12 @@ def test_three_bare_links_on_a_short_page_are_a_list(serve):
     assert [hit.title for hit in learned(serve({"/": page}).url).hits] == ["Picker", "Driver", "Cook"]
 
 
+def test_a_filter_with_numbers_is_no_page_number(serve):
+    days = "".join(f'<a href="?days={n}">{n}</a> ' for n in (1, 3, 7, 14))
+    url = serve({"/": f"{HEAD}{days}<ul>{rows()}</ul>"}).url + "/?days=30"
+    assert learned(url).draft.options["search_url"] == url
+
+
 def test_the_items_of_a_cart_are_not_the_count(serve):
     page = f"{HEAD}<p><a href=/cart>Cart: 40 items</a></p><ul>{rows()}</ul><aside><p>90 posts</p></aside>"
     assert "count" not in learned(serve({"/": page}).url).draft.text()

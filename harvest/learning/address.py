@@ -15,6 +15,8 @@ from harvest.search.page import ResultPage
 _PAGE_PARAMETER = re.compile(
     r"page[_-]?(n|no|num|number|index)?|paged|pg|start(_?index|_?at)?|offset|ofs|skip", re.IGNORECASE
 )
+_SIZE_PARAMETER = re.compile("size|limit|per|count|num|rows|max|year", re.IGNORECASE)
+_PAGE_SIZES = range(5, 101)
 _PLAIN_NAME = re.compile(r"[A-Za-z][\w.-]*", re.ASCII)
 _TAKEN_NAMES = names_of(SearchOptions) | {"maximum_to_retrieve"}
 
@@ -43,26 +45,24 @@ def without_own_page_number(url: str, page: ResultPage) -> str:
     own = dict(parse_qsl(form))
     for link in () if page.is_json else page.selector.xpath("//a[@href][number(.) > 0 or @rel='next' or @rel='prev']"):
         other = dict(parse_qsl(urlsplit(join(page.base, link.attrib["href"])).query))
-        differing = [name for name in own if other.get(name, own[name]) != own[name]]
-        if len(differing) == 1 and (number := own[differing[0]]).isdecimal() and other[differing[0]].isdecimal():
-            is_size = re.search("size|limit|per|count|num|rows|max|year", differing[0], re.IGNORECASE)
-            if (
-                not is_size
-                and len(number) < 4
-                and _fits_label(int(other[differing[0]][:9]), link.xpath("string()").get(""))
-            ):
-                return _without(address, form, f"{differing[0]}={number}".__eq__)
+        name, *more = [name for name in own if other.get(name, own[name]) != own[name]] or [""]
+        if more or not name or _SIZE_PARAMETER.search(name):
+            continue
+        are_numbers = re.fullmatch(r"\d{1,3} \d{1,9}", f"{own[name]} {other[name]}")
+        if are_numbers and _is_pager(int(own[name]), int(other[name]), link.xpath("normalize-space()").get("")):
+            return _without(address, form, f"{name}={own[name]}".__eq__)
     return url
 
 
-def _fits_label(value: int, label: str) -> bool:
-    """Whether a link with that label may have that page number or offset. A filter has numbers too."""
-    if not re.fullmatch(r"\s*\d{1,6}\s*", label):
+def _is_pager(own: int, other: int, label: str) -> bool:
+    """Whether a link from one number to the other turns the page. A filter, such as "last 7 days", has numbers too."""
+    if not re.fullmatch(r"\d{1,6}", label):
         return True
     before = int(label) - 1
-    return value in {before, before + 1} or (
-        before > 0 and value >= 5 * before and value % before in {0, 1} and value < 101 * before
-    )
+    if other in {before, before + 1}:
+        return abs(own - other) == 1
+    step = other // before if before else 0
+    return step in _PAGE_SIZES and other % step in {0, 1} and own % step == other % step
 
 
 def read_address(url: str, query: str, encoding: str) -> Draft | None:
