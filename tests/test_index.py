@@ -50,10 +50,10 @@ def test_inbound_links_help(serve):
     site = serve(
         {
             "/": page("/a", "/b", "/c"),
-            "/a": page(text="fig"),
-            "/b": page(text="fig"),
+            "/a": page(text="fig one"),
+            "/b": page(text="fig two"),
             "/c": page("/b"),
-            "/d": page("/b"),
+            "/d": page("/b", text="last"),
         }
     )
     site.routes["/c"] = page("/b", "/d")
