@@ -28,10 +28,13 @@ def names_of(declared: type) -> set[str]:
 def parse_options(declared: type[T], given: Mapping[str, Given]) -> T:
     parsers = {each.name: each.metadata["parse"] for each in fields(declared)}  # type: ignore[arg-type]
     values = {}
+    spellings: dict[str, str] = {}
     for written, (value, place) in given.items():
         name = written.strip().lower()
         if name not in parsers:
             raise ConfigError(f"{place}{written}: unknown option; {suggest(name, parsers)}")
+        if place and spellings.setdefault(name, written) != written:
+            raise ConfigError(f"{place}{written}: is given more than once, also as {spellings[name]}")
         if isinstance(value, str):
             value = value.strip()
         if value is None or value == "":

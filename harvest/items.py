@@ -4,7 +4,7 @@ They are dicts, because a config or a subclass adds keys of its own. Exporters w
 so what only harvest's components need travels in ordinary attributes.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -29,6 +29,7 @@ class Resource(Record):
     last_modified: str | None = None  # by its header, or else when a run last saw it change
     stale_since: str | None = None
     is_newly_stale = False
+    counted: tuple[str, str, dict[str, int]] | None = None  # a title, a text and their stems
     is_replayed = False  # it is the last run's, after a 304 or an outage
 
     @cached_property
@@ -53,11 +54,10 @@ class Resource(Record):
         vars(twin).update(vars(self))
         return twin
 
-    def complete(self, *, with_markdown: bool) -> None:
+    def complete(self, values: Mapping[str, Any], *, with_markdown: bool) -> None:
         """Add the last keys."""
-        page = self.document if self["kind"] == "page" and "lang" not in self else None
         for name in ("canonical", "lang", "duplicate_of", *(["markdown"] if with_markdown else [])):
-            self.setdefault(name, getattr(page, name, None))
+            self.setdefault(name, values.get(name))
         if "change" in self:
             self.setdefault("diff", None)
         self.put_new_keys_last()

@@ -5,6 +5,7 @@ from pathlib import Path
 from harvest.arguments import Given, parse_options
 from harvest.config.options import SiteOptions
 from harvest.crawl.answers import Answer, Failure
+from harvest.crawl.digests import digest_of
 from harvest.crawl.ending import Ending
 from harvest.crawl.frontier import SITEMAP
 from harvest.crawl.plan import Plan
@@ -40,9 +41,9 @@ def answer_for(task, routes):
     answer.location = join(task.request_url, headers["location"]) if "location" in headers else None
     try:
         if status == 200 and task.lease.role & SITEMAP:
-            answer.document = read_sitemap(body.encode(), task.url)
+            answer.digest = digest_of(read_sitemap(body.encode(), task.url), task.url)
         elif status == 200 and headers["content-type"] in task.read_types:
-            answer.document = read(body.encode(), task.url, headers, Extras(hints=True))
+            answer.digest = digest_of(read(body.encode(), task.url, headers, Extras(hints=True)), task.url)
     except HarvestError as error:
         answer.error = str(error)
     return answer

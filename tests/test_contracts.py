@@ -113,7 +113,7 @@ def test_a_subclass_takes_arguments_of_its_own(serve, spider):
 
 
 def test_scrapy_parse_and_shell(serve):
-    url = serve({"/": page(title="Figs")}).url
+    url = serve({"/": lambda asked: time.sleep(0.3) or page(title="Figs")}).url
     environment = os.environ | {"SCRAPY_SETTINGS_MODULE": "harvest.settings"}
     assert (
         "'title': 'Figs'" in run(command("scrapy", "parse", "--spider=site", "--nocolour", url), env=environment).stdout

@@ -103,7 +103,7 @@ def test_a_page_that_waits_for_its_canonical_counts_towards_max(redis_url):
 def calendar(path):
     year, month = map(int, re.findall(r"\d+", path))
     links = (divmod(12 * year + month - 1 + step, 12) for step in (-1, 1, -12, 12))
-    name = "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec".split()[month - 1]
+    name = ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"][month - 1]
     event = ["/event"] if (year, month) == (2026, 3) else []
     return page(*(f"/cal?year={y}&month={m + 1}" for y, m in links), *event, text=f"{name} {year}: no events")
 

@@ -44,9 +44,10 @@ class FrontierScheduler(BaseScheduler):
 
     async def _poll(self) -> None:
         """Scrapy sends no signal when it is told to stop, and looks for other workers' results only every 5 s."""
+        was_crawling = self._crawler.crawling  # never, under scrapy shell
         while True:
             await asyncio.sleep(_POLL_INTERVAL)
-            if not self._crawler.crawling:
+            if was_crawling and not self._crawler.crawling:
                 self._outcome.interrupt()
             else:
                 with self._outcome.guard():

@@ -19,11 +19,13 @@ class Section(dict[str, Given]):
 def parse_ini(text: str, name: str) -> dict[str, Section]:
     """The sections by their lower-cased names. `text` has LF line ends."""
     sections: dict[str, Section] = {}
+    values: dict[tuple[str, str], list[str]] = {}
     title = None
     lines = text.split("\n")
     number = 0
     while number < len(lines):
-        line = lines[number].lstrip()
+        # Files that were joined have a BOM inside.
+        line = lines[number].lstrip("\ufeff").lstrip()
         number += 1
         place = f"{name}:{number}: "
         if not line or line[0] in "#;":
@@ -44,12 +46,17 @@ def parse_ini(text: str, name: str) -> dict[str, Section]:
             end = _end_of_block(lines, number, value[2:])
             if end is None:
                 raise ConfigError(f"{place}[{title}] {key}: no line {value[2:].strip()} closes the block")
+            if any(re.fullmatch(r"\s*\w+\s*=\s*<<\s*\w+\s*", each) for each in lines[number:end]):
+                raise ConfigError(
+                    f"{place}[{title}] {key}: another block starts before {value[2:].strip()} closes this"
+                )
             value, number = "\n".join(lines[number:end]), end + 1
         elif re.search(r"\s[#;] \w", value):
             logger.warning("%s[%s] %s: what looks like a comment is part of the value", place, title, key)
-        earlier = sections[title].get(key)
-        given = Given(value, f"{place}[{title}] ")
-        sections[title][key] = Given(f"{earlier.value}\n{value}", earlier.place) if earlier else given
+        sections[title].setdefault(key, Given("", f"{place}[{title}] "))
+        values.setdefault((title, key), []).append(value)
+    for (title, key), several in values.items():
+        sections[title][key] = sections[title][key]._replace(value="\n".join(several))
     return sections
 
 
@@ -61,6 +68,6 @@ def _end_of_block(lines: list[str], start: int, tag: str) -> int | None:
             return index
         if loose is None and lines[index].strip() == tag.strip():
             loose = index
-        elif loose is not None and lines[index].rstrip().endswith(f"<<{tag.strip()}"):
+        elif loose is not None and lines[index].partition("=")[2].lstrip().startswith("<<"):
             break
     return loose

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 import orjson
 
+from harvest.crawl.digests import Digest
 from harvest.crawl.frontier import Lease, Visit
+from harvest.crawl.packing import attach_document
 from harvest.crawl.snapshot import Snapshot, timestamp
-from harvest.extract.document import Document
-from harvest.extract.markup import one_line
 from harvest.extract.reading import Headers, content_type_of
 from harvest.formats.values import as_moment
 from harvest.items import Resource
@@ -47,6 +47,7 @@ class Task:
     is_on_site: bool = True
     previous: Snapshot | None = None
     first_look: Snapshot | None = None  # while a changed page is asked for again
+    values: dict[str, Any] = field(default_factory=dict)  # those that the page gives its record's last keys
     is_repeated: bool = False  # a redirect has led back to a URL that was asked for
     visit: Visit = field(default_factory=Visit)
 
@@ -68,8 +69,8 @@ class Answer:
     is_html: bool = False
     location: str | None = None  # absolute, as the redirect spells it
     sets_cookies: bool = False
-    document: Document | None = None
-    error: str | None = None  # why there is no answer, or no document
+    digest: Digest | None = None  # of its body, if that was read
+    error: str | None = None  # why there is no answer, or no digest
     failure: Failure | None = None
 
 
@@ -94,12 +95,15 @@ def snapshot_of(task: Task, answer: Answer, *, may_be_page: bool) -> Snapshot:
         return snapshot
     snapshot.validators = {ask: answer.headers[name] for name, ask in _CONDITIONS.items() if name in answer.headers}
     record.last_modified = _last_modified(answer.headers)
-    snapshot.document = record.document = document = answer.document
-    if document and may_be_page:
-        record.update(title=document.title, text=one_line(document.body), noindex="noindex" in document.robots)
+    if digest := answer.digest:
+        attach_document(snapshot, digest.document)
+    if digest and may_be_page and content_type != "text/css":
+        record.update({name: digest.values[name] for name in ("title", "text", "noindex")})
+        record.counted = None if digest.stems is None else (record["title"], record["text"], digest.stems)
         if answer.is_html:
-            record.update(kind="page", description=document.description, keywords=document.keywords)
-            record["links"] = snapshot.linked_urls()
+            snapshot.summary, task.values = digest.summary, task.values if task.first_look else digest.values
+            record.update(kind="page", description=digest.values["description"], keywords=digest.values["keywords"])
+            record["links"] = digest.summary.references.listed()
     return snapshot
 
 

@@ -35,6 +35,8 @@ def replayed(previous: Snapshot, answer: Resource, *, is_stale: bool) -> Snapsho
     record.update(depth=answer["depth"], redirects=answer["redirects"], diff=None)
     record.update(change="stale" if is_stale else "unchanged", error=answer["error"] if is_stale else None)
     record.is_replayed = True
+    # An outage also replays a record that another stemmer made.
+    record.counted = None if is_stale else record.counted
     record.is_newly_stale = is_stale and not was_stale
     record.stale_since = (record.stale_since or timestamp()) if is_stale else None
     return snapshot
@@ -50,6 +52,8 @@ class Changes:
         self._frontier = frontier
 
     def needs_second_look(self, snapshot: Snapshot, previous: Snapshot | None) -> bool:
+        if not previous or _is_identical(previous, snapshot):
+            return False
         old, new = _documents(previous, snapshot)
         if not (old and new):
             return False
@@ -63,7 +67,7 @@ class Changes:
         if not previous:
             return
         before = previous.before_pipelines().record
-        old, new = _documents(previous, snapshot)
+        old, new = (None, None) if _is_identical(previous, snapshot) else _documents(previous, snapshot)
         if before["kind"] in GOOD_KINDS and record["status"] in {404, 410}:
             record.update(change="removed", title=before["title"])
         elif before["kind"] not in GOOD_KINDS and record["kind"] in GOOD_KINDS:
@@ -128,6 +132,16 @@ class Changes:
 
 def _key(line: str) -> int:
     return crc32(line.encode(errors="replace"))
+
+
+def _is_identical(one: Snapshot, other: Snapshot) -> bool:
+    """A short cut that spares unpacking their documents."""
+    if not (one.summary and other.summary):
+        return False
+    return (
+        one.summary.fingerprint == other.summary.fingerprint
+        and one.summary.references[:3] == other.summary.references[:3]
+    )
 
 
 def _documents(*snapshots: Snapshot | None) -> list[Document | None]:

@@ -58,7 +58,7 @@ def text_edits(old: Document, new: Document) -> list[Edit]:
 
 def _is_visible(removed: list[str], added: list[str]) -> bool:
     old, new = " ".join(removed), " ".join(added)
-    if stable_text(old) == stable_text(new):
+    if [*map(stable_text, removed)] == [*map(stable_text, added)] or stable_text(old) == stable_text(new):
         return False
     # Of a line that shows the time, the figures change, and the names of the weekday and the month.
     words = [word for passage in _passages(old, new, context=0)[1] for word in passage.split()]

@@ -6,7 +6,7 @@ from itertools import islice
 
 from harvest.crawl.answers import Origin
 from harvest.crawl.frontier import CHECK, HELD, RECHECK, SITEMAP
-from harvest.crawl.links import HARMFUL, NOFOLLOW, TO_CHECK
+from harvest.crawl.links import HARMFUL, NOFOLLOW, TO_CHECK, TO_CHECK_IF_ROOM
 from harvest.crawl.outline import TOPIC
 from harvest.crawl.pages import HELD_RECORDS
 from harvest.crawl.plan import BAD_SITEMAPS, EXCLUDED, Plan
@@ -70,6 +70,11 @@ class Ending:
             return
         for urls in list(self._keys(TO_CHECK)):
             self._plan.add_checks(urls)
+        is_capped = self._frontier.recall("is_capped")
+        unknown = (
+            url for url, _ in self._frontier.facts(TO_CHECK_IF_ROOM) if not (is_capped and self._frontier.knows(url))
+        )
+        self._plan.add_checks(list(islice(unknown, self._plan.options.max if is_capped else None)))
         if not self._plan.options.sitemap:
             named = filter(self._plan.links.may_ask, self._frontier.recall("sitemaps") or ())
             self._frontier.add([(f"check {url}", 1, SITEMAP | CHECK) for url in named], Origin(depth=1).pack())

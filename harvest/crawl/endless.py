@@ -3,6 +3,7 @@
 import logging
 import re
 from dataclasses import dataclass, field
+from enum import Enum, auto
 
 from harvest.crawl.kinds import split_url
 
@@ -25,6 +26,8 @@ _LETTERS = re.compile(r"[^\W\d]+")
 
 def space_of(url: str) -> str | None:
     """The pattern of the URLs like this one, if they could be endless. It suits `deny`."""
+    if "?" not in url and url.endswith(".html"):
+        return None
     _, segments, pairs = split_url(url)
     path = "".join(f"/{each}" for each in segments)
     if pairs or _DATED.search(url):
@@ -33,6 +36,12 @@ def space_of(url: str) -> str | None:
     if len(segments) >= _MIN_FACET_DEPTH and "." not in segments[-1]:
         return f"/{re.escape(segments[0])}(/[^/]*){{{_MIN_FACET_DEPTH - 1}}}"
     return None
+
+
+class Growth(Enum):
+    NEW = auto()
+    STALLED = auto()  # this page and some before it said nothing new
+    ENDLESS = auto()  # its links into the same space are not worth following
 
 
 @dataclass
@@ -47,10 +56,8 @@ class EndlessSpaces:
         self._spaces: dict[str, _Space] = {}
         self._remembered = 0
 
-    def dead_end(self, url: str, body: str) -> str | None:
-        """The page's space, if its links into that space are not worth following."""
-        if not (pattern := space_of(url)):
-            return None
+    def note(self, pattern: str, url: str, body: str) -> Growth:
+        """`pattern` is the page's space."""
         if self._remembered > _MAX_REMEMBERED:
             self._spaces, self._remembered = {key: each for key, each in self._spaces.items() if each.is_endless}, 0
         space = self._spaces.setdefault(pattern, _Space())
@@ -65,7 +72,9 @@ class EndlessSpaces:
                 "to leave them out, give -a 'deny=%s'",
                 *(url, pattern),
             )
-        return pattern if space.is_endless and weight else None
+        if space.is_endless and weight:
+            return Growth.ENDLESS
+        return Growth.STALLED if weight > 1 and space.barrenness >= MAX_NUMBERED / 10 else Growth.NEW
 
 
 def _barrenness(url: str, body: str, seen: set[int]) -> int:

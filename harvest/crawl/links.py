@@ -3,14 +3,17 @@
 from functools import lru_cache
 
 from harvest.config.options import SiteOptions
+from harvest.crawl.digests import references_of
 from harvest.crawl.frontier import EXTRA, LINKED, SITEMAP, Facts, Vote
 from harvest.crawl.harm import HarmGuard
 from harvest.crawl.scope import Scope
-from harvest.extract.document import LINK, MEDIA, Document, Link
+from harvest.crawl.snapshot import Snapshot
+from harvest.extract.document import Document, Link
 from harvest.extract.urls import authority_of, is_web_url
 
 # Topics of facts, each on URLs that were not voted for
 TO_CHECK = "check"
+TO_CHECK_IF_ROOM = "check if room"  # a wiki has many for each page, so a capped crawl checks only `max` of them
 HARMFUL = "harmful"
 NOFOLLOW = "nofollow"
 
@@ -30,26 +33,28 @@ class LinkPolicy:
         self._link_role = lru_cache(maxsize=20_000)(self._role_of_link)
         self._noted: set[tuple[str, str]] = set()
 
-    def votes_of_page(self, url: str, document: Document, facts: Facts) -> list[Vote]:
+    def votes_of_page(self, snapshot: Snapshot, facts: Facts) -> list[Vote]:
         """Links in their order, and then media."""
-        is_followed = "nofollow" not in document.robots or not self._options.obey_nofollow
-        links: dict[str, int] = {}
-        media: dict[str, int] = {}
-        for link in document.links:
-            target = link.url
-            if self._guard and self._is_harmful(link, facts):
-                continue
-            if link.kind == LINK and "nofollow" not in link.rel and is_followed:
-                links[target] = links.get(target, 0) + link.times
-            elif link.kind == MEDIA and target != url:
-                media[target] = media.get(target, 0) + link.times
-            elif target != url:
-                if link.kind == LINK and "nofollow" not in link.rel and self._link_role(target) == LINKED:
+        assert snapshot.summary
+        url, references = snapshot.record["url"], snapshot.summary.references
+        if self._guard and snapshot.document:
+            references = references_of(
+                (each for each in snapshot.document.links if not self._is_harmful(each, facts)), url
+            )
+        followed, unfollowed = references.followed, references.nofollow
+        if snapshot.summary.is_nofollow and self._options.obey_nofollow:
+            for target in followed:
+                if self._link_role(target) == LINKED:
                     self._note(NOFOLLOW, target, facts)
-                if link.kind != LINK or self._link_role(target):
-                    self.check_later(target, facts)
-        votes = [(target, count, role) for target, count in links.items() if (role := self._link_role(target))]
-        return votes + [(target, count, EXTRA) for target, count in media.items() if self.may_ask(target)]
+            followed, unfollowed = {}, [*followed, *unfollowed]
+        if self._is_audited:
+            for target in references.assets:
+                self.check_later(target, facts)
+            for target in (*references.declared, *filter(self._link_role, unfollowed)):
+                if target != url:
+                    self.check_later(target, facts, TO_CHECK_IF_ROOM)
+        votes = [(target, count, role) for target, count in followed.items() if (role := self._link_role(target))]
+        return votes + [(target, count, EXTRA) for target, count in references.embedded.items() if self.may_ask(target)]
 
     def votes_of_sitemap(self, url: str, sitemap: Document, facts: Facts) -> list[Vote]:
         """A sitemap on another host may name more of its kind there."""
@@ -89,9 +94,9 @@ class LinkPolicy:
             self._note(HARMFUL, url, facts)
         return is_refused
 
-    def check_later(self, url: str, facts: Facts) -> None:
-        if self._is_audited and (TO_CHECK, url) not in self._noted and self.may_ask(url):
-            self._note(TO_CHECK, url, facts)
+    def check_later(self, url: str, facts: Facts, topic: str = TO_CHECK) -> None:
+        if self._is_audited and (topic, url) not in self._noted and self.may_ask(url):
+            self._note(topic, url, facts)
 
     def _is_harmful(self, link: Link, facts: Facts) -> bool:
         is_refused = bool(self._guard and self.scope.is_on_site(link.url) and self._guard.refuses(link))

@@ -2,13 +2,12 @@
 
 import re
 from hashlib import blake2b
-from typing import NamedTuple, Self
+from typing import NamedTuple, Protocol, Self
 from urllib.parse import quote, unquote
 from zlib import crc32
 
 import orjson
 
-from harvest.crawl.frontier import Frontier
 from harvest.crawl.volatile import stable_text, stable_url
 from harvest.extract.document import LINK, MEDIA, Document
 from harvest.extract.markup import one_line
@@ -56,10 +55,14 @@ class Outline(NamedTuple):
         return cls._make([*values, Content(*content)])
 
 
+class _Facts(Protocol):
+    def fact(self, topic: str, key: str) -> bytes | None: ...
+
+
 class Outlines:
     """Those of a run, including the ones whose records are still in the pipelines."""
 
-    def __init__(self, frontier: Frontier) -> None:
+    def __init__(self, frontier: _Facts) -> None:
         self._frontier = frontier
         self.uncommitted: dict[tuple[str, str], bytes] = {}
 

@@ -1,15 +1,19 @@
 """A snapshot as bytes, for SQLite and Redis.
 
-Format 1 is one zstd frame of JSON. Format 2 is a tag, the length of the first frame, and two frames: the record with
-the small values, and the document. Both may stand in one crawl, as a record is converted only when it is read.
+Format 1 is one zstd frame of JSON. Format 2 is a header and three such frames: the record, the snapshot's other
+values, and the document. So a reader unpacks only what it needs. Both formats may stand in one crawl, as a record is
+converted only when it is read.
 """
 
+import struct
 import sys
+from dataclasses import fields
 from functools import partial
 from typing import Any
 
 import orjson
 
+from harvest.crawl.digests import PageSummary
 from harvest.crawl.snapshot import Snapshot
 from harvest.errors import HarvestError
 from harvest.extract.document import LINK, MEDIA, Document, Link
@@ -20,8 +24,12 @@ if sys.version_info >= (3, 14):
 else:
     from backports import zstd
 
-_TAG = b"\x02"
-_HEADER_SIZE = 5
+# The format, whether it is a hop, and the lengths of the first two frames
+_HEADER = struct.Struct(">B?II")
+_FORMAT = 2
+_VALUES = [
+    each.name for each in fields(Snapshot) if each.name not in {"record", "summary", "packed_document", "is_hop"}
+]
 _ATTRIBUTES = ("last_modified", "stale_since", "is_newly_stale")
 _COMPRESSION: dict[int, int] = {
     zstd.CompressionParameter.compression_level: 1,
@@ -30,55 +38,103 @@ _COMPRESSION: dict[int, int] = {
 
 
 def pack(snapshot: Snapshot) -> bytes:
-    values = {name: value for name, value in vars(snapshot).items() if name not in {"document", "load_document"}}
-    values["attributes"] = {name: value for name in _ATTRIBUTES if (value := getattr(snapshot.record, name))}
+    record = snapshot.record
+    values = {name: value for name in _VALUES if (value := getattr(snapshot, name))}
+    attributes = {name: value for name in _ATTRIBUTES if (value := getattr(record, name))}
     try:
-        head = _compress(values)
+        first, second = _compress(record), _compress([record["url"], snapshot.summary, values, attributes])
     except TypeError as error:
-        raise HarvestError(f"the record of {snapshot.record.url} cannot be kept as JSON: {error}") from error
-    document = _compress(snapshot.document.as_json()) if snapshot.document else b""
-    return b"".join([_TAG, len(head).to_bytes(_HEADER_SIZE - 1), head, document])
+        raise HarvestError(f"the record of {record['url']} cannot be stored as JSON: {error}") from error
+    document = snapshot.packed_document or (pack_document(snapshot.document) if snapshot.document else b"")
+    return b"".join([_HEADER.pack(_FORMAT, snapshot.is_hop, len(first), len(second)), first, second, document])
 
 
 def unpack(packed: bytes) -> Snapshot:
-    if not packed.startswith(_TAG):
-        return _from_format_1(_decompress(packed))
-    end = _HEADER_SIZE + int.from_bytes(packed[1:_HEADER_SIZE])
-    values = _decompress(packed[_HEADER_SIZE:end])
-    record = Resource(values["record"])
-    vars(record).update(values.pop("attributes", ()))
-    snapshot = Snapshot(**values | {"record": record})
-    if end < len(packed):
-        snapshot.load_document = snapshot.record.load_document = partial(_unpack_document, packed[end:])
+    if packed[0] != _FORMAT:
+        return _from_format_1(_load(packed))
+    first, second, document = _frames(packed)
+    _, summary, values, attributes = _load(second)
+    snapshot = Snapshot(Resource(_load(first)), summary=summary and PageSummary.from_json(summary), **values)
+    vars(snapshot.record).update(attributes)
+    snapshot.is_hop = bool(packed[1])
+    if document:
+        attach_document(snapshot, document)
     return snapshot
 
 
-def _unpack_document(frame: bytes) -> Document:
-    return Document.from_json(_decompress(frame))
+def record_json(packed: bytes) -> bytes | None:
+    """The record, not yet parsed. None for a hop, and for format 1."""
+    return _decompress(_frames(packed)[0]) if packed[0] == _FORMAT and not packed[1] else None
+
+
+def links_of(packed: bytes) -> tuple[str, set[str]]:
+    """A record's URL and `links`, without the cost of its text."""
+    if packed[0] != _FORMAT:
+        record = _load(packed)["record"]
+        return record["url"], set(record["links"] or ())
+    url, summary, _, _ = _load(_frames(packed)[1])
+    return url, {link for urls in summary[0][:3] for link in urls} if summary else set()
+
+
+def pack_document(document: Document) -> bytes:
+    return _compress(document.as_json())
+
+
+def unpack_document(frame: bytes) -> Document:
+    return Document.from_json(_load(frame))
+
+
+def attach_document(snapshot: Snapshot, document: Document | bytes) -> None:
+    """A packed one is unpacked on first use."""
+    if isinstance(document, bytes):
+        snapshot.packed_document, snapshot.record.load_document = document, partial(unpack_document, document)
+    else:
+        snapshot.record.document = document
+
+
+def _frames(packed: bytes) -> tuple[bytes, bytes, bytes]:
+    _, _, first, second = _HEADER.unpack_from(packed.ljust(_HEADER.size))
+    middle, end = _HEADER.size + first, _HEADER.size + first + second
+    return packed[_HEADER.size : middle], packed[middle:end], packed[end:]
 
 
 def _from_format_1(values: dict[str, Any]) -> Snapshot:
     record = Resource(values["record"])
-    snapshot = Snapshot(record, **{name: values[name] for name in ("shape", "validators", "is_hop")})
-    record.complete(with_markdown=False)
+    snapshot = Snapshot(record, shape=values["shape"], validators=values["validators"], is_hop=values["is_hop"])
+    record.complete({}, with_markdown=False)
     if record["kind"] == "page":
-        document = Document(record["title"], record["description"], record["keywords"], values["body"])
-        document.robots = ["noindex"] if record["noindex"] else []
-        followed, embedded = values["followed"], values["embedded"]
-        unfollowed = {url: 1 for url in record["links"] if url not in followed and url not in embedded}
-        for counts, rel, kind in ((followed, "", LINK), (unfollowed, "nofollow", LINK), (embedded, "", MEDIA)):
-            document.links += [Link(url, "", "", "", "", rel, kind, 0, times) for url, times in counts.items()]
-        snapshot.document = record.document = document
-        snapshot.is_partial = True
+        snapshot.is_partial, record.load_document = True, partial(_document_of_format_1, values)
     return snapshot
 
 
+def _document_of_format_1(values: dict[str, Any]) -> Document:
+    record, followed, embedded = values["record"], values["followed"], values["embedded"]
+    document = Document(record["title"], record["description"], record["keywords"], values["body"])
+    document.robots = ["noindex"] if record["noindex"] else []
+    unfollowed = {url: 1 for url in record["links"] if url not in followed and url not in embedded}
+    for counts, rel, kind in ((followed, "", LINK), (unfollowed, "nofollow", LINK), (embedded, "", MEDIA)):
+        document.links += [Link(url, "", "", "", "", rel, kind, 0, times) for url, times in counts.items()]
+    return document
+
+
 def _compress(value: Any) -> bytes:
-    return zstd.compress(orjson.dumps(value, default=str), options=_COMPRESSION)
+    return zstd.compress(orjson.dumps(value, default=_as_json), options=_COMPRESSION)
 
 
-def _decompress(frame: bytes) -> Any:
+def _as_json(value: Any) -> Any:
+    return tuple(value) if isinstance(value, tuple) else str(value)
+
+
+def _decompress(frame: bytes) -> bytes:
     try:
-        return orjson.loads(zstd.decompress(frame))
-    except (zstd.ZstdError, ValueError) as error:
-        raise HarvestError(f"a stored record is damaged ({error}); restore the state, or start afresh") from error
+        plain = (decompressor := zstd.ZstdDecompressor()).decompress(frame)
+        if decompressor.eof:
+            return plain
+        reason = "it is cut short"
+    except zstd.ZstdError as error:
+        reason = str(error)
+    raise HarvestError(f"a stored record is damaged ({reason}); restore the state, or start afresh")
+
+
+def _load(frame: bytes) -> Any:
+    return orjson.loads(_decompress(frame))

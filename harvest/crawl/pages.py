@@ -4,16 +4,16 @@ import logging
 
 from harvest.crawl.answers import Task
 from harvest.crawl.changes import Changes
+from harvest.crawl.digests import summary_of
 from harvest.crawl.duplicates import Duplicates
-from harvest.crawl.endless import EndlessSpaces, space_of
+from harvest.crawl.endless import EndlessSpaces, Growth, space_of
 from harvest.crawl.frontier import LINKED, Frontier
 from harvest.crawl.links import LinkPolicy
-from harvest.crawl.outline import TOPIC, Outline, Outlines, content_of
+from harvest.crawl.outline import TOPIC, Outline, Outlines
 from harvest.crawl.packing import pack, unpack
 from harvest.crawl.snapshot import Snapshot
 from harvest.crawl.traps import Shape, find_trap, shape_of
 from harvest.crawl.volatile import stable_url
-from harvest.extract.document import Document
 from harvest.extract.urls import is_web_url
 
 logger = logging.getLogger(__name__)
@@ -29,42 +29,49 @@ class PageJudge:
         self._changes = changes
         self._duplicates = Duplicates(outlines)
         self._spaces = EndlessSpaces()
+        self._has_indexable = False
 
     def check_for_trap(self, task: Task, snapshot: Snapshot) -> None:
         """Turn the record into an error if it is one."""
         record, parent = snapshot.record, Shape(*task.origin.parent)
-        assert snapshot.document
-        shape = shape_of(snapshot.document, task.url, parent)
-        if trap := find_trap(record["links"], task.url, shape, parent):
+        assert snapshot.summary
+        shape = shape_of(snapshot.summary.fingerprint, task.url, parent)
+        if trap := find_trap(snapshot.summary.references.followed, task.url, shape, parent):
             logger.warning("%s is not followed: trap: %s", task.url, trap)
-            record.update(dict.fromkeys(("title", "description", "keywords", "text", "links", "noindex")))
+            snapshot.drop_page()
             record.update(kind="error", error=f"trap: {trap}")
-            snapshot.document = record.document = None
         else:
             snapshot.shape = list(shape)
 
     def judge(self, task: Task, snapshot: Snapshot, links: LinkPolicy) -> None:
         """Fill in the task's visit."""
-        url, record, document, visit = task.url, snapshot.record, snapshot.document, task.visit
-        assert document
-        canonical = document.canonical or ""
+        url, record, visit = task.url, snapshot.record, task.visit
+        if not snapshot.summary:
+            # A stale page of format 1
+            assert snapshot.document
+            snapshot.summary = summary_of(snapshot.document, url)
+        canonical, content = snapshot.summary.canonical or "", snapshot.summary.content
         names_another = canonical != url and is_web_url(canonical) and links.scope.admits_page(canonical)
-        content = content_of(document, url)
-        is_content = not record["noindex"] and not content.is_login
+        is_indexable = not record["noindex"] and not content.is_login
         outline = Outline(
-            "page", record["status"], None, False, is_content, canonical if names_another else None, content
+            "page", record["status"], None, False, is_indexable, canonical if names_another else None, content
         )
-        visit.is_page = True
-        visit.content = content.digest if is_content and not names_another else ""
         # A stale page has the outline of tonight's failure.
         visit.facts.setdefault((TOPIC, url), outline.pack())
 
-        votes = links.votes_of_page(url, document, visit.facts)
-        if dead_end := self._spaces.dead_end(url, document.body):
-            votes = [vote for vote in votes if vote[2] != LINKED or space_of(vote[0]) != dead_end]
+        votes = links.votes_of_page(snapshot, visit.facts)
+        space = space_of(url)
+        growth = self._spaces.note(space, url, snapshot.document.body) if space and snapshot.document else Growth.NEW
+        if growth is Growth.ENDLESS:
+            votes = [vote for vote in votes if vote[2] != LINKED or space_of(vote[0]) != space]
         visit.votes += votes
-        if task.previous and task.previous.document and not record.is_replayed:
-            self._note_spellings(task, task.previous.document, document)
+        # Where every page says noindex, as in a private application, that tells nothing.
+        self._has_indexable |= is_indexable
+        is_hidden = content.is_login or (record["noindex"] and self._has_indexable)
+        visit.is_page = True
+        visit.content = "" if is_hidden or names_another or growth is not Growth.NEW else content.digest
+        if task.previous and not record.is_replayed:
+            self._note_spellings(task, task.previous.record["links"] or [], record["links"])
 
         if snapshot.boxed_lines or not self._duplicates.can_decide(outline):
             visit.facts[HELD_RECORDS, url] = outline.pack() + b"\n" + pack(snapshot)
@@ -82,8 +89,8 @@ class PageJudge:
         snapshot.record["duplicate_of"] = original
         self._outlines.uncommitted |= task.visit.facts
 
-    def _note_spellings(self, task: Task, old: Document, new: Document) -> None:
-        before, after = {link.url for link in old.links}, {link.url for link in new.links}
+    def _note_spellings(self, task: Task, old: list[str], new: list[str]) -> None:
+        before, after = set(old), set(new)
         gone = {stable_url(url): url for url in before - after}
         for url in after - before:
             if earlier := gone.get(stable_url(url)):

@@ -14,7 +14,7 @@ from harvest.crawl.changes import GOOD_KINDS, TEMPORARY_REDIRECTS, Changes, is_o
 from harvest.crawl.frontier import CHECK, HELD, LINKED, RECHECK, SITEMAP, URGENT, Frontier, History, Vote
 from harvest.crawl.harm import HarmGuard
 from harvest.crawl.links import LinkPolicy
-from harvest.crawl.outline import TOPIC, Outline, Outlines, content_of
+from harvest.crawl.outline import TOPIC, Outline, Outlines
 from harvest.crawl.pages import PageJudge
 from harvest.crawl.snapshot import Snapshot
 from harvest.crawl.verdict import UNLINKED
@@ -58,6 +58,9 @@ class Plan:
         self._reading = reading
         self._max_redirects = max_redirects
         self._pages = PageJudge(self.outlines, self.changes)
+        self._linked_types = (_AUDITED_TYPES if history else HTML_TYPES) | (
+            {"application/pdf"} if options.pdf else set()
+        )
         self._links: LinkPolicy | None = None
         self.named_sitemaps: Sequence[str] = ()  # by robots.txt; the caller sets them before it judges the start page
         self.unlinked_pages: Sequence[str] = ()  # that the crawl is to visit, as those of a folder
@@ -87,7 +90,7 @@ class Plan:
             return task
         task.is_on_site = lease.role == LINKED or self.links.scope.is_on_site(url)
         if lease.role == LINKED:
-            task.read_types = HTML_TYPES | {"application/pdf"} if self.options.pdf else HTML_TYPES
+            task.read_types = self._linked_types
         elif task.is_on_site:
             task.read_types = (
                 _AUDITED_TYPES if lease.role & CHECK else HTML_TYPES if lease.role == RECHECK else frozenset()
@@ -162,8 +165,8 @@ class Plan:
         record, visit = snapshot.record, task.visit
         is_for_audit = bool(task.lease.role & CHECK)
         is_guess = self.options.sitemap == "auto" and task.url not in self.named_sitemaps and task.origin.depth == 1
-        if answer.document:
-            votes = self.links.votes_of_sitemap(task.url, answer.document, visit.facts)
+        if snapshot.document:
+            votes = self.links.votes_of_sitemap(task.url, snapshot.document, visit.facts)
             visit.context = Origin(task.origin.depth).pack()
             if not is_for_audit:
                 visit.votes = votes
@@ -199,9 +202,8 @@ class Plan:
             record.update(kind="error", error="redirect loop" if is_loop else "too many redirects")
             self._conclude(task, snapshot, is_lasting=True)
             return
-        snapshot.document = record.document = None
-        record.update(dict.fromkeys(("error", "title", "description", "keywords", "text", "links", "noindex")))
-        record.update(kind="redirect", location=target or location)
+        snapshot.drop_page()
+        record.update(kind="redirect", error=None, location=target or location)
         policy = self.links if task.origin.depth else self._policy(target or task.url)
         if role == RECHECK:
             self._note_outline(task, snapshot)
@@ -228,8 +230,8 @@ class Plan:
     def _judge_recheck(self, task: Task, answer: Answer, snapshot: Snapshot) -> None:
         """A page that still answers, though nothing links to it, gets no record."""
         record = snapshot.record
-        if answer.document:
-            outline = Outline("page", answer.status, content=content_of(answer.document, task.url))
+        if answer.digest:
+            outline = Outline("page", answer.status, content=answer.digest.summary.content)
             task.visit.facts[TOPIC, task.url] = outline.pack()
         if record["kind"] == "error" and answer.status != 304:
             is_lasting = answer.failure is Failure.LASTING
@@ -251,9 +253,8 @@ class Plan:
             self.frontier.note("home", task.url)
             visit.votes = self._sitemap_votes(task.url) + [(url, 1, LINKED) for url in self.unlinked_pages]
         if task.lease.role & CHECK:
-            onward = (
-                [link.url for link in snapshot.document.links if link.element == "css"] if snapshot.document else []
-            )
+            is_css = record["content_type"] == "text/css"
+            onward = [link.url for link in snapshot.document.links] if is_css and snapshot.document else []
             onward += [record["location"]] if is_web_url(record["location"] or "") else []
             chain = (*task.origin.redirects, task.url) if record["location"] else ()
             visit.votes, visit.context = self._checks(onward), Origin(task.origin.depth, chain).pack()
@@ -268,6 +269,9 @@ class Plan:
             visit.votes += self.links.votes_of_redirect(task.url, record["location"], visit.facts)
         elif record["kind"] == "page":
             self._pages.judge(task, snapshot, self.links)
+        elif record["content_type"] == "text/css":
+            for link in snapshot.document.links if snapshot.document else ():
+                self.links.check_later(link.url, visit.facts)
 
     def _or_stale(self, task: Task, snapshot: Snapshot) -> Snapshot:
         previous = task.previous
@@ -279,7 +283,7 @@ class Plan:
         if self.changes and "change" not in snapshot.record:
             again = second_look.document if second_look else None
             self.changes.compare(snapshot, task.previous, again, task.visit.facts)
-        snapshot.record.complete(with_markdown=self.options.markdown)
+        snapshot.record.complete(task.values if snapshot.summary else {}, with_markdown=self.options.markdown)
         task.visit.snapshot = snapshot
 
     def _note_outline(self, task: Task, snapshot: Snapshot, *, is_lasting: bool = False) -> None:
@@ -332,11 +336,9 @@ def _is_remembered(previous: Snapshot) -> bool:
 
 def _moves_the_start(task: Task, snapshot: Snapshot) -> str | None:
     """The target of a start page that does nothing but refresh to another host."""
-    links = (
-        [each for each in snapshot.document.links if each.kind == LINK]
-        if snapshot.document and not task.origin.depth
-        else []
-    )
+    if task.origin.depth or not snapshot.document:
+        return None
+    links = [each for each in snapshot.document.links if each.kind == LINK]
     if any(authority_of(each.url) == authority_of(task.url) and each.url != task.url for each in links):
         return None
     return next((each.url for each in links if each.rel == "refresh" and each.url != task.url), None)

@@ -28,9 +28,16 @@ class Shape(NamedTuple):
     folders: int = 0
 
 
-def shape_of(document: Document, url: str, parent: Shape) -> Shape:
+class Fingerprint(NamedTuple):
+    """Digests of a page without its own path, which error pages often quote in their text and in their links."""
+
+    text: str
+    references: str
+    wording: str
+
+
+def fingerprint_of(document: Document, url: str) -> Fingerprint:
     path = urlsplit(url).path
-    # Error pages often quote the path that was asked for, in their text and in their links.
     spellings = dict.fromkeys((path, unquote(path), quote(path, "")) if len(path) > 1 else ())
 
     def without_path(text: str) -> bytes:
@@ -39,14 +46,15 @@ def shape_of(document: Document, url: str, parent: Shape) -> Shape:
         return text.encode(errors="replace")
 
     text = without_path(f"{document.title}\n{document.body}")
-    references = _digest(
-        without_path("\n".join(link.href for link in document.links if link.kind == LINK and not link.is_nofollow))
-    )
-    levels, folders = _INDEX_FILE.sub("", url).rstrip("/").count("/"), path.count("/")
+    hrefs = [link.href for link in document.links if link.kind == LINK and "nofollow" not in link.rel]
+    return Fingerprint(*map(_digest, (text, without_path("\n".join(hrefs)), text.translate(None, b"0123456789"))))
+
+
+def shape_of(page: Fingerprint, url: str, parent: Shape) -> Shape:
+    levels, folders = _INDEX_FILE.sub("", url).rstrip("/").count("/"), url.partition("?")[0].count("/")
     is_deeper = levels > parent.levels and folders > parent.folders
-    generations = parent.generations + 1 if references == parent.references and is_deeper else 0
-    wording = _digest(text.translate(None, b"0123456789")) if generations else ""
-    return Shape(_digest(text), references, levels, generations, wording, folders)
+    generations = parent.generations + 1 if page.references == parent.references and is_deeper else 0
+    return Shape(page.text, page.references, levels, generations, page.wording if generations else "", folders)
 
 
 def find_trap(links: Iterable[str], url: str, shape: Shape, parent: Shape) -> str | None:
@@ -59,7 +67,10 @@ def find_trap(links: Iterable[str], url: str, shape: Shape, parent: Shape) -> st
             return "the same page again at an ever deeper URL"
         if shape.generations >= MAX_GENERATIONS:
             return f"the same relative links on {MAX_GENERATIONS} ever deeper pages"
-    part, count = Counter(filter(None, re.split("[/?&;]", url))).most_common(1)[0]
+    parts = re.split("[/?&;]", url)
+    if len(parts) < MAX_REPEATS:
+        return None
+    part, count = Counter(filter(None, parts)).most_common(1)[0]
     return f"{part!r} stands {count} times in the URL" if count >= MAX_REPEATS else None
 
 

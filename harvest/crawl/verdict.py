@@ -9,7 +9,6 @@ from harvest.crawl.frontier import Frontier, History
 from harvest.crawl.outline import TOPIC, Content, Outline, Outlines, content_of
 from harvest.crawl.snapshot import Snapshot
 from harvest.errors import HarvestError
-from harvest.extract.document import LINK
 
 MIN_PAGES = 5
 ANY_RUN = 100  # the max_loss that accepts every run
@@ -146,7 +145,7 @@ def _count_behind(lost: list[str], unreached: set[str], history: History) -> int
     before = len(unreached)
     while lost and unreached:
         previous = history.previous(lost.pop())
-        for url in previous.votes(LINK) if previous else ():
+        for url in (previous and previous.record["links"]) or ():
             if url in unreached:
                 unreached.remove(url)
                 lost.append(url)

@@ -1,6 +1,6 @@
 """A page as plain data. harvest.extract.reading makes one from bytes."""
 
-from dataclasses import KW_ONLY, dataclass, field, fields
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, NamedTuple, Self
 
 # What a reference is for
@@ -63,7 +63,7 @@ class Document:
 
     @classmethod
     def from_json(cls, values: dict[str, Any]) -> Self:
-        document = cls(**{each.name: values[each.name] for each in fields(cls) if each.name in values})
-        document.links = [Link(*each) for each in document.links]
-        document.sections = [Section(*each) for each in document.sections]
+        document = cls(**values)
+        document.links = list(map(Link._make, document.links))
+        document.sections = list(map(Section._make, document.sections))
         return document

@@ -3,6 +3,7 @@
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable
+from functools import cached_property
 from importlib.resources import files
 from operator import itemgetter
 
@@ -45,8 +46,12 @@ class Stemmer:
         if stopwords is None and self._is_english:
             stopwords = parse_stopwords(files(__package__).joinpath("stopwords.txt").read_text("utf-8"))
         self._stopwords = frozenset(stopwords or ())
-        self._stem = _stem_function(name)
+        self._name = name
         self._known: dict[bytes, tuple[str, ...]] = {}
+
+    @cached_property
+    def _stem(self) -> Callable[[str], str]:
+        return _stem_function(self._name)
 
     def count(self, text: str) -> dict[str, int]:
         """Each stem with its count, most frequent first."""

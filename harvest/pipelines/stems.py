@@ -31,7 +31,11 @@ class StemPipeline:
     def process_item(self, item: Any) -> Any:
         if isinstance(item, Resource):
             if item["kind"] in {"page", "file"} and item.get("text") is not None:
-                item["stems"] = self._stemmer.count(f"{item.get('title')} {item['text']}")
+                # They have been counted where the page was read, unless something has changed its words since.
+                title, text = item.get("title", ""), item["text"]
+                if not item.counted or item.counted[:2] != (title, text):
+                    item.counted = title, text, self._stemmer.count(f"{title} {text}")
+                item["stems"] = item.counted[2].copy()
             return item
         adapter = ItemAdapter(item)
         if (adapter.get("html") or adapter.get("text")) and (document := document_of(adapter)):

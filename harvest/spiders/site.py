@@ -65,7 +65,8 @@ class SiteSpider(HarvestSpider):
     def configure(self, config: Config, arguments: dict[str, Any]) -> None:
         given = config.options_with(arguments)
         if self.is_inspected and not given.keys() & {"host", "folder"}:
-            given = config.options_with(arguments | {"host": "http://inspected.invalid/"})
+            # The URLs are typed by the user, who may well mean a private address.
+            given = config.options_with(arguments | {"host": "http://localhost/"})
         self.options = parse_options(SiteOptions, {name: self.secrets.expand(given[name], name) for name in given})
         self._folder = Folder(self.options.folder, self.options.base_url) if self.options.folder else None
         if self._folder:
@@ -76,7 +77,6 @@ class SiteSpider(HarvestSpider):
         self.start_url = self.options.host
         self.file_name_parts["name"] = authority_of(self.start_url).replace(".", " ").replace(":", " ")
         self.feed_defaults = site_feed_defaults(self.start_url)
-        self._readers = Readers(Extras(markdown=self.options.markdown))
 
     def open_state(self, folder: Path | None) -> None:
         settings, context = self.settings, context_of(self.crawler)
@@ -97,14 +97,15 @@ class SiteSpider(HarvestSpider):
             self._store.run,
             HarmGuard(run.login.follow if run.login else ()) if run.has_credentials else None,
             # What a script puts in a page can change while its source stays the same.
-            reading="" if yields or options.render else f"{extras.hints:d}{extras.markdown:d}{options.pdf:d}",
+            reading="" if yields or options.render else self._store.reading(extras.hints),
             max_redirects=settings.getint("REDIRECT_MAX_TIMES"),
         )
         self._plan.unlinked_pages = self._folder.page_urls() if self._folder else ()
         self._plan.start()
         self._ending = Ending(self._plan)
         self._leases = context.leases = OpenLeases(self._plan)
-        self._readers = Readers(extras)
+        self._readers = Readers(options, extras, settings["HARVEST_WORKERS"] and settings.getint("HARVEST_WORKERS"))
+        self.crawler.signals.connect(self._readers.close, signals.spider_closed)
         self._order = AnswerOrder()
         self._watch = OutageWatch(self.crawler)
         self._offline: set[asyncio.Task[None]] = set()
@@ -227,7 +228,7 @@ class SiteSpider(HarvestSpider):
         await self._readers.read(task, answer := answer_of(response), response)
         record = snapshot_of(task, answer, may_be_page=True).record
         extra = await self._parse_page(response, record) if record["kind"] == "page" else []
-        record.complete(with_markdown=self.options.markdown)
+        record.complete(task.values, with_markdown=self.options.markdown)
         return [record, *extra]
 
     def _count_change(self, item: Any) -> None:

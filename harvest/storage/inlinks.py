@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+from harvest.crawl.packing import links_of
 from harvest.storage.crawls import StoredCrawl
 
 
@@ -13,9 +14,11 @@ class Inlinks:
         faults = (snapshot.record for snapshot in crawl.faults())
         self.redirects = {record["url"]: record["location"] for record in faults if record["kind"] == "redirect"}
         finals = {url: self.chain(url)[-1] for url in self.redirects}
-        for record in (snapshot.record for snapshot in crawl):
-            links = record["links"] or ()
-            self.counts.update({*links, *(finals[link] for link in links if link in finals)} - {record["url"]})
+        for url, links in map(links_of, crawl.packed()):
+            if finals:
+                links |= {finals[link] for link in links if link in finals}
+            links.discard(url)
+            self.counts.update(links)
 
     def chain(self, url: str) -> list[str]:
         """The URL and each one that it redirects to in turn."""

@@ -49,6 +49,12 @@ class CrawlStore(ExitStack):
     def advice_when_stopped(self) -> str:
         return "run the same command to go on" if self.run or self.shared else "with -a state=DIR a run can be resumed"
 
+    def reading(self, has_hints: bool) -> str:
+        """A digest of the arguments that decide what a page's record and document hold."""
+        arguments = _deciding_arguments(self._options)
+        values = [has_hints, *(arguments.get(name) for name in ("markdown", "pdf", "stemmer", "stopwords"))]
+        return blake2b(repr(values).encode(), digest_size=4).hexdigest()
+
     def finish(self, home: str, forgotten: Iterable[str], *, has_credentials: bool) -> None:
         options = self._options
         names = ("max", "stemmer", "render", "external", "scope", "markdown", "pdf", "folder", "base_url")

@@ -1,11 +1,13 @@
 """The runs of one site's crawl in a state folder.
 
 A run's records stand beside those of the last finished run until it finishes too, so readers never see half a run.
+The superseded records go when the next run starts. Until then the audit can compare the last two runs.
 """
 
 import logging
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
+from copy import copy
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +23,9 @@ logger = logging.getLogger(__name__)
 FILE_NAME = "crawl.sqlite"
 # A page that no run reaches, as it fell outside `max`, is forgotten after this many runs.
 RUNS_REMEMBERED = 30
+
+_UNREACHED = f"""kind = 'page' AND run > :run - {RUNS_REMEMBERED}
+AND NOT EXISTS (SELECT 1 FROM records AS newer WHERE newer.url = records.url AND newer.run > records.run AND newer.run <= :run)"""
 
 
 class Run:
@@ -41,6 +46,7 @@ class Run:
                     logger.warning("the interrupted run in %s had other arguments, so this one starts afresh", folder)
                 self._clear_frontier()
                 db.execute("DELETE FROM records WHERE run = ?", (self.number,))
+                db.execute(f"DELETE FROM records WHERE run < :run AND NOT ({_UNREACHED})", {"run": self.number - 1})
                 write_note(db, "start_url", start_url)
                 write_note(db, "under_way", arguments)
 
@@ -80,17 +86,11 @@ class Run:
     def finish(self, summary: dict[str, Any], forgotten: Iterable[str] = ()) -> None:
         with storage_errors(self.path), self._database as db:
             db.executemany("DELETE FROM records WHERE url = ? AND run < ?", [(url, self.number) for url in forgotten])
-            db.execute(
-                """DELETE FROM records WHERE run < :run AND (
-                    kind != 'page' OR run <= :run - :remembered
-                    OR EXISTS (SELECT 1 FROM records AS newer WHERE newer.url = records.url AND newer.run = :run)
-                )""",
-                {"run": self.number, "remembered": RUNS_REMEMBERED},
-            )
             before = read_note(db, "finished") or {}
             times = {"finished_at": timestamp(), "previous_at": before.get("finished_at")}
             write_note(db, "finished", summary | times | {"run": self.number})
             self._clear_frontier()
+            write_note(db, "before", before)
 
     def _clear_frontier(self) -> None:
         for table in ("urls", "turns", "facts", "kinds", "contents"):
@@ -118,21 +118,29 @@ class FinishedRun:
             self.close()
             raise ConfigError(f"the crawl in {folder} has not finished; run its command again to resume it")
 
+    def before(self) -> "FinishedRun | None":
+        """The run before, while its records are still there. Closing this one closes it."""
+        earlier = copy(self)
+        with storage_errors(self._path):
+            earlier.summary = read_note(self._database, "before")
+        return earlier if earlier.summary else None
+
     def __iter__(self) -> Iterator[Snapshot]:
         return map(unpack, self.packed())
 
     def packed(self) -> Iterator[bytes]:
-        return self._read_packed("run = ? AND kind != 'check'")
+        return self._read_packed("run = :run AND kind != 'check'")
 
     def checks(self) -> Iterator[Snapshot]:
-        return self._read("run = ? AND kind = 'check'")
+        return self._read("run = :run AND kind = 'check'")
 
     def faults(self) -> Iterator[Snapshot]:
-        return self._read("run = ? AND kind IN ('error', 'redirect')")
+        faults = "SELECT id FROM records WHERE run = :run AND kind IN ('error', 'redirect')"
+        return self._read(f"id IN ({faults})")
 
     def known_pages(self) -> Iterator[Snapshot]:
         """The run's pages, and earlier ones that it did not reach. A PDF that was read counts as one."""
-        snapshots = self._read("run <= ? AND kind IN ('page', 'file')")
+        snapshots = self._read(f"(run = :run AND kind IN ('page', 'file')) OR (run < :run AND {_UNREACHED})")
         return (each for each in snapshots if each.record["kind"] == "page" or each.record["text"])
 
     def _read(self, condition: str) -> Iterator[Snapshot]:
@@ -141,7 +149,7 @@ class FinishedRun:
     def _read_packed(self, condition: str) -> Iterator[bytes]:
         with storage_errors(self._path):
             query = f"SELECT stored FROM records NOT INDEXED WHERE {condition} ORDER BY id"
-            for (packed,) in self._database.execute(query, (self.summary["run"],)):
+            for (packed,) in self._database.execute(query, {"run": self.summary["run"]}):
                 yield packed
 
     def close(self) -> None:

@@ -35,6 +35,7 @@ CREATE TABLE kinds (kind TEXT PRIMARY KEY, good INTEGER NOT NULL, poor INTEGER N
 CREATE TABLE contents (digest TEXT PRIMARY KEY) WITHOUT ROWID
 """
 
+_MAX_TAKEN = 50_000
 _VOTE = """
 INSERT INTO urls (url, votes, roles, context) VALUES (?, ?, ?, ?)
 ON CONFLICT (url) DO UPDATE SET votes = votes + excluded.votes, roles = roles | excluded.roles WHERE waiting
@@ -76,6 +77,8 @@ class SqliteFrontier:
         self._run = run
         self._by_content = by_content
         self._is_abandoned = False
+        # The first URLs that left the ranking. They are the most linked, so most votes are for them and can be skipped.
+        self._taken: set[str] = set()
         self._name = name or "the temporary frontier"
         # The turns table, mirrored: each URL's turn and role, and the visits that wait for their turn.
         self._window: dict[str, tuple[int, int]] = {}
@@ -162,7 +165,7 @@ class SqliteFrontier:
         return max(deserved + min(votes // PENALTY, 0), 0) * PENALTY
 
     def _count(self, votes: list[Vote], context: str) -> None:
-        self._database.executemany(_VOTE, [(*vote, context) for vote in votes])
+        self._database.executemany(_VOTE, [(*vote, context) for vote in votes if vote[0] not in self._taken])
 
     def _refill(self) -> None:
         db = self._database
@@ -180,6 +183,8 @@ class SqliteFrontier:
             turn = db.execute("INSERT INTO turns (url, role, context) VALUES (?, ?, ?)", lease).lastrowid
             self._window[url] = turn or 0, lease.role
             self._ready.append(lease)
+            if len(self._taken) < _MAX_TAKEN:
+                self._taken.add(url)
 
     def _possible_pages(self) -> int:
         return sum(role == LINKED for _, role in self._window.values())
@@ -210,7 +215,7 @@ class SqliteFrontier:
 
     def facts(self, topic: str) -> Iterator[tuple[str, bytes]]:
         with storage_errors(self._name):
-            yield from self._database.execute("SELECT key, value FROM facts WHERE topic = ?", (topic,))
+            yield from self._database.execute("SELECT key, value FROM facts WHERE topic = ? ORDER BY rowid", (topic,))
 
     def keep_alive(self) -> None:
         """No other process shares this frontier."""
