@@ -50,7 +50,7 @@ def open_report(file):
         tab = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags).new_page()
         started = time.perf_counter()
         tab.goto(file.absolute().as_uri())
-        tab.wait_for_selector("#pages td")
+        tab.wait_for_selector("#rules")
         print(f"the report has {file.stat().st_size / 1e6:.1f} MB and opens in {time.perf_counter() - started:.1f} s")
 
 

@@ -191,7 +191,6 @@ def test_new_is_what_the_run_before_did_not_have(public):
     assert check(*arguments).status == 0
 
 
-@pytest.mark.xfail(strict=True, reason="the spider does not call record_last_run")
 def test_a_run_that_nobody_audited_still_counts(serve):
     site = serve({"/": page("Home", "/old")})
     Crawler(site.url, delay=0, state="state").crawl()

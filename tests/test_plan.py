@@ -2,6 +2,7 @@
 
 import random
 import re
+from calendar import month_abbr
 from contextlib import closing
 from itertools import combinations
 from pathlib import Path
@@ -84,6 +85,8 @@ def test_a_copy_of_the_home_page_is_a_duplicate_and_no_trap():
         ({"/b": canonical("/a"), "/a": canonical("/b")}, {"/b": "/a"}),
         ({"/c": canonical("/b"), "/b": canonical("/a"), "/a": canonical("/a")}, {"/b": "/a", "/c": "/a"}),
         ({"/a": canonical("/unlinked"), "/b": canonical("/unlinked")}, {"/b": "/a"}),
+        ({"/b": canonical("/unlinked"), "/a": page(text=ARTICLE)}, {"/a": "/b"}),
+        ({"/b": canonical("/a"), "/c": page(text=ARTICLE), "/a": page(text=ARTICLE)}, {"/b": "/a", "/c": "/a"}),
         ({"/a": page(text=ARTICLE), "/2": canonical("/a", "Plums want a warm wall, and little else.")}, {}),
         ({"/a": page(text=ARTICLE, head=NOINDEX), "/b": canonical("/a")}, {}),
         ({"/a": canonical("file:///a"), "/b": canonical("https://live.test/a", f"{ARTICLE} Too")}, {}),
@@ -103,7 +106,7 @@ def test_a_page_that_waits_for_its_canonical_counts_towards_max(redis_url):
 def calendar(path):
     year, month = map(int, re.findall(r"\d+", path))
     links = (divmod(12 * year + month - 1 + step, 12) for step in (-1, 1, -12, 12))
-    name = ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"][month - 1]
+    name = month_abbr[month]
     event = ["/event"] if (year, month) == (2026, 3) else []
     return page(*(f"/cal?year={y}&month={m + 1}" for y, m in links), *event, text=f"{name} {year}: no events")
 

@@ -15,8 +15,7 @@ from harvest.components import readers
 
 def children(process_id):
     files = Path(f"/proc/{process_id}/task").glob("*/children")
-    found = [int(each) for file in files for each in file.read_text().split()]
-    return [each for each in found if b"harvest.crawl.worker" in Path(f"/proc/{each}/cmdline").read_bytes()]
+    return [int(each) for file in files for each in file.read_text().split()]
 
 
 def crawl(site, **arguments):
@@ -30,24 +29,25 @@ def in_workers(monkeypatch):
 
 
 def test_workers_give_the_same_records_in_the_same_order(serve, in_workers):
-    site, seen = serve(web_of_pages(40)), set()
+    site, seen, others = serve(web_of_pages(40)), set(), set(children(os.getpid()))
     alone = crawl(site, settings={"HARVEST_WORKERS": 0})
     site.before_answer = lambda asked: seen.update(children(os.getpid()))
     assert crawl(site) == alone
-    assert seen
-    assert not children(os.getpid())
+    assert seen - others
+    assert set(children(os.getpid())) == others
 
 
 def test_a_small_crawl_starts_none(serve):
     site, seen = serve(web_of_pages(10)), set()
     site.before_answer = lambda asked: seen.update(children(os.getpid()))
     crawl(site)
-    assert not seen
+    assert seen == set(children(os.getpid()))
 
 
 def test_a_worker_that_dies_costs_one_error_at_most(serve, in_workers):
-    site = serve(web_of_pages(40) | {"/0": page(), "/39": page()})
-    site.before_answer = lambda asked: asked.path == "/39" and os.kill(children(os.getpid())[0], signal.SIGKILL)
+    site = serve(web_of_pages(40) | {"/0": page()})
+    others = set(children(os.getpid()))
+    site.routes["/39"] = lambda asked: os.kill(min(set(children(os.getpid())) - others), signal.SIGKILL) or page()
     kinds = [record["kind"] for record in crawl(site)]
     assert kinds.count("error") <= 1
     assert kinds.count("page") >= 38

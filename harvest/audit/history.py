@@ -3,7 +3,6 @@
 import os
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from contextlib import closing
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,10 +12,9 @@ from harvest.audit.entries import Reading, read_snapshot
 from harvest.audit.folders import with_robots
 from harvest.audit.ignoring import IgnoreList
 from harvest.audit.parallel import map_batches
-from harvest.audit.registry import Rule, Rules, load_rules
+from harvest.audit.registry import Rule, Rules
 from harvest.crawl.folder import Folder
 from harvest.crawl.packing import unpack
-from harvest.errors import ConfigError
 from harvest.storage.audits import AuditedRun, read_audits, write_audits
 from harvest.storage.crawls import StoredCrawl, open_crawl
 from harvest.storage.runs import FinishedRun
@@ -29,7 +27,7 @@ def audit_stored(place: str, rules: Rules, accepted: IgnoreList, start_url: str 
     folder = None if "://" in place else Path(place).expanduser()
     with open_crawl(place, start_url) as crawl:
         stored = read_audits(folder) if folder else []
-        earlier = [run for run in stored if _is_before(run, crawl.summary)]
+        earlier = _with_run_before([run for run in stored if _is_before(run, crawl.summary)], crawl, rules, accepted)
         audit = _audit_crawl(crawl, rules, earlier[-1] if earlier else {})
     if not folder:
         audit.ignore(accepted)
@@ -43,15 +41,17 @@ def audit_stored(place: str, rules: Rules, accepted: IgnoreList, start_url: str 
     return audit
 
 
-def record_last_run(folder: Path) -> None:
-    """Audit the last finished run unless that was done, before the next one replaces it."""
-    try:
-        with closing(FinishedRun(folder)) as run:
-            finished = run.summary["run"], run.summary["finished_at"]
-    except ConfigError:
-        return
-    if finished not in [(each["run"], each["finished_at"]) for each in read_audits(folder)]:
-        audit_stored(str(folder), load_rules(), IgnoreList())
+def _with_run_before(
+    runs: list[AuditedRun], crawl: StoredCrawl, rules: Rules, accepted: IgnoreList
+) -> list[AuditedRun]:
+    """If nobody audited the run before this one, do it now, while its records are still there."""
+    before = crawl.before() if isinstance(crawl, FinishedRun) else None
+    if not before or (runs and runs[-1]["run"] == before.summary["run"]):
+        return runs
+    audit = _audit_crawl(before, rules, runs[-1] if runs else {})
+    keys = _mark_new(audit, "")
+    audit.ignore(accepted)
+    return [*runs, _describe(audit) | {"keys": keys}]
 
 
 def _is_before(run: AuditedRun, summary: dict[str, Any]) -> bool:

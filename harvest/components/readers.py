@@ -3,9 +3,7 @@
 import asyncio
 import os
 import pickle
-import socket
-import subprocess
-import sys
+import signal
 import time
 from collections import deque
 from concurrent.futures import ThreadPoolExecutor
@@ -17,7 +15,7 @@ from harvest.config.options import StemOptions
 from harvest.crawl.answers import Answer, Task
 from harvest.crawl.digests import Digest, digest_of
 from harvest.crawl.frontier import LINKED, SITEMAP
-from harvest.crawl.worker import LENGTH_SIZE, MAX_SECONDS, Job, do_job, framed
+from harvest.crawl.worker import LENGTH_SIZE, MAX_SECONDS, Job, do_job, framed, start_worker
 from harvest.errors import HarvestError
 from harvest.extract.reading import Extras, content_type_of
 from harvest.extract.sitemaps import read_sitemap
@@ -27,70 +25,53 @@ MAX_WORKERS = 4
 # A larger page, and any PDF, is read by a worker, whose time and memory are limited.
 MAX_SIZE_IN_THREAD = 3_000_000
 
-# A worker takes half a second to start. So the thread must have read for this long, and for this share of the time.
-_MIN_READING_TIME = 0.15
+# Workers pay once the thread has read for this long, and for this share of the time.
+_MIN_READING_TIME = 0.2
 _MIN_READING_SHARE = 0.15
-# Another worker starts when each has had this many jobs waiting, so many times.
+# Another one starts when each has had this many jobs waiting, so many times in a row.
 _BACKLOG, _MIN_BACKLOGS = 6, 30
 
 
 class _Worker:
-    def __init__(self, options: StemOptions) -> None:
-        self.is_ready = False
+    def __init__(self, process_id: int, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         self.is_dead = False
         self.waiting: deque[asyncio.Future[Digest | str | None]] = deque()
-        self._socket, theirs = socket.socketpair()
-        with theirs:
-            # Not multiprocessing, which would import the caller's main module, or fork its threads.
-            self.process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "harvest.crawl.worker", str(theirs.fileno())],
-                pass_fds=[theirs.fileno()],
-                env=os.environ
-                | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path)), "OMP_NUM_THREADS": "1"},
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.DEVNULL,
-                stderr=subprocess.DEVNULL,
-                process_group=0,  # Ctrl-C is for the crawl
-            )
-        self._unsent = [framed((options.stemmer, options.stopwords))]
-        self._writer: asyncio.StreamWriter | None = None
-        self._listener = asyncio.create_task(self._listen())
+        self._process_id = process_id
+        self._writer = writer
+        self._listener = asyncio.create_task(self._listen(reader))
 
     def submit(self, job: Job) -> asyncio.Future[Digest | str | None]:
         """Its result is None if the worker died before it came to this job."""
         self.waiting.append(asyncio.get_running_loop().create_future())
-        if not self._writer:
-            self._unsent.append(framed(job))
-        elif not self._writer.is_closing():
+        if not self._writer.is_closing():
             self._writer.write(framed(job))
         return self.waiting[-1]
 
-    async def _listen(self) -> None:
-        reader, self._writer = await asyncio.open_unix_connection(sock=self._socket, limit=2**22)
-        self._writer.writelines(self._unsent)
+    async def _listen(self, reader: asyncio.StreamReader) -> None:
         with suppress(EOFError, OSError):
             while True:
                 message = await reader.readexactly(int.from_bytes(await reader.readexactly(LENGTH_SIZE)))
-                if self.is_ready:
-                    self.waiting.popleft().set_result(pickle.loads(message))
-                self.is_ready = True
-        if self.waiting and self.is_ready:
+                self.waiting.popleft().set_result(pickle.loads(message))
+        if self.waiting:
             self.waiting.popleft().set_result(f"its reader died, or took over {MAX_SECONDS} s")
         self.stop()
 
     def stop(self) -> None:
+        if self.is_dead:
+            return
         self.is_dead = True
         self._listener.cancel()
-        (self._writer or self._socket).close()
-        self.process.kill()
-        self.process.wait()
+        self._writer.close()
+        with suppress(OSError):
+            os.kill(self._process_id, signal.SIGKILL)
+            os.waitpid(self._process_id, 0)
         while self.waiting:
             self.waiting.popleft().set_result(None)
 
 
 class Readers:
     def __init__(self, options: StemOptions, extras: Extras, max_workers: int | None = None) -> None:
-        self._options = options
+        self._starting = asyncio.Lock()
         self._extras = extras
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
         self._max_workers = min(cores if cores > 1 else 0, MAX_WORKERS) if max_workers is None else max_workers
@@ -118,7 +99,7 @@ class Readers:
         answer.digest, answer.error = (None, result) if isinstance(result, str) else (result, None)
 
     async def _do(self, job: Job, is_risky: bool) -> Digest | str:
-        while worker := self._worker_for(is_risky):
+        while worker := await self._worker_for(is_risky):
             if (result := await asyncio.shield(worker.submit(job))) is not None:
                 return result
         return await asyncio.get_running_loop().run_in_executor(self._thread, self._do_here, job)
@@ -131,22 +112,30 @@ class Readers:
         self._started = self._started or time.monotonic()
         return result
 
-    def _worker_for(self, is_risky: bool) -> _Worker | None:
-        if any(each.is_dead and not each.is_ready for each in self._workers):
-            # This installation cannot start one.
+    async def _worker_for(self, is_risky: bool) -> _Worker | None:
+        async with self._starting:
+            self._workers = [each for each in self._workers if not each.is_dead]
+            is_needed = is_risky and self._may_isolate and not self._workers
+            if is_needed or (len(self._workers) < self._max_workers and self._is_behind()):
+                await self._start_worker()
+        return min(self._workers, key=lambda each: len(each.waiting), default=None)
+
+    async def _start_worker(self) -> None:
+        self._backlogs = 0
+        try:
+            # From the reading thread, so that no page is half read at that moment.
+            process_id, connection = await asyncio.get_running_loop().run_in_executor(
+                self._thread, start_worker, self._stemmer
+            )
+        except OSError:
             self._max_workers, self._may_isolate = 0, False
-        self._workers = [each for each in self._workers if not each.is_dead]
-        is_needed = is_risky and self._may_isolate and not self._workers
-        if is_needed or (len(self._workers) < self._max_workers and self._is_behind()):
-            with suppress(OSError):
-                self._workers.append(_Worker(self._options))
-        able = (each for each in self._workers if each.is_ready or is_risky)
-        return min(able, key=lambda each: len(each.waiting), default=None)
+            return
+        self._workers.append(_Worker(process_id, *await asyncio.open_unix_connection(sock=connection, limit=2**22)))
 
     def _is_behind(self) -> bool:
         if not self._workers:
             return self._reading_time > max(_MIN_READING_TIME, _MIN_READING_SHARE * (time.monotonic() - self._started))
-        is_behind = all(each.is_ready and len(each.waiting) >= _BACKLOG for each in self._workers)
+        is_behind = all(len(each.waiting) >= _BACKLOG for each in self._workers)
         self._backlogs = self._backlogs + 1 if is_behind else 0
         return self._backlogs >= _MIN_BACKLOGS
 

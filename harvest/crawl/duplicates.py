@@ -13,20 +13,30 @@ class Duplicates:
         self._outlines = outlines
 
     def can_decide(self, outline: Outline) -> bool:
-        """Not while the canonical target is unvisited, or may be a duplicate itself."""
-        if not outline.canonical:
-            return True
-        target = self._outlines.get(self._outlines.chain(outline.canonical)[-1])
-        return target is not None and not target.canonical
+        """Not while a canonical target that has a bearing on it is unvisited, or may be a duplicate itself."""
+        if outline.canonical:
+            target = self._outlines.get(self._outlines.chain(outline.canonical)[-1])
+            if not target or target.canonical:
+                return False
+        first = self._first(outline)
+        return not (first and first[1].canonical)
+
+    def reserve(self, url: str, outline: Outline, facts: Facts) -> None:
+        """Let it be the first with its content, if it is."""
+        if outline.is_indexable and not self._first(outline):
+            facts[_FIRST, outline.content.digest] = url.encode()
 
     def original_of(self, url: str, outline: Outline, facts: Facts) -> str | None:
         original, outline = self._by_canonical(url, outline)
-        first = self._outlines.fact(_FIRST, outline.content.digest)
-        if first:
-            original = first.decode()
-        elif outline.is_indexable:
-            facts[_FIRST, outline.content.digest] = original.encode()
+        if (first := self._first(outline)) and first[0] != original:
+            original = self._by_canonical(*first)[0]
+        self.reserve(original, outline, facts)
         return original if original != url else None
+
+    def _first(self, outline: Outline) -> tuple[str, Outline] | None:
+        url = (self._outlines.fact(_FIRST, outline.content.digest) or b"").decode()
+        first = self._outlines.get(url) if url else None
+        return (url, first) if first and first.kind == "page" else None
 
     def _by_canonical(self, url: str, outline: Outline) -> tuple[str, Outline]:
         path = {url: outline}

@@ -15,7 +15,7 @@ from harvest.extract.markup import one_line
 TOPIC = "outline"
 
 _SKETCH_SIZE = 48
-_SKETCHED_TEXT = 30_000
+_SKETCHED_BYTES = 2500
 _MAX_NOTICE_LENGTH = 1000
 _OUTAGE = re.compile(
     r"back (soon|shortly)|(down|closed|offline) for|under (maintenance|construction)|^\W*maintenance\W*$"
@@ -83,13 +83,15 @@ class Outlines:
 
 def content_of(document: Document, url: str) -> Content:
     main = "\n".join(each.text for each in document.sections if each.is_main) or document.body
-    words = main.encode(errors="replace").split()
+    encoded = main.encode(errors="replace")
     # Pictures tell a gallery's pages apart, and links those of a frameset.
-    kinds = {MEDIA} if words else {MEDIA, LINK}
+    kinds = {MEDIA} if main else {MEDIA, LINK}
     references = [stable_url(link.href or link.url) for link in document.links if link.kind in kinds]
-    digest = _digest(b" ".join([document.title.encode(errors="replace"), *words]), *references)
-    sketch = tuple(sorted(set(map(crc32, set(words[:_SKETCHED_TEXT]))))[:_SKETCH_SIZE])
-    if len(main) > 10 * _MAX_NOTICE_LENGTH or len(text := one_line(main)) > _MAX_NOTICE_LENGTH:
+    digest = _digest(encoded, document.title, *references)
+    # Its start and its end
+    sampled = encoded if len(encoded) < 2 * _SKETCHED_BYTES else encoded[:_SKETCHED_BYTES] + encoded[-_SKETCHED_BYTES:]
+    sketch = tuple(sorted(map(crc32, set(sampled.split())))[:_SKETCH_SIZE])
+    if len(main) > 4 * _MAX_NOTICE_LENGTH or len(text := one_line(main)) > _MAX_NOTICE_LENGTH:
         return Content(digest, sketch)
     heading = next((each.heading for each in document.sections if each.is_main and each.heading), "")
     says_outage = bool(_OUTAGE.search(f"{document.title}\n{text}"))

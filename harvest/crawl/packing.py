@@ -7,6 +7,7 @@ converted only when it is read.
 
 import struct
 import sys
+import threading
 from dataclasses import fields
 from functools import partial
 from typing import Any
@@ -37,6 +38,15 @@ _COMPRESSION: dict[int, int] = {
 }
 
 
+class _ThreadsOwn(threading.local):
+    def __init__(self) -> None:
+        # Making one takes longer than compressing a record.
+        self.compressor = zstd.ZstdCompressor(options=_COMPRESSION)
+
+
+_own = _ThreadsOwn()
+
+
 def pack(snapshot: Snapshot) -> bytes:
     record = snapshot.record
     values = {name: value for name in _VALUES if (value := getattr(snapshot, name))}
@@ -62,9 +72,9 @@ def unpack(packed: bytes) -> Snapshot:
     return snapshot
 
 
-def record_json(packed: bytes) -> bytes | None:
-    """The record, not yet parsed. None for a hop, and for format 1."""
-    return _decompress(_frames(packed)[0]) if packed[0] == _FORMAT and not packed[1] else None
+def record_json(packed: bytes) -> bytes:
+    """The record, not yet parsed. Empty for a hop, and for format 1."""
+    return _decompress(_frames(packed)[0]) if packed[0] == _FORMAT and not packed[1] else b""
 
 
 def links_of(packed: bytes) -> tuple[str, set[str]]:
@@ -93,7 +103,7 @@ def attach_document(snapshot: Snapshot, document: Document | bytes) -> None:
 
 
 def _frames(packed: bytes) -> tuple[bytes, bytes, bytes]:
-    _, _, first, second = _HEADER.unpack_from(packed.ljust(_HEADER.size))
+    _, _, first, second = _HEADER.unpack(packed[: _HEADER.size].ljust(_HEADER.size))
     middle, end = _HEADER.size + first, _HEADER.size + first + second
     return packed[_HEADER.size : middle], packed[middle:end], packed[end:]
 
@@ -118,7 +128,7 @@ def _document_of_format_1(values: dict[str, Any]) -> Document:
 
 
 def _compress(value: Any) -> bytes:
-    return zstd.compress(orjson.dumps(value, default=_as_json), options=_COMPRESSION)
+    return _own.compressor.compress(orjson.dumps(value, default=_as_json), zstd.ZstdCompressor.FLUSH_FRAME)
 
 
 def _as_json(value: Any) -> Any:

@@ -74,6 +74,7 @@ class PageJudge:
             self._note_spellings(task, task.previous.record["links"] or [], record["links"])
 
         if snapshot.boxed_lines or not self._duplicates.can_decide(outline):
+            self._duplicates.reserve(url, outline, visit.facts)
             visit.facts[HELD_RECORDS, url] = outline.pack() + b"\n" + pack(snapshot)
             visit.snapshot = None
         else:
@@ -97,5 +98,5 @@ class PageJudge:
                 task.visit.facts[_RESPELLED, url] = earlier.encode()
 
     def earlier_spelling(self, url: str) -> str | None:
-        earlier = self._outlines.fact(_RESPELLED, url)
+        earlier = self._outlines.fact(_RESPELLED, url) if stable_url(url) != url else None
         return earlier.decode() if earlier else None

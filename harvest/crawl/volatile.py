@@ -2,6 +2,7 @@
 
 import re
 from datetime import UTC, datetime, timedelta
+from functools import lru_cache
 
 _TOKEN = r"\b(?=[\w-]*\d[\w-]*\d)(?:[0-9a-f]{16,}|[0-9a-f]{8}-[0-9a-f-]{27}|(?=\w*[a-z])(?-i:(?=\w*[A-Z]))\w{20,})\b"
 _UNIX_TIME = r"\b1[5-9]\d{8}(?:\d{3}|\d{6}|\d{9}|\.\d+)?\b"
@@ -26,6 +27,7 @@ def stable_text(text: str) -> str:
     return _IN_TEXT.sub("*", text)
 
 
+@lru_cache(maxsize=1000)
 def stable_url(url: str) -> str:
     return _IN_URL.sub("*", url)
 

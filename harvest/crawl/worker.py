@@ -1,17 +1,18 @@
-"""Reading pages, in the crawl's own process or as a worker: python -m harvest.crawl.worker DESCRIPTOR
+"""Reading pages, in the crawl's own process or in a worker.
 
-A worker reads pickled jobs from the socket and answers each in turn. It ends when the socket closes, which the system
-sees to however the crawl ends.
+A worker is a fork, so it starts at once with the stemmer loaded, and needs no importable main module. It reads pickled
+jobs from a socket and answers each in turn. It ends when the socket closes, which the system sees to however the crawl
+ends.
 """
 
 import gc
+import os
 import pickle
 import resource
 import signal
 import socket
-import sys
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from harvest.crawl.digests import Digest, digest_of
 from harvest.crawl.packing import pack_document
@@ -20,8 +21,10 @@ from harvest.extract.reading import Extras, Headers, read
 from harvest.extract.stems import Stemmer
 
 MAX_SECONDS = 60
-MAX_MEMORY = 4 * 10**9
+MAX_MEMORY = 2 * 10**9
 LENGTH_SIZE = 4
+
+_BUFFER_SIZE = 2**21
 
 
 class Job(NamedTuple):
@@ -49,20 +52,43 @@ def framed(message: object) -> bytes:
     return len(pickled).to_bytes(LENGTH_SIZE) + pickled
 
 
-def serve(connection: socket.socket) -> None:
-    """The first message has the stemmer's arguments. Its answer says that the worker is ready."""
-    stream = connection.makefile("rb")
+def start_worker(stemmer: Stemmer) -> tuple[int, socket.socket]:
+    """Its process id and its socket."""
+    ours, theirs = socket.socketpair()
+    with theirs:
+        for each in (ours, theirs):
+            each.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _BUFFER_SIZE)
+        if process_id := os.fork():
+            return process_id, ours
+        try:
+            _detach(theirs.fileno())
+            _serve(theirs, stemmer)
+        finally:
+            os._exit(0)
 
-    def receive() -> Any:
-        return pickle.loads(stream.read(int.from_bytes(stream.read(LENGTH_SIZE))))
 
-    stemmer = Stemmer(*receive())
-    stemmer.count("loading")
+def _detach(kept: int) -> None:
+    """Let go of the parent's signals, sockets and locked files, and set the limits."""
+    # The parent's objects must never be finalised here.
     gc.freeze()
     gc.set_threshold(20_000)
-    connection.sendall(framed(None))
-    while True:
-        job = receive()
+    signal.set_wakeup_fd(-1)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    for number in (signal.SIGTERM, signal.SIGALRM):
+        signal.signal(number, signal.SIG_DFL)
+    null = os.open(os.devnull, os.O_RDWR)
+    for descriptor in map(int, os.listdir("/dev/fd")):
+        if descriptor not in {kept, null}:
+            os.dup2(null, descriptor)
+    with suppress(ValueError, OSError), open("/proc/self/statm") as sizes:
+        limit = int(sizes.read().split()[0]) * resource.getpagesize() + MAX_MEMORY
+        resource.setrlimit(resource.RLIMIT_AS, (limit, limit))
+
+
+def _serve(connection: socket.socket, stemmer: Stemmer) -> None:
+    stream = connection.makefile("rb")
+    while length := int.from_bytes(stream.read(LENGTH_SIZE)):
+        job = pickle.loads(stream.read(length))
         # The alarm ends the process even inside C code.
         signal.alarm(MAX_SECONDS)
         result = do_job(job, stemmer)
@@ -70,10 +96,3 @@ def serve(connection: socket.socket) -> None:
             result = result._replace(document=pack_document(result.document))
         signal.alarm(0)
         connection.sendall(framed(result))
-
-
-if __name__ == "__main__":
-    with suppress(ValueError, OSError):
-        resource.setrlimit(resource.RLIMIT_DATA, (MAX_MEMORY, MAX_MEMORY))
-    with suppress(EOFError, ConnectionError, pickle.UnpicklingError):
-        serve(socket.socket(fileno=int(sys.argv[1])))

@@ -61,7 +61,7 @@ def resolved(references: Iterable[Reference], base: str, encoding: str = "utf-8"
         address, _, fragment = href.strip().partition("#")
         # The pages of one folder share most links, and so the cache.
         if url := resolve(folder if address and address[0] != "?" else base, address, encoding):
-            links.append(Link(url, fragment, href, text, element, rel, kind, line, times, hints))
+            links.append(Link._make((url, fragment, href, text, element, rel, kind, line, times, hints)))
     return links
 
 

@@ -19,6 +19,8 @@ MAX_WORD_LENGTH = 64
 _TOKENS_REMEMBERED = 200_000
 # Lower case, and a space for ASCII punctuation, at the speed of C. The rest is done once for each distinct token.
 _ROUGH_SPLIT = bytes(b if b > 127 or chr(b).isalnum() or chr(b) in "'_" else 32 for b in range(256)).lower()
+# Each of Porter's rules needs one of these, so a third of all words can skip them.
+_PORTER_ENDINGS = ("s", "ed", "ing", "y", "al", "ful", "ll", "i", "er", "ator", "ion", "ism", "e", "ic", "nt", "ou")
 _WORD = regex.compile(r"\w+(?:'\w+)*")
 _NOT_ASCII_WORD = regex.compile(r"[^a-z0-9_]")
 
@@ -37,7 +39,7 @@ def _stem_function(name: str) -> Callable[[str], str]:
     from nltk.stem import PorterStemmer, SnowballStemmer
 
     stem: Callable[[str], str] = (PorterStemmer() if name == "porter" else SnowballStemmer(name)).stem
-    return stem
+    return (lambda word: stem(word) if word.endswith(_PORTER_ENDINGS) else word) if name == "porter" else stem
 
 
 class Stemmer:

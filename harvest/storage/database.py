@@ -53,6 +53,8 @@ def open_database(path: Path | None, schema: str | None, version: int) -> sqlite
                 database.executescript(f"PRAGMA journal_mode={'WAL' if path else 'MEMORY'}; PRAGMA synchronous=NORMAL")
                 # With the default 2 MB, each vote of a large crawl reads from the file.
                 database.execute("PRAGMA cache_size=-40000")
+                # Each checkpoint waits for the disk.
+                database.execute("PRAGMA wal_autocheckpoint=16000")
             if schema and found < version:
                 # So far an upgrade only adds tables, which the schema creates if they do not exist.
                 additions = re.sub("(CREATE (?:TABLE|INDEX)) (?!IF)", r"\1 IF NOT EXISTS ", schema)

@@ -25,7 +25,9 @@ FILE_NAME = "crawl.sqlite"
 RUNS_REMEMBERED = 30
 
 _UNREACHED = f"""kind = 'page' AND run > :run - {RUNS_REMEMBERED}
-AND NOT EXISTS (SELECT 1 FROM records AS newer WHERE newer.url = records.url AND newer.run > records.run AND newer.run <= :run)"""
+AND NOT EXISTS (SELECT 1 FROM records AS later
+    WHERE later.url = records.url AND later.run BETWEEN records.run + 1 AND :run)
+"""
 
 
 class Run:
