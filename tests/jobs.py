@@ -35,6 +35,7 @@ def let_time_pass(name, seconds):
     record = (folder := JobFolder(name)).load()
     for key in ("started_at", "finished_at", "succeeded_at", "new_at"):
         setattr(record, key, max(getattr(record, key) - seconds, 0))
+    record.failing_sources = {name: since - seconds for name, since in record.failing_sources.items()}
     folder.save(record)
 
 

@@ -238,8 +238,29 @@ def test_a_merge_announces_its_own_hits_and_shows_a_dead_source(serve, monkeypat
     monkeypatch.setenv("KEY", "hunter2")
     listing_job("one", site.url)
     sources = f"[sources]\none = one\ndead = {site.url}/dead.rss?key=${{KEY}}"
-    write_config("all", f"[options]\ndelay = 0\n{sources}\n[job]\nevery = 1h\nnotify = {inbox.url}\nnotify_on = new")
-    assert harvest("run").stderr == ""
-    assert inbox.titles == ["all has 2 new hits"] and len(subscriptions()) == 2
+    alerts = f"notify = {inbox.url}\nnotify_on = new failure recovery"
+    write_config("all", f"[options]\ndelay = 0\n{sources}\n[job]\nevery = 1h\n{alerts}")
+    assert harvest("run").stderr.startswith("harvest: all: sources that failed: dead (log: ")
+    assert inbox.titles == ["all has a source that failed", "all has 2 new hits"] and len(subscriptions()) == 2
+    assert "HTTP 404" in inbox.messages[0]["message"] and "hunter2" not in str(inbox.messages)
+    assert "1 source failed" in Path("feeds/index.html").read_text()
     shown = harvest("status").stdout
     assert "warning: the source dead failed" in shown and "hunter2" not in shown
+
+    let_time_pass("all", 3 * 3600)
+    harvest("run")
+    job = statuses(status=1)["all"]
+    assert (job["outcome"], job["overdue"], job["failing_sources"]) == ("done", True, ["dead"])
+
+    site.routes["/dead.rss?key=hunter2"] = "<rss version='2.0'><channel><title>Back</title></channel></rss>"
+    assert harvest("run", "all").stderr == ""
+    assert inbox.titles[2:] == ["all has a source that recovered"]
+    assert statuses()["all"]["failing_sources"] == []
+
+
+def test_a_copy_of_a_page_is_no_news(serve):
+    page = "<title>Figs</title><p>Figs ripen late, and need a warm wall. <a href=/index.html>Home</a>"
+    site, inbox = serve({"/": page, "/index.html": page}), Inbox(serve)
+    site_job("site", site.url, f"notify = {inbox.url}\nnotify_on = new")
+    harvest("run")
+    assert inbox.titles == ["site has 1 new page"]

@@ -126,6 +126,8 @@ class Reporter(ExitStack):
         else:
             self._count()
             self.tell(f"{job.name}: done: {record.summary}")
+            if record.failing_sources:
+                self._warn(f"{job.name}: sources that failed: {', '.join(record.failing_sources)} (log: {record.log})")
         if record.alerts:
             self._send_alerts(job, record)
 

@@ -57,6 +57,7 @@ class Result:
     error: str = ""
     summary: str = ""
     warnings: list[str] = field(default_factory=list)
+    failed_sources: dict[str, str] = field(default_factory=dict)  # of a merge, with each one's cause
     has_changes: bool = False
     owes_findings: bool = False
     hits: Listing = field(default_factory=Listing)

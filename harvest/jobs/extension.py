@@ -16,6 +16,7 @@ from harvest.formats.selection import is_wanted
 from harvest.formats.values import as_link, as_text
 from harvest.items import Record
 from harvest.jobs.attempts import Listing, Output, Result
+from harvest.spiders.merge import MergeSpider
 
 RESULT_SETTING = "HARVEST_JOB_RESULT"
 
@@ -47,10 +48,11 @@ class JobExtension:
         outcome_of(self._crawler).at_end(self._save)
 
     def _scraped(self, item: Any) -> None:
-        if not isinstance(item, Record) or not is_wanted(item, "changes", ""):
+        # An alert takes what a feed would, and so no copy of a page.
+        if not isinstance(item, Record) or not is_wanted(item, "changes", "atom"):
             return
         self._has_changes = True
-        if is_wanted(item, "new", ""):
+        if is_wanted(item, "new", "atom"):
             context = context_of(self._crawler)
             names = infer_wk_names(list(item)) | context.feed_defaults.get("wk_names", {})
             title, url = (item.get(names.get(name, name)) for name in ("title", "url"))
@@ -63,6 +65,8 @@ class JobExtension:
         result = Result.load(self._file) or Result()
         result.hits, result.has_changes, result.outputs = self._hits, self._has_changes, list(self._outputs())
         result.owes_findings = True
+        if isinstance(spider := self._crawler.spider, MergeSpider):
+            result.failed_sources = spider.failed_sources
         result.save(self._file)
 
     def _outputs(self) -> Iterator[Output]:

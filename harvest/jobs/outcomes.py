@@ -25,9 +25,20 @@ def note_success(job: Job, record: Record, result: Result, now: float) -> None:
     if failures := record.failures:
         body = f"It works again after {failures:,} failed run{'s' * (failures > 1)}: {as_plain_line(result.summary)}"
         queue_alert(job, record, "recovery", "has recovered", body)
+    _note_sources(job, record, result.failed_sources, now)
     record.finished_at = record.succeeded_at = now
     record.summary, record.warnings = result.summary, result.warnings
     record.error, record.failures, record.is_failure_announced = "", 0, False
+
+
+def _note_sources(job: Job, record: Record, failed: dict[str, str], now: float) -> None:
+    """A merge succeeds without some of its sources, whose silence would go unnoticed."""
+    before = record.failing_sources
+    if causes := [as_plain_line(f"{name}: {failed[name]}", _MAX_CAUSE) for name in failed if name not in before]:
+        queue_alert(job, record, "failure", "has a source that failed", "\n\n".join(causes))
+    if names := [name for name in before if name not in failed]:
+        queue_alert(job, record, "recovery", "has a source that recovered", f"No longer failing: {', '.join(names)}")
+    record.failing_sources = {name: before.get(name, record.succeeded_at or now) for name in failed}
 
 
 def note_failure(job: Job, record: Record, error: str, now: float) -> None:

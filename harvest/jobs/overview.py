@@ -70,6 +70,8 @@ def _row(status: Status, base_url: str | None) -> Row:
     title = next((one_line(printable(each.title)) for each in outputs if each.title.strip()), status.job.name)
     health = "overdue" if status.is_overdue and status.outcome != "failed" else status.outcome
     cause = next((each.rstrip(": ") for each in _PUBLIC_CAUSES if status.error.startswith(each)), "")
+    if (count := len(status.record.failing_sources)) and not status.error:
+        cause = f"{count} source{'s' * (count > 1)} failed"
     return Row(status, title, health, cause, links)
 
 

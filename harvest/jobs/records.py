@@ -38,6 +38,7 @@ class Record:
     warnings: list[str] = field(default_factory=list)
     failures: int = 0  # in a row
     is_failure_announced: bool = False
+    failing_sources: dict[str, float] = field(default_factory=dict)  # of a merge, with when each last worked
     attempt: str = ""  # one whose result has not been read yet
     spider: str = ""
     log: str = ""

@@ -38,7 +38,7 @@ def is_due(job: Job, record: Record, now: float) -> bool:
 
 
 def is_overdue(job: Job, record: Record, now: float) -> bool:
-    every, since = _interval(job, record), record.succeeded_at
+    every, since = _interval(job, record), min([record.succeeded_at, *record.failing_sources.values()])
     with suppress(OSError):
         since = since or job.path.stat().st_mtime
     return now > since + every + min(every, DAY)
@@ -73,6 +73,7 @@ class Status:
             "undelivered_alerts": len(record.alerts),
             "node": record.node or None,
             "log": record.log or None,
+            "failing_sources": list(record.failing_sources),
         }
 
 

@@ -54,6 +54,7 @@ class MergeSpider(HitSpider):
     def _set_up(self, given: dict[str, Any]) -> None:
         self._source_settings = _for_sources(self.settings)
         self._places = Places(self.settings["HARVEST_DIR"], is_daemon="_job" in given)
+        self.failed_sources: dict[str, str] = {}  # each one's cause
         super()._set_up(given)
 
     def configure(self, config: Config, arguments: dict[str, Any]) -> None:
@@ -94,9 +95,8 @@ class MergeSpider(HitSpider):
             return
         for run in failed:
             result = "keeps its last hits" if run.result() else "is left out"
-            self.logger.warning(
-                "%s", self.hide_secrets(f"the source {run.source.name} failed and {result}: {run.error}")
-            )
+            cause = self.failed_sources[run.source.name] = self.hide_secrets(str(run.error))
+            self.logger.warning("the source %s failed and %s: %s", run.source.name, result, cause)
         if failed:
             self.outcome.remarks.append(f"{len(failed)} of {len(self._runs)} sources failed")
         hits = merged([run.result() for run in self._runs], self.options.order)
