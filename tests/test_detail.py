@@ -19,6 +19,7 @@ from harvest.storage.hits import SeenHits
 
 ROWS = "[hit]\nrow_css = li.hit\nurl_css = a\ntitle_css = a\n"
 AUTO = "[detail]\ncontent = auto\n"
+CONSENT = "<main><p>" + "We and our partners ask for your consent. " * 30
 
 
 def article(number, head=""):
@@ -115,11 +116,30 @@ def test_a_page_that_fails_leaves_the_teaser_and_is_tried_again(site, caplog, an
     assert site.asked == ["/find", "/item/1", "/find"]
 
 
-@pytest.mark.parametrize("answer", ["<p>Wir sind gleich wieder da.", redirect("/consent", 302)])
+@pytest.mark.parametrize("answer", ["<p>Wir sind gleich wieder da.", redirect("/consent", 302), CONSENT])
 def test_a_notice_on_every_page_is_no_content(site, answer):
     site.routes |= dict.fromkeys(("/item/1", "/item/2"), answer)
-    site.routes["/consent"] = "<main><p>" + "We and our partners ask for your consent. " * 30
+    site.routes["/consent"] = CONSENT
     assert [hit.content for hit in search(site, AUTO)] == [None, None]
+
+
+@pytest.mark.parametrize(
+    ("title", "page", "is_article"),
+    [
+        ("Die Feigen sind reif", "<p>Wir sind gleich wieder da.", False),
+        ("无花果成熟了", "<p>网站维护中", False),
+        ("Quinces ripen before the frost", CONSENT, False),
+        ("Why a warm wall helps ripening", article(1), True),
+        ("Read more", article(1), True),
+        ("Die Feigen sind reif", "<title>Feigen: endlich reif</title><p>Ein Foto.", True),
+        ("无花果成熟了", "<p>今年的无花果已经成熟", True),
+    ],
+    ids=range(7),
+)
+def test_a_notice_on_one_page_is_told_by_the_title(site, title, page, is_article):
+    page = page.replace("<script>", "<p>Figs again.</p>" * 60 + "<script>")
+    site.routes |= {"/find": f"<meta charset=utf-8><li class=hit><a href=/item/1>{title}</a>", "/item/1": page}
+    assert [bool(hit.content) for hit in search(site, AUTO)] == [is_article]
 
 
 def test_requests_are_polite_and_carry_headers_to_the_own_site_alone(site, serve):

@@ -1,8 +1,6 @@
 """A config's [detail]: what a hit gains from its own page."""
 
-import re
-from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from typing import Any, NamedTuple, Self
 from urllib.parse import urlsplit
 
@@ -24,12 +22,6 @@ from harvest.search.rules import Fields, SearchWords
 # Each field that comes with a list of all its matches
 _LISTS = {"author": "authors", "category": "categories", "enclosure": "enclosures"}
 _DECLARED = ("title", "summary", "date", "updated", "author", "category", "image", "enclosure")
-_MAX_NOTICE = 600  # characters
-_NOTICE = re.compile(
-    r"maintenance|back soon|just a moment|captcha|are you (a )?(human|robot)|access denied|not found|unavailable"
-    r"|too many requests|enable (javascript|cookies)",
-    re.IGNORECASE,
-)
 
 
 class DetailError(HarvestError):
@@ -134,26 +126,6 @@ class DetailReader:
         hit.update(values := values | detail.found)
         hit.content_is_html |= "content" in values
         hit.date_is_relative &= date_field not in values
-
-
-def notices(pages: Mapping[str, tuple[Hit, Detail]], redirected: Collection[str]) -> dict[str, str]:
-    """The URLs whose main content is a notice and not the article, with its words.
-
-    A notice lacks the hit's title. It is short and has a notice's usual words, or it stands on several pages and is
-    short or reached by a redirect, as a request for consent is.
-    """
-    texts = {url: plain_text(detail.declared.get("content", "")) for url, (_, detail) in pages.items()}
-    counts = Counter(texts.values())
-
-    def is_notice(url: str, text: str) -> bool:
-        hit, detail = pages[url]
-        if not text or str(hit.get("title")).lower() in f"{text} {detail.declared.get('title', '')}".lower():
-            return False
-        if len(text) < _MAX_NOTICE:
-            return counts[text] > 1 or bool(_NOTICE.search(text))
-        return counts[text] > 1 and url in redirected
-
-    return {url: text[:60] for url, text in texts.items() if is_notice(url, text)}
 
 
 def _take_auto(section: Section) -> bool:

@@ -13,11 +13,14 @@ from harvest.components.failures import Unfetchable, describe
 from harvest.components.meta import GUARDED, READ_TYPES, RENDER, SAMPLE
 from harvest.errors import HarvestError
 from harvest.extract.reading import HTML_TYPES, content_type_of
+from harvest.extract.text import plain_text
 from harvest.extract.urls import authority_of, is_web_url
 from harvest.formats.dataset import infer_wk_names
+from harvest.formats.values import as_text
 from harvest.items import Hit
-from harvest.search.detail import Detail, DetailError, DetailReader, notices
+from harvest.search.detail import Detail, DetailError, DetailReader
 from harvest.search.hits import change_urls
+from harvest.search.notices import Opened, notices
 from harvest.spiders.base import HarvestSpider
 from harvest.spiders.responses import content_type_header, result_page
 from harvest.storage.hits import SeenHits
@@ -40,13 +43,13 @@ class DetailPages:
         self._slots = asyncio.Semaphore(MAX_AT_ONCE)
         self._outages: Counter[str] = Counter()
         self._failed: set[str] = set()
-        self._redirected: set[str] = set()
+        self._page_titles: dict[str, str] = {}
         self._pages_read = 0
         self._fields_found: set[str] = set()
 
     async def complete(self, hits: list[Hit], wk_names: Mapping[str, str]) -> None:
         """Add to each hit what its page says, or said in an earlier run."""
-        details = await self._details_of(hits, forgets_missing=False)
+        details = await self._details_of(hits, wk_names, forgets_missing=False)
         for hit in hits:
             self._apply(details.get(_page_of(hit), _NOTHING), hit, wk_names)
 
@@ -54,14 +57,13 @@ class DetailPages:
         """These already have what earlier runs read, so only the pages that failed are left."""
         assert self._seen
         lacking = [hit for hit in hits if not self._stored(_page_of(hit))]
-        details = await self._details_of(lacking, forgets_missing=True)
+        details = await self._details_of(lacking, wk_names, forgets_missing=True)
         for hit in lacking:
             self._apply(details.get(_page_of(hit), _NOTHING), hit, wk_names)
             self._seen.update(hit)
 
     def _apply(self, detail: Detail, hit: Hit, wk_names: Mapping[str, str]) -> None:
-        roles = infer_wk_names([name for name in hit if name != "first_seen"]) | dict(wk_names)
-        self._reader.apply(detail, hit, roles)
+        self._reader.apply(detail, hit, _roles(hit, wk_names))
         if self._spider.secrets:
             change_urls(hit, self._spider.secrets.without_credentials)
 
@@ -69,20 +71,29 @@ class DetailPages:
         values = self._seen.detail(self._reader.key(url)) if self._seen and url else None
         return Detail(**values) if values else None
 
-    async def _details_of(self, hits: list[Hit], *, forgets_missing: bool) -> dict[str, Detail]:
+    async def _details_of(
+        self, hits: list[Hit], wk_names: Mapping[str, str], *, forgets_missing: bool
+    ) -> dict[str, Detail]:
         pages = {url: hit for hit in hits if (url := _page_of(hit))}
         details = {url: detail for url in pages if (detail := self._stored(url))}
         wanted = [url for url in pages if url not in details and url not in self._failed]
         answers = await asyncio.gather(*(self._fetch(url, forgets_missing) for url in wanted))
-        fetched = {url: (pages[url], detail) for url, detail in zip(wanted, answers, strict=True) if detail}
-        for url, words in notices(fetched, self._redirected).items():
+        fetched = {url: detail for url, detail in zip(wanted, answers, strict=True) if detail}
+        opened = {url: self._opened(url, pages[url], detail, wk_names) for url, detail in fetched.items()}
+        for url, words in notices(opened).items():
             self._warn(url, f"it shows a notice, {words!r}")
             del fetched[url]
-        for url, (_, detail) in fetched.items():
+        for url, detail in fetched.items():
             details[url] = detail
             if self._seen:
                 self._seen.add_detail(self._reader.key(url), detail._asdict())
         return details
+
+    def _opened(self, url: str, hit: Hit, detail: Detail, wk_names: Mapping[str, str]) -> Opened:
+        roles = _roles(hit, wk_names)
+        title, teaser = (as_text(hit.get(roles.get(name, name))) for name in ("title", "summary"))
+        page_title = f"{self._page_titles.pop(url, '')} {detail.declared.get('title', '')}"
+        return Opened(title, plain_text(teaser), page_title, plain_text(detail.declared.get("content", "")))
 
     async def _fetch(self, url: str, forgets_missing: bool) -> Detail | None:
         try:
@@ -123,10 +134,11 @@ class DetailPages:
         content_type = content_type_of({"content-type": content_type_header(response)})
         if content_type and content_type not in self._readable_types():
             return _NOTHING
-        detail = self._reader.read(result_page(response, getattr(self._spider.options, "search_encoding", None)), url)
+        page = result_page(response, getattr(self._spider.options, "search_encoding", None))
+        detail = self._reader.read(page, url)
         self._pages_read += 1
-        if response.url != url:
-            self._redirected.add(url)
+        if not page.is_json:
+            self._page_titles[url] = " ".join(page.selector.css("title::text, h1 ::text").getall())
         self._fields_found.update(detail.found, detail.declared)
         return detail
 
@@ -141,6 +153,10 @@ class DetailPages:
             logger.warning("%s found nothing on any of %d pages", " and ".join(unmatched), self._pages_read)
         if count := len(self._failed):
             self._spider.outcome.remarks.append(f"{count:,} detail page{'s' * (count > 1)} failed")
+
+
+def _roles(hit: Hit, wk_names: Mapping[str, str]) -> dict[str, str]:
+    return infer_wk_names([name for name in hit if name != "first_seen"]) | dict(wk_names)
 
 
 def _page_of(hit: Hit) -> str:

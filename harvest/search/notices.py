@@ -1,0 +1,50 @@
+"""Telling a hit's own page from a notice at its address: an outage, a captcha or a request for consent."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping
+from typing import NamedTuple
+
+_SHORT = 600  # characters
+_USUAL_WORDS = re.compile(
+    r"maintenance|back soon|just a moment|captcha|are you (a )?(human|robot)|access denied|not found|unavailable"
+    r"|too many requests|enable (javascript|cookies)",
+    re.IGNORECASE,
+)
+# Chinese, Japanese and Korean are compared by their characters, as they have no spaces or long words.
+_WORD = re.compile(r"[\u3400-\ud7af]|[^\W_\u3400-\ud7af]{4,}")
+# With fewer, a title may be a label such as "Read more", which no article repeats.
+_WORDS_OF_A_REAL_TITLE = 3
+
+
+class Opened(NamedTuple):
+    """What the list said of a hit, and what its page shows. All are plain text."""
+
+    title: str
+    teaser: str
+    page_title: str
+    content: str
+
+
+def notices(pages: Mapping[str, Opened]) -> dict[str, str]:
+    """The URLs whose main content is a notice and not the article, with its first words."""
+    counts = Counter(page.content for page in pages.values())
+    return {url: page.content[:60] for url, page in pages.items() if _is_notice(page, counts[page.content])}
+
+
+def _is_notice(page: Opened, copies: int) -> bool:
+    shown = f"{page.page_title} {page.content}"
+    if not page.content or (page.title and page.title.lower() in shown.lower()):
+        return False
+    is_short = len(page.content) < _SHORT
+    if copies > 1 or (is_short and _USUAL_WORDS.search(page.content)):
+        return True
+    words, title, teaser = _stems(shown), _stems(page.title), _stems(page.teaser)
+    if 3 * len(title & words) > len(title) or 2 * len(teaser & words) > len(teaser):
+        return False
+    return len(title) >= (1 if is_short else _WORDS_OF_A_REAL_TITLE)
+
+
+def _stems(text: str) -> set[str]:
+    """Without most of the articles and prepositions, in any language."""
+    return {word[:5] for word in _WORD.findall(text.casefold())}
