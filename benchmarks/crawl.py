@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 
 from measure import BIN, HERE, harvest_crawl, manual, measure, medians, serving
 
-CRAWLERS = ["harvest", "harvest+state", "stock", "crawlee", "advertools", "floor"]
+CRAWLERS = ["harvest", "harvest+state", "stock", "crawlee", "advertools", "floor", "wget2"]
 
 
 def pages_in(output):
@@ -22,6 +22,13 @@ def crawl_once(name, url, expected):
     with TemporaryDirectory() as scratch:
         output = Path(scratch, "pages.jsonl")
         Path(scratch, "urls.txt").write_text("\n".join(expected or ()))
+        if name == "wget2":
+            # It exits 8 for a broken link, and saves files where the others write records.
+            line = f"wget2 -q -r -l 0 -nH --max-threads 16 --accept html {url}; true"
+            cost = measure("sh", "-c", line, cwd=scratch)
+            saved = {f"{url.rpartition('/')[0]}/{each.relative_to(scratch)}" for each in Path(scratch).rglob("*.html")}
+            assert expected <= saved, sorted(expected - saved)[:10]
+            return cost, expected
         if name.startswith("harvest"):
             words = harvest_crawl(url, output, **({"state": "state"} if "state" in name else {}))
         else:

@@ -1,9 +1,11 @@
 """What the benchmarks share: the manuals, their server, and the cost of a command."""
 
 import os
+import re
 import socket
 import subprocess
 import sys
+import threading
 import time
 from contextlib import contextmanager
 from pathlib import Path
@@ -26,7 +28,7 @@ os.environ |= {"TLDEXTRACT_PUBLIC_SUFFIX_LIST_URLS": "", "no_proxy": "*"}
 class Cost(NamedTuple):
     cpu: float  # seconds, child processes included
     wall: float
-    memory: float  # MB, of the largest process
+    memory: float  # MB, the peak of all its processes together, in which shared memory counts once
 
 
 def manual(name):
@@ -40,11 +42,30 @@ def manual(name):
 def measure(*words, **options):
     started = time.perf_counter()
     process = subprocess.Popen(list(map(str, words)), **options)
+    peaks, ended = [0.0], threading.Event()
+
+    def watch():
+        while not ended.wait(0.25):
+            peaks.append(memory_of(process.pid))
+
+    threading.Thread(target=watch, daemon=True).start()
     _, status, usage = os.wait4(process.pid, 0)
+    ended.set()
     process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode:
         sys.exit(f"failed: {words}")
-    return Cost(usage.ru_utime + usage.ru_stime, time.perf_counter() - started, usage.ru_maxrss / 1024)
+    return Cost(usage.ru_utime + usage.ru_stime, time.perf_counter() - started, max(usage.ru_maxrss / 1024, *peaks))
+
+
+def memory_of(process_id):
+    """MB, with its descendants."""
+    folder = Path("/proc", str(process_id))
+    try:
+        own = re.search(r"Pss: +(\d+)", (folder / "smaps_rollup").read_text())
+        children = [child for file in folder.glob("task/*/children") for child in file.read_text().split()]
+    except OSError:
+        return 0
+    return (int(own[1]) / 1024 if own else 0) + sum(map(memory_of, children))
 
 
 def medians(costs):

@@ -29,17 +29,28 @@ def crawl(site, pages, output="pages.jsonl", *flags, **arguments):
     return cost
 
 
-def growth(most):
-    for pages in (most // 10, most):
+def growth(sizes, formats, release):
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    for pages in sizes:
         with serving("--pages", pages) as site:
             for name in ("crawl", "304 refresh"):
-                show(f"{name} of {pages:,}", crawl(site, pages, "pages.jsonl", "-O", "pages.ntv", state=pages), pages)
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    for name in FORMATS:
-        show(f"export as {name}", measure(BIN / "harvest", "export", most, "-O", f"out.{name}", **quiet), most)
-        Path(f"out.{name}").unlink()
-    show("report", measure(BIN / "harvest", "report", most, "-o", "report.html", **quiet), most)
+                show(f"{name} of {pages:,}", crawl(site, pages, state=pages), pages)
+        for name in formats:
+            show(f"export as {name}", measure(BIN / "harvest", "export", pages, "-O", f"out.{name}", **quiet), pages)
+            Path(f"out.{name}").unlink()
+        show("report", measure(BIN / "harvest", "report", pages, "-o", "report.html", **quiet), pages)
+        show("index", measure(BIN / "harvest", "index", pages, **quiet), pages)
+        if release:
+            earlier_release(release, pages, quiet)
     open_report(Path("report.html"))
+
+
+def earlier_release(program, pages, quiet):
+    with serving("--pages", pages) as site:
+        words = harvest_crawl(f"{site}/0.html", "pages.jsonl", state=f"{pages}-before")
+        show("before: crawl", measure(program, *words[1:]), pages)
+    show("before: export as jsonl", measure(program, "export", f"{pages}-before", "-O", "out.jsonl", **quiet), pages)
+    show("before: report", measure(program, "report", f"{pages}-before", "-o", "before.html", **quiet), pages)
 
 
 def open_report(file):
@@ -72,12 +83,17 @@ def workers(pages):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--pages", type=int, default=100_000)
-    pages = parser.parse_args().pages
+    parser.add_argument("--pages", type=int, nargs="+", default=[10_000, 100_000])
+    parser.add_argument("--formats", nargs="+", default=FORMATS)
+    parser.add_argument("--before", type=Path, help="the harvest command of another release, to run beside this one")
+    parser.add_argument("--growth-only", action="store_true")
+    options = parser.parse_args()
+    before = options.before and options.before.absolute()
     with TemporaryDirectory() as scratch, chdir(scratch):
-        latency()
-        workers(pages // 10)
-        growth(pages)
+        if not options.growth_only:
+            latency()
+            workers(options.pages[0])
+        growth(options.pages, options.formats, before)
 
 
 if __name__ == "__main__":

@@ -47,7 +47,7 @@ def test_the_examples_run(page, serve):
         code = written.replace("https://example.org", site.url).replace(".venv/bin/", "")
         if kind == "sh":
             run(["bash", "-eo", "pipefail", "-c", NOT_RUN.sub("", code)], env=environment)
-        elif kind == "python":
+        elif kind == "python" and not re.match(r"# \S+\.py\n", code):
             run([sys.executable, "-c", code])
         else:
             with Path(code.split()[1]).open("a") as file:

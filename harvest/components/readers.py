@@ -30,6 +30,7 @@ _MIN_READING_TIME = 0.2
 _MIN_READING_SHARE = 0.15
 # Another one starts when each has had this many jobs waiting, so many times in a row.
 _BACKLOG, _MIN_BACKLOGS = 6, 30
+_MAX_LOOP_SHARE = 0.35
 
 
 class _Worker:
@@ -81,6 +82,7 @@ class Readers:
         self._workers: list[_Worker] = []
         self._started = self._reading_time = 0.0
         self._backlogs = 0
+        self._backlog_began = 0.0, 0.0
 
     async def read(self, task: Task, answer: Answer, response: Response) -> None:
         """Give the answer its digest, or the reason why it has none, where the task needs one."""
@@ -121,7 +123,6 @@ class Readers:
         return min(self._workers, key=lambda each: len(each.waiting), default=None)
 
     async def _start_worker(self) -> None:
-        self._backlogs = 0
         try:
             # From the reading thread, so that no page is half read at that moment.
             process_id, connection = await asyncio.get_running_loop().run_in_executor(
@@ -137,7 +138,13 @@ class Readers:
             return self._reading_time > max(_MIN_READING_TIME, _MIN_READING_SHARE * (time.monotonic() - self._started))
         is_behind = all(len(each.waiting) >= _BACKLOG for each in self._workers)
         self._backlogs = self._backlogs + 1 if is_behind else 0
-        return self._backlogs >= _MIN_BACKLOGS
+        if self._backlogs == 1:
+            self._backlog_began = time.monotonic(), time.thread_time()
+        if self._backlogs < _MIN_BACKLOGS:
+            return False
+        # If the event loop is busy itself, it could not keep another worker fed.
+        self._backlogs, (wall, own) = 0, self._backlog_began
+        return time.thread_time() - own < _MAX_LOOP_SHARE * (time.monotonic() - wall)
 
     def close(self) -> None:
         self._max_workers, self._may_isolate = 0, False
