@@ -104,6 +104,11 @@ def test_an_article_keeps_its_pictures_and_loses_teasers():
             "<table><tr><th colspan=2>A<th>B<tr><td rowspan=2>1<td>a|b<td>2<tr><td>3<td>4</table>",
             "| A |  | B |\n| --- | --- | --- |\n| 1 | a\\|b | 2 |\n|  | 3 | 4 |",
         ),
+        (
+            "<table><tr><th>A<th>B<tr><td colspan=2>Pomes<tr><td>1<td>2<tr><td>3</table>",
+            "| A | B |\n| --- | --- |\n| Pomes |  |\n| 1 | 2 |\n| 3 |  |",
+        ),
+        ("<hr><p>Figs<hr><p>Plums<hr>", "Figs\n\n***\n\nPlums"),
         ("<table><tr><td>Example<td><pre>a\nb</pre></table>", "Example\n\n```\na\nb\n```"),
         ("a&nbsp;10<sup>3</sup>", "a 10<sup>3</sup>"),
         ("<p># [a](b) &lt;i&gt;", "\\# \\[a\\](b) \\<i>"),

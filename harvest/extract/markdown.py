@@ -9,13 +9,17 @@ from harvest.extract.content import main_html
 from harvest.extract.navigation import HEADINGS
 from harvest.extract.text import parse_tree
 
-_OUTER_RULES = re.compile(r"\A(?:---\n\n)+|\n\n---\Z")
+_OUTER_RULES = re.compile(r"\A(?:\*\*\*\n\n)+|\n\n\*\*\*\Z")
 _HARD_SPACE = re.compile("\xa0|&nbsp;")  # it would be written as an entity
 _MAX_COVERED_CELLS = 200_000
 _STYLE = Markdown(
     tables=Markdown.Tables(cell_blocks="text"),
-    # Without their tags, 10<sup>3</sup> would read 103.
-    converters=dict.fromkeys(("sup", "sub"), lambda element, text: text and f"<{element.tag}>{text}</{element.tag}>"),
+    converters={
+        # Without their tags, 10<sup>3</sup> would read 103.
+        **dict.fromkeys(("sup", "sub"), lambda element, text: text and f"<{element.tag}>{text}</{element.tag}>"),
+        # In the md format, --- starts the next page.
+        "hr": lambda element, text: "***",
+    },
 )
 
 
@@ -31,6 +35,8 @@ def as_markdown(html: str) -> str:
         _as_blocks(table)
     for table in tree.select("table:has([colspan], [rowspan])"):
         _fill_spans(table)
+    for table in tree.select("table"):
+        _fill_rows(table)
     for player in tree.select("audio, video"):
         if source := player if player.attr("src") else player.select_one("source[src]"):
             player.replace_with(E.a({"href": source.attr("src") or ""}, player.tag))
@@ -58,6 +64,16 @@ def _fill_spans(table: Element) -> None:
             if 1 < height * width < _MAX_COVERED_CELLS - len(covered):
                 covered.update(product(range(row_number, row_number + height), range(column, column + width)))
             column += 1
+
+
+def _fill_rows(table: Element) -> None:
+    """With rows of unequal length it would be written as HTML."""
+    rows = [(row, len(row.select("th, td"))) for row in table.select("tr")]
+    width = max((length for _, length in rows), default=0)
+    if sum(width - length for _, length in rows) < _MAX_COVERED_CELLS:
+        for row, length in rows:
+            for _ in range(width - length):
+                row.append(Element("td"))
 
 
 def _take_span(cell: Element, name: str) -> int:
