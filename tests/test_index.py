@@ -110,6 +110,8 @@ def test_menus_and_tables_of_contents_neither_match_nor_fill_snippets(serve):
     site = serve({f"/{name}": f"<title>{name}</title><ul>{menu}</ul><p>{name} need sun." for name in names})
     site.routes["/"] = f"""<ul>{menu}</ul>
         <p>You are here<h1>Home</h1><h3>Contents</h3><p><a href=#s>Soil types</a><h2 id=s>Soil types</h2>Loam.
+        <p><a href=http://a.test/es>es</a> |
+        <a href=http://a.test/fr>fr</a>
         <ul><li><a href=http://a.test>Acme</a><li><a href=http://b.test>Bolt</a><li><a href=http://c.test>Cog</a></ul>
         <footer>Call the warden</footer>"""
     Crawler(site.url, delay=0, state="state").crawl()
@@ -126,11 +128,11 @@ def test_menus_and_tables_of_contents_neither_match_nor_fill_snippets(serve):
 
 
 def test_copies_of_a_page_are_one_result(serve):
-    home = page("/index.html", "/a", "/a?print=1", "/b.pdf", title="Home", text="Our medlar")
+    home = page("/index.html", "/a", "/a?print=1", "/b.pdf?v=2", "/b.pdf", title="Home", text="Our medlar")
     canonical = "<link rel=canonical href=/a>"
     site = serve({"/": home, "/index.html": home, "/a": page(text="A quince", head=canonical)})
     site.routes["/a?print=1"] = page(text="A quince", head=canonical)
-    site.routes["/b.pdf"] = (200, {"Content-Type": "application/pdf"}, pdf("Figs", "Plums"))
+    site.routes["/b.pdf"] = site.routes["/b.pdf?v=2"] = (200, {"Content-Type": "application/pdf"}, pdf("Figs", "Plums"))
     Crawler(site.url, delay=0, state="state", pdf=True).crawl()
     index_crawl(Path("state"))
     assert (urls("medlar"), urls("quince")) == ([f"{site.url}/"], [f"{site.url}/a"])

@@ -2,6 +2,7 @@
 
 import math
 import tempfile
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from pathlib import Path
@@ -64,14 +65,14 @@ def _keep_pages(update: Update, folder: Path, model: str | None) -> None:
 
 def _add_crawl(update: Update, run: FinishedRun) -> None:
     inlinks = Inlinks(run)
-    originals = {each.record["url"]: each.record.get("duplicate_of") for each in run.known_pages()}
+    originals = _originals(run)
 
     def final_url(url: str) -> str:
         url = inlinks.chain(url)[-1] if url in inlinks.redirects else url
         return originals.get(url) or url
 
     sample, link_texts = Sample(), LinkTexts(final_url)
-    for url, document in _documents(run):
+    for url, document in _documents(run, originals):
         sample.offer(url, document)
         link_texts.add(document)
     boilerplate = sample.boilerplate()
@@ -80,7 +81,7 @@ def _add_crawl(update: Update, run: FinishedRun) -> None:
     outdated = update.crawled_versions()
     start_url = update.about.site_url = run.summary["start_url"]
     update.about.site_name = authority_of(start_url)
-    for url, document in _documents(run):
+    for url, document in _documents(run, originals):
         page = read_page(url, document, boilerplate, link_texts.leading_to(url), lambda to: final_url(to) in originals)
         # It rises in steps, so that one more link seldom has a page indexed again.
         page.inlinks_level = int(math.log2(1 + inlinks.counts[url]))
@@ -93,10 +94,24 @@ def _add_crawl(update: Update, run: FinishedRun) -> None:
     update.about.has_credentials = bool(run.summary.get("has_credentials"))
 
 
-def _documents(run: FinishedRun) -> Iterator[tuple[str, Document]]:
+def _originals(run: FinishedRun) -> dict[str, str | None]:
+    """Each URL, with the one of which it is a copy. The crawl tells that of pages, but not of PDFs."""
+    originals = {}
+    files: defaultdict[int, list[str]] = defaultdict(list)
+    for record in (each.record for each in run.known_pages()):
+        originals[record["url"]] = record.get("duplicate_of")
+        if record["kind"] == "file" and not record["noindex"]:
+            files[key_of(record["text"].encode(errors="replace"))].append(record["url"])
+    for urls in files.values():
+        original, *copies = sorted(urls, key=lambda url: (len(url), url))
+        originals |= dict.fromkeys(copies, original)
+    return originals
+
+
+def _documents(run: FinishedRun, originals: dict[str, str | None]) -> Iterator[tuple[str, Document]]:
     for snapshot in run.known_pages():
         record = snapshot.record
-        if not (record["noindex"] or record.get("duplicate_of")) and snapshot.document:
+        if not (record["noindex"] or originals[record["url"]]) and snapshot.document:
             yield record["url"], snapshot.document
 
 

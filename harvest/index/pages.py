@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import groupby
+from itertools import groupby, pairwise
 from urllib.parse import unquote
 
 from harvest.extract.document import LINK, Document, Section
@@ -19,6 +19,7 @@ PASSAGE_LENGTH = 2000
 _MIN_MENU_LINES = 3
 _MAX_LABEL = 80
 _SEPARATORS = " |·•»«›‹→←/,"
+_BARS = ("|", "·")
 _PERMALINK_SIGNS = " ¶§#🔗\u200b"
 _TRAILING_LINK = re.compile(r" ?\[(?:source|edit|docs)\]$")
 
@@ -78,15 +79,23 @@ class _OwnText:
         self._boilerplate = boilerplate
         links = [link for link in document.links if link.kind == LINK and link.text]
         self._link_texts = {link.text.strip(_SEPARATORS) for link in links if is_indexed(link.url)} | {""}
+        self._all_link_texts = {link.text.strip(_SEPARATORS) for link in links}
         self._contents = {link.text for link in links if link.url == url and link.fragment}
 
     def lines(self, text: str, min_menu: int = _MIN_MENU_LINES) -> Iterator[str]:
-        lines = filter(None, map(one_line, text.split("\n")))
+        lines = self._without_link_bars([*filter(None, map(one_line, text.split("\n")))])
         for are_links, group in groupby(lines, lambda line: line.strip(_SEPARATORS) in self._link_texts):
             run = list(group)
             own = [line.replace("¶", "") for line in run if not self._boilerplate.has_line(line)]
             if not (are_links and (len(run) >= min_menu or self._contents.issuperset(run))):
                 yield from own
+
+    def _without_link_bars(self, lines: list[str]) -> Iterator[str]:
+        """Links between bars, such as a choice of languages, are a menu wherever they lead."""
+        for before, line in pairwise(["", *lines]):
+            has_bar = before.endswith(_BARS) or line.endswith(_BARS) or line.startswith(_BARS)
+            if not (has_bar and line.strip(_SEPARATORS) in self._all_link_texts):
+                yield line
 
     def main_sections(self, sections: list[Section]) -> Iterator[Section]:
         """Their text is on one line, and without the heading."""
