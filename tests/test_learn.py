@@ -142,6 +142,12 @@ def test_a_menu_is_not_taken_for_a_listing_that_a_script_builds(serve):
         learned(serve({"/": f"<nav><ul>{MENU}</ul></nav><script src=app.js></script>"}).url)
 
 
+def test_an_empty_list_is_not_blamed_on_scripts(serve):
+    text = "<p>No page of this wiki was changed in the last days." * 10
+    with pytest.raises(HarvestError, match="If a browser shows one"):
+        learned(serve({"/": f"<nav><ul>{MENU}</ul></nav><main>{text}</main><script src=a.js></script>"}).url)
+
+
 def test_json_with_the_query_in_the_path(serve):
     def answer(asked):
         query = asked.path.rpartition("/")[2]

@@ -27,6 +27,7 @@ _LEAST = 0.002
 
 _SHARE_OF_A_SHORT_PAGE = 0.25
 _ALTERNATIVES = 3
+_MAX_TEXT_OF_A_SHELL = 300  # characters
 
 
 async def choose(layout: Layout, hints: Hints, trials: Trials) -> list[Choice]:
@@ -114,7 +115,10 @@ def why_no_list(page: ResultPage, empty: ResultPage | None, hints: Hints, *, is_
     is_same = empty and not empty.is_json and words(page) == words(empty)
     says_none = empty and not page.selector.css("noscript") and signs.says_none(text_of(page.selector.root))
     if not is_rendered and page.selector.css("script") and (is_same or not empty) and not says_none:
-        return f"{reason}. It seems to build them with JavaScript: try again with --render playwright"
+        if is_same or len(text_of(page.selector.root)) < _MAX_TEXT_OF_A_SHELL:
+            return f"{reason}. It seems to build them with JavaScript: try again with --render playwright"
+        # Nearly every page has a script, and this one has text without it.
+        return f"{reason}. If a browser shows one, name a title with --example, or try --render playwright"
     if is_same:
         return f"{reason}: a nonsense word gives the same page. Try a word that has many results"
     return reason if hints.example else f"{reason}. Name the title of one with --example"
