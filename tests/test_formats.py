@@ -312,7 +312,7 @@ JSON = st.recursive(
 @given(st.sampled_from(["/", "/é", '/"']), st.dictionaries(KEYS, JSON, max_size=3), JSON, st.booleans())
 def test_copying_a_stored_record_gives_the_same_line_as_parsing_it(path, own, stems, is_hop):
     record = crawled(path, stems=stems, **own)
-    record.complete(with_markdown=True)
+    record.complete({}, with_markdown=True)
     stored = SimpleNamespace(packed=lambda: [pack(Snapshot(record, is_hop=is_hop))])
     inlinks = {record["url"]: 7}
     copied = b"".join(json_lines(stored, inlinks))

@@ -5,8 +5,8 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from threading import Thread
 
 import pytest
 from loopback import page, redirect
@@ -110,7 +110,7 @@ def test_menus_and_tables_of_contents_neither_match_nor_fill_snippets(serve):
     site = serve({f"/{name}": f"<title>{name}</title><ul>{menu}</ul><p>{name} need sun." for name in names})
     site.routes["/"] = f"""<ul>{menu}</ul>
         <p>You are here<h1>Home</h1><h3>Contents</h3><p><a href=#s>Soil types</a><h2 id=s>Soil types</h2>Loam.
-        <p><a href=http://a.test/es>es</a> |
+        <p>Languages: <a href=http://a.test/es>es</a> |
         <a href=http://a.test/fr>fr</a>
         <ul><li><a href=http://a.test>Acme</a><li><a href=http://b.test>Bolt</a><li><a href=http://c.test>Cog</a></ul>
         <footer>Call the warden</footer>"""
@@ -207,9 +207,11 @@ def test_searching_goes_on_during_updates():
             index_documents(Path("state"), [("a", Document(body=f"fig {number}"))], replaces=number % 2 == 0)
 
     index_documents(Path("state"), [("a", Document(body="fig"))])
-    (writer := Thread(target=update)).start()
-    while writer.is_alive():
-        assert urls("fig") == ["a"]
+    with ThreadPoolExecutor() as pool:
+        writer = pool.submit(update)
+        while not writer.done():
+            assert urls("fig") == ["a"]
+        writer.result()
 
 
 def test_a_user_who_cannot_write_can_search():

@@ -62,10 +62,10 @@ def scrapyd(tmp_path_factory):
     assert not {"feeds", "state"} & {each.name for each in daemon.iterdir()}
 
 
-def test_all_three_spiders_run_from_the_egg(scrapyd, serve):
+def test_the_spiders_run_from_the_egg(scrapyd, serve):
     site = serve({"/": result_list([1, 2]), "/cgit": (ROOT / "tests/pages/cgit.html").read_text()})
     home = f"HARVEST_DIR={Path.cwd()}"
-    assert scrapyd.call("listspiders", "GET")["spiders"] == ["feed", "search", "site"]
+    assert scrapyd.call("listspiders", "GET")["spiders"] == ["feed", "merge", "search", "site"]
     jobs = [
         scrapyd.schedule("site", host=site.url, config="example-site", sitemap="no", state="state/site", setting=home),
         scrapyd.schedule("search", config="mine", search_url=site.url, setting=home),

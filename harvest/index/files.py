@@ -9,7 +9,7 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import mkdtemp
 
 from tantivy import Index
 
@@ -62,14 +62,25 @@ def link_index(path: Path, target: Path) -> Index:
     return Index.open(str(target))
 
 
+@contextmanager
+def _folder_for_links() -> Iterator[Path]:
+    folder = Path(mkdtemp(prefix="harvest-index-"))
+    try:
+        yield folder
+    finally:
+        # A thread of tantivy's reloads a newly opened index once, and may write its lock file during the first removal.
+        for _ in range(2):
+            shutil.rmtree(folder, ignore_errors=True)
+
+
 def read_commit(path: Path) -> Commit | None:
     """The latest, or None if there is no index. It stays readable when a later update deletes its files."""
     with index_errors(path):
         while (path / META).exists():
             meta = (path / META).read_bytes()
             try:
-                with TemporaryDirectory(prefix="harvest-index-") as links:
-                    return Commit.of(link_index(path, Path(links)), path)
+                with _folder_for_links() as links:
+                    return Commit.of(link_index(path, links), path)
             except ValueError:
                 # An update may have come between reading the list of segments and opening them.
                 if (path / META).read_bytes() == meta:

@@ -21,6 +21,7 @@ _MAX_LABEL = 80
 _SEPARATORS = " |·•»«›‹→←/,"
 _BARS = ("|", "·")
 _PERMALINK_SIGNS = " ¶§#🔗\u200b"
+_LABEL = re.compile(r"^[^:]{1,30}: ")
 _TRAILING_LINK = re.compile(r" ?\[(?:source|edit|docs)\]$")
 
 
@@ -94,7 +95,8 @@ class _OwnText:
         """Links between bars, such as a choice of languages, are a menu wherever they lead."""
         for before, line in pairwise(["", *lines]):
             has_bar = before.endswith(_BARS) or line.endswith(_BARS) or line.startswith(_BARS)
-            if not (has_bar and line.strip(_SEPARATORS) in self._all_link_texts):
+            # The first link may follow a label.
+            if not (has_bar and _LABEL.sub("", line).strip(_SEPARATORS) in self._all_link_texts):
                 yield line
 
     def main_sections(self, sections: list[Section]) -> Iterator[Section]:
