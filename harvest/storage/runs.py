@@ -78,7 +78,8 @@ class Run:
     def last_pages(self) -> Iterator[str]:
         with storage_errors(self.path):
             query = "SELECT url FROM records WHERE run = ? AND kind = 'page'"
-            yield from (url for (url,) in self._database.execute(query, (self.number - 1,)))
+            for (url,) in self._database.execute(query, (self.number - 1,)):
+                yield url
 
     def has_record(self, url: str) -> bool:
         with storage_errors(self.path):

@@ -31,6 +31,7 @@ CREATE TABLE records (
 );
 CREATE INDEX records_by_kind ON records (run, kind);
 CREATE TABLE facts (topic TEXT NOT NULL, key TEXT NOT NULL, value BLOB NOT NULL, UNIQUE (topic, key));
+CREATE INDEX facts_in_order ON facts (topic);
 CREATE TABLE kinds (kind TEXT PRIMARY KEY, good INTEGER NOT NULL, poor INTEGER NOT NULL) WITHOUT ROWID;
 CREATE TABLE contents (digest TEXT PRIMARY KEY) WITHOUT ROWID
 """
@@ -215,7 +216,14 @@ class SqliteFrontier:
 
     def facts(self, topic: str) -> Iterator[tuple[str, bytes]]:
         with storage_errors(self._name):
-            yield from self._database.execute("SELECT key, value FROM facts WHERE topic = ? ORDER BY rowid", (topic,))
+            # In batches, so that no cursor stays open and nothing is sorted.
+            query, last = (
+                "SELECT rowid, key, value FROM facts WHERE topic = ? AND rowid > ? ORDER BY rowid LIMIT 500",
+                0,
+            )
+            while rows := self._database.execute(query, (topic, last)).fetchall():
+                last = rows[-1][0]
+                yield from (row[1:] for row in rows)
 
     def keep_alive(self) -> None:
         """No other process shares this frontier."""
