@@ -51,6 +51,12 @@ def test_a_clock_is_no_change_but_opening_hours_are():
     assert night(site(clock(0), a="Open at 10:00")).changes() == {"/a": "changed"}
 
 
+@pytest.mark.parametrize("line", ["The timeout is {} seconds", "Answers are cached for {} s", "Timeout: {} ms"])
+def test_a_duration_in_the_content_is_no_timing(line):
+    night(site(a=line.format(30)))
+    assert night(site(a=line.format(60))).changes() == {"/a": "changed"}
+
+
 def test_a_box_that_rotates_by_the_day_is_no_change():
     night(site("<div>Tip: prune in the winter</div>"))
     second = night(site("<div>Tip: pick before the frost</div>", b="Felled."))

@@ -4,7 +4,7 @@ import random
 import re
 from calendar import month_abbr
 from contextlib import closing
-from itertools import combinations
+from itertools import combinations, count
 from pathlib import Path
 from urllib.parse import parse_qsl, urlencode
 
@@ -100,7 +100,7 @@ def test_duplicates(routes, expected):
 def test_a_page_that_waits_for_its_canonical_counts_towards_max(redis_url):
     routes = {"/": page("/b", "/a", "/c"), "/b": canonical("/a"), "*": page(text=ARTICLE)}
     for place in ({}, {"redis": redis_url}):
-        assert run_plan(routes, max=3, **place).pages() == ["/", "/a", "/b"]
+        assert sorted(run_plan(routes, max=3, **place).pages()) == ["/", "/a", "/b"]
 
 
 def calendar(path):
@@ -124,6 +124,53 @@ def test_an_endless_space_ends_with_a_pattern_to_deny_it(start, answer, caplog):
     assert 50 < len(run_plan(routes, max=0)) < 1500
     (pattern,) = re.findall("'deny=(.*)'", caplog.text)
     assert len(run_plan(routes, max=0, deny=pattern)) < 30
+
+
+def test_the_pattern_to_deny_spares_the_articles_beside_the_endless_space(caplog):
+    def special(path):
+        return page(f"{path}x", text="No results")
+
+    run_plan({"/": page("/w?title=Special:Find", "/w?title=Pear"), "/w?title=Pear": page(), "*": special}, max=0)
+    assert re.findall("'deny=(.*)'", caplog.text) == [r"/w\?title=Special:"]
+
+
+def test_dead_ends_are_no_endless_space(caplog):
+    run_plan({"/": page(*(f"/w?edit={n}&a=b" for n in range(80))), "*": page("/", text="Denied")}, max=0)
+    assert not caplog.text
+
+
+def test_one_public_page_does_not_make_noindex_count_in_a_private_application():
+    rows = [f"/row/{name}" for name in "abcdefghij"]
+    routes = {path: page(text=path, head=NOINDEX) for path in rows}
+    routes["/"] = page("/public", "/public", *rows, *(f"/view{n}/{n}x" for n in "abcdefghij"), head=NOINDEX)
+    routes |= {"/public": page(), "*": page(text="The same", head=NOINDEX)}
+    assert set(rows) <= set(run_plan(routes, max=12))
+
+
+def test_a_redirect_to_a_random_page_is_not_followed():
+    numbers = count()
+    routes = {
+        "/": page("/random", "/latest", "/signed"),
+        "/random": lambda path: (302, {"Location": f"/orphan{next(numbers)}"}, ""),
+        "/signed": lambda path: (302, {"Location": f"/file?token={next(numbers)}"}, ""),
+        "/latest": (302, {"Location": "/v2"}, ""),
+        "*": lambda path: page(text=path[:5]),
+    }
+    assert [path.partition("?")[0] for path in night(routes).pages()] == ["/", "/v2", "/file"]
+    second = night(routes)
+    assert second["/random"].change == "unchanged"
+    assert second.asked.count("/latest") == 1
+
+
+def test_the_generated_links_of_edit_views_are_only_sampled(caplog):
+    plain = [f"/gone?id={n}" for n in range(30)]
+    view = page(
+        *plain, *(f"/login?to={n}&a=b" for n in range(50)), head='<meta name=robots content="noindex,nofollow">'
+    )
+    asked = night({"/": page("/w?action=edit"), "/w?action=edit": view}).asked
+    assert set(plain) <= set(asked)
+    assert sum(path.startswith("/login") for path in asked) == 20
+    assert "20 are checked as a sample, and 30 are not" in caplog.text
 
 
 def test_a_long_list_is_no_endless_space(caplog):

@@ -47,6 +47,7 @@ class Task:
     is_on_site: bool = True
     previous: Snapshot | None = None
     first_look: Snapshot | None = None  # while a changed page is asked for again
+    first_target: str = ""  # while a temporary redirect is asked for again
     values: dict[str, Any] = field(default_factory=dict)  # those that the page gives its record's last keys
     is_repeated: bool = False  # a redirect has led back to a URL that was asked for
     visit: Visit = field(default_factory=Visit)

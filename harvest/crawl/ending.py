@@ -2,14 +2,16 @@
 
 import logging
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain, islice
 
 from harvest.crawl.answers import Origin
+from harvest.crawl.checks import sample_of
 from harvest.crawl.frontier import CHECK, HELD, RECHECK, SITEMAP
-from harvest.crawl.links import HARMFUL, NOFOLLOW, TO_CHECK, TO_CHECK_IF_ROOM
+from harvest.crawl.links import HARMFUL, NOFOLLOW, TO_CHECK, TO_CHECK_IF_ROOM, TO_SAMPLE
 from harvest.crawl.outline import TOPIC
 from harvest.crawl.pages import HELD_RECORDS
-from harvest.crawl.plan import BAD_SITEMAPS, EXCLUDED, Plan
+from harvest.crawl.plan import EXCLUDED, Plan
+from harvest.crawl.sitemaps import BAD_SITEMAPS
 from harvest.crawl.verdict import ANY_RUN, Verdict
 from harvest.errors import HarvestError
 
@@ -71,9 +73,15 @@ class Ending:
         for urls in list(self._keys(TO_CHECK)):
             self._plan.add_checks(urls)
         is_capped = self._frontier.recall("is_capped")
-        unknown = (
-            url for url, _ in self._frontier.facts(TO_CHECK_IF_ROOM) if not (is_capped and self._frontier.knows(url))
-        )
+        sample, others = sample_of(self.unvisited(TO_SAMPLE))
+        if others and not is_capped:
+            logger.warning(
+                "of the links with several parameters on pages that say noindex and nofollow, "
+                "%d are checked as a sample, and %d are not",
+                *(len(sample), others),
+            )
+        wanted = chain((url for url, _ in self._frontier.facts(TO_CHECK_IF_ROOM)), sample)
+        unknown = (url for url in wanted if not (is_capped and self._frontier.knows(url)))
         self._plan.add_checks(list(islice(unknown, self._plan.options.max if is_capped else None)))
         if not self._plan.options.sitemap:
             named = filter(self._plan.links.may_ask, self._frontier.recall("sitemaps") or ())

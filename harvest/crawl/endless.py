@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
-from harvest.crawl.kinds import split_url
+from harvest.crawl.kinds import prefixes_of, split_url
 
 logger = logging.getLogger(__name__)
 
@@ -31,11 +31,18 @@ def space_of(url: str) -> str | None:
     _, segments, pairs = split_url(url)
     path = "".join(f"/{each}" for each in segments)
     if pairs or _DATED.search(url):
-        shape = re.sub(r"\d+", r"\\d+", re.sub(r"([.+*?^$()\[\]{}|\\])", r"\\\1", path))
-        return shape + (r"\?.*[&;]" if len(pairs) > 1 else r"\?" if pairs else "$")
+        if len(pairs) != 1:
+            return _pattern(path) + (r"\?.*[&;]" if pairs else "$")
+        # A wiki's articles and its special pages have the same parameter, and only the latter are to be denied.
+        name, value = pairs[0]
+        return _pattern(f"{path}?{name}={''.join(prefixes_of(value)[:1])}")
     if len(segments) >= _MIN_FACET_DEPTH and "." not in segments[-1]:
         return f"/{re.escape(segments[0])}(/[^/]*){{{_MIN_FACET_DEPTH - 1}}}"
     return None
+
+
+def _pattern(text: str) -> str:
+    return re.sub(r"\d+", r"\\d+", re.sub(r"([.+*?^$()\[\]{}|\\])", r"\\\1", text))
 
 
 class Growth(Enum):
@@ -56,8 +63,8 @@ class EndlessSpaces:
         self._spaces: dict[str, _Space] = {}
         self._remembered = 0
 
-    def note(self, pattern: str, url: str, body: str) -> Growth:
-        """`pattern` is the page's space."""
+    def note(self, pattern: str, url: str, body: str, *, leads_on: bool) -> Growth:
+        """`pattern` is the page's space, and `leads_on` says whether it has links to follow there."""
         if self._remembered > _MAX_REMEMBERED:
             self._spaces, self._remembered = {key: each for key, each in self._spaces.items() if each.is_endless}, 0
         space = self._spaces.setdefault(pattern, _Space())
@@ -65,7 +72,7 @@ class EndlessSpaces:
         weight = _barrenness(url, body, space.seen)
         self._remembered += len(space.seen) - known
         space.barrenness = space.barrenness + weight if weight else 0
-        if space.barrenness >= MAX_NUMBERED and not space.is_endless:
+        if space.barrenness >= MAX_NUMBERED and leads_on and not space.is_endless:
             space.is_endless = True
             logger.warning(
                 "pages like %s go on without saying anything new, so they are followed no further; "

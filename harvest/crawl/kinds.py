@@ -27,17 +27,17 @@ def kinds_of(url: str) -> tuple[str, ...]:
     names = "&".join(sorted({name for name, _ in pairs}))
     depth, last = len(segments), segments[-1] if segments else ""
     shapes = ["/".join(segments[:level]) + "/*" * (depth - level) for level in range(1, min(depth, _MAX_LEVELS + 1))]
-    shapes = [*(shapes or ["*"]), *(f"{'*/' * (depth - 1)}{prefix}*" for prefix in _prefixes(last))]
+    shapes = [*(shapes or ["*"]), *(f"{'*/' * (depth - 1)}{prefix}*" for prefix in prefixes_of(last))]
     if depth > 1:
-        shapes += [f"{'*/' * (depth - 1)}{last}", *(f"{shapes[0]}{prefix}" for prefix in _prefixes(segments[1]))]
+        shapes += [f"{'*/' * (depth - 1)}{last}", *(f"{shapes[0]}{prefix}" for prefix in prefixes_of(segments[1]))]
     kinds = [f"{origin}/{shape}?{names}" for shape in shapes]
     for name, value in pairs[:_MAX_PARAMETERS]:
-        values = ["*", value[:40], *(f"{prefix}*" for prefix in _prefixes(value))]
+        values = ["*", value[:40], *(f"{prefix}*" for prefix in prefixes_of(value))]
         kinds += [f"{origin}/{shapes[0]} {name}={each}" for each in values]
     return tuple(dict.fromkeys(kinds))
 
 
-def _prefixes(value: str) -> list[str]:
+def prefixes_of(value: str) -> list[str]:
     first = _PREFIX.match(value)
     second = first and _PREFIX.match(value, first.end())
     return [value[: each.end()] for each in (first, second) if each]

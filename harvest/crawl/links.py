@@ -6,6 +6,7 @@ from harvest.config.options import SiteOptions
 from harvest.crawl.digests import references_of
 from harvest.crawl.frontier import EXTRA, LINKED, SITEMAP, Facts, Vote
 from harvest.crawl.harm import HarmGuard
+from harvest.crawl.kinds import split_url
 from harvest.crawl.scope import Scope
 from harvest.crawl.snapshot import Snapshot
 from harvest.extract.document import Document, Link
@@ -14,6 +15,7 @@ from harvest.extract.urls import authority_of, is_web_url
 # Topics of facts, each on URLs that were not voted for
 TO_CHECK = "check"
 TO_CHECK_IF_ROOM = "check if room"  # a wiki has many for each page, so a capped crawl checks only `max` of them
+TO_SAMPLE = "sample"  # the generated links of edit forms, histories and the like, which run into the thousands
 HARMFUL = "harmful"
 NOFOLLOW = "nofollow"
 
@@ -50,9 +52,11 @@ class LinkPolicy:
         if self._is_audited:
             for target in references.assets:
                 self.check_later(target, facts)
+            is_tool = snapshot.record["noindex"] and snapshot.summary.is_nofollow and "?" in url
             for target in (*references.declared, *filter(self._link_role, unfollowed)):
+                is_generated = is_tool and len(split_url(target)[2]) > 1 and self.scope.is_on_site(target)
                 if target != url:
-                    self.check_later(target, facts, TO_CHECK_IF_ROOM)
+                    self.check_later(target, facts, TO_SAMPLE if is_generated else TO_CHECK_IF_ROOM)
         votes = [(target, count, role) for target, count in followed.items() if (role := self._link_role(target))]
         return votes + [(target, count, EXTRA) for target, count in references.embedded.items() if self.may_ask(target)]
 

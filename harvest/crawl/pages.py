@@ -22,6 +22,9 @@ logger = logging.getLogger(__name__)
 HELD_RECORDS = "held"  # those that cannot be finished before the crawl has ended
 _RESPELLED = "respelled"  # for a URL with a token or a timestamp in it, the one that it was in the last run
 
+# Under a start page that says noindex, so many pages must be indexable before noindex marks a page as no content.
+_MIN_INDEXABLE = 3
+
 
 class PageJudge:
     def __init__(self, outlines: Outlines, changes: Changes | None) -> None:
@@ -29,7 +32,7 @@ class PageJudge:
         self._changes = changes
         self._duplicates = Duplicates(outlines)
         self._spaces = EndlessSpaces()
-        self._has_indexable = False
+        self._indexable_pages = 0
 
     def check_for_trap(self, task: Task, snapshot: Snapshot) -> None:
         """Turn the record into an error if it is one."""
@@ -60,14 +63,16 @@ class PageJudge:
         visit.facts.setdefault((TOPIC, url), outline.pack())
 
         votes = links.votes_of_page(snapshot, visit.facts)
-        space = space_of(url)
-        growth = self._spaces.note(space, url, snapshot.document.body) if space and snapshot.document else Growth.NEW
+        growth = Growth.NEW
+        if (space := space_of(url)) and snapshot.document:
+            leads_on = any(role == LINKED and space_of(target) == space for target, _, role in votes)
+            growth = self._spaces.note(space, url, snapshot.document.body, leads_on=leads_on)
         if growth is Growth.ENDLESS:
             votes = [vote for vote in votes if vote[2] != LINKED or space_of(vote[0]) != space]
         visit.votes += votes
-        # Where every page says noindex, as in a private application, that tells nothing.
-        self._has_indexable |= is_indexable
-        is_hidden = content.is_login or (record["noindex"] and self._has_indexable)
+        # Where nearly every page says noindex, as in a private application, that tells nothing.
+        self._indexable_pages += is_indexable * (1 if task.origin.depth else _MIN_INDEXABLE)
+        is_hidden = content.is_login or (record["noindex"] and self._indexable_pages >= _MIN_INDEXABLE)
         visit.is_page = True
         visit.content = "" if is_hidden or names_another or growth is not Growth.NEW else content.digest
         if task.previous and not record.is_replayed:

@@ -4,35 +4,31 @@ The caller takes a task, fetches its `request_url`, and gives the answer to `jud
 request. Otherwise the task's visit is ready, and the caller passes its record through the pipelines and commits it.
 """
 
-import logging
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 
 from harvest.config.options import SiteOptions
+from harvest.crawl import redirects
 from harvest.crawl.answers import Answer, Failure, Origin, Task, snapshot_of
 from harvest.crawl.changes import GOOD_KINDS, TEMPORARY_REDIRECTS, Changes, is_outage, replayed
+from harvest.crawl.checks import check_votes
 from harvest.crawl.frontier import CHECK, HELD, LINKED, RECHECK, SITEMAP, URGENT, Frontier, History, Vote
 from harvest.crawl.harm import HarmGuard
 from harvest.crawl.links import LinkPolicy
 from harvest.crawl.outline import TOPIC, Outline, Outlines
 from harvest.crawl.pages import PageJudge
+from harvest.crawl.sitemaps import Sitemaps
 from harvest.crawl.snapshot import Snapshot
 from harvest.crawl.verdict import UNLINKED
 from harvest.errors import HarvestError, SiteUnavailableError
-from harvest.extract.document import LINK
 from harvest.extract.reading import HTML_TYPES
-from harvest.extract.urls import authority_of, is_web_url, normalise, origin_of
+from harvest.extract.urls import is_web_url, normalise
 from harvest.items import Resource
-
-logger = logging.getLogger(__name__)
 
 # An off-site link that worked is not asked again for so long.
 OFF_SITE_MEMORY = timedelta(days=3)
-# Topics of facts
-EXCLUDED = "excluded"  # robots.txt forbids it now, so its earlier record is to be forgotten
-BAD_SITEMAPS = "bad sitemap"
+EXCLUDED = "excluded"  # the topic of facts on URLs that robots.txt forbids now, whose records are to be forgotten
 
-REDIRECTS = frozenset({301, 308, *TEMPORARY_REDIRECTS})
 _REFUSALS = {401, 403}
 _AUDITED_TYPES = HTML_TYPES | {"text/css"}
 
@@ -62,7 +58,7 @@ class Plan:
             {"application/pdf"} if options.pdf else set()
         )
         self._links: LinkPolicy | None = None
-        self.named_sitemaps: Sequence[str] = ()  # by robots.txt; the caller sets them before it judges the start page
+        self.sitemaps = Sitemaps(options, frontier, history)
         self.unlinked_pages: Sequence[str] = ()  # that the crawl is to visit, as those of a folder
 
     def start(self) -> None:
@@ -142,8 +138,9 @@ class Plan:
         elif answer.failure in {Failure.FORBIDDEN, Failure.HARMFUL} and task.origin.depth:
             self._leave_alone(task, snapshot, is_forbidden=answer.failure is Failure.FORBIDDEN)
         elif role & SITEMAP:
-            self._judge_sitemap(task, answer, snapshot)
-        elif location := (answer.status in REDIRECTS and answer.location) or _moves_the_start(task, snapshot):
+            if self.sitemaps.judge(task, answer, snapshot, self.links):
+                self._set_result(task, snapshot)
+        elif location := redirects.location_of(task, answer, snapshot):
             self._redirect(task, answer, snapshot, asked, location)
         elif role == RECHECK:
             self._judge_recheck(task, answer, snapshot)
@@ -161,45 +158,15 @@ class Plan:
             snapshot.record.update(kind="forbidden", error=None)
             snapshot.is_check, task.visit.snapshot = True, snapshot
 
-    def _judge_sitemap(self, task: Task, answer: Answer, snapshot: Snapshot) -> None:
-        record, visit = snapshot.record, task.visit
-        is_for_audit = bool(task.lease.role & CHECK)
-        is_guess = self.options.sitemap == "auto" and task.url not in self.named_sitemaps and task.origin.depth == 1
-        if snapshot.document:
-            votes = self.links.votes_of_sitemap(task.url, snapshot.document, visit.facts)
-            visit.context = Origin(task.origin.depth).pack()
-            if not is_for_audit:
-                visit.votes = votes
-            elif not self.frontier.recall("is_capped"):
-                visit.votes = self._checks([url for url, _, role in votes if role == LINKED])
-                visit.votes += [(f"check {url}", 1, SITEMAP | CHECK) for url, _, role in votes if role == SITEMAP]
-            snapshot.is_check, visit.snapshot = True, snapshot if self.history else None
-            return
-        record.update(kind="error", error=answer.error or f"HTTP {answer.status}")
-        if is_for_audit:
-            snapshot.is_check, visit.snapshot = True, snapshot
-        elif is_guess:
-            visit.facts[BAD_SITEMAPS, task.url] = b"guessed"
-        elif is_outage(record) and answer.failure is not Failure.LASTING:
-            raise SiteUnavailableError(f"the sitemap {task.url}: {record['error']}")
-        else:
-            logger.warning("the sitemap %s cannot be used: %s", task.url, record["error"])
-            visit.facts[BAD_SITEMAPS, task.url] = b""
-            self._set_result(task, snapshot)
-
     def _redirect(self, task: Task, answer: Answer, snapshot: Snapshot, asked: str, location: str) -> None:
         record, visit, role = snapshot.record, task.visit, task.lease.role
         target = normalise(location)
-        chain = (*task.origin.redirects, task.url)
-        # The site insists on what normalising removes, such as a session id; or it wants its new cookie shown.
-        is_respelled = target == task.url and location != asked
-        if target in chain and not task.is_repeated and (is_respelled or answer.sets_cookies):
+        if target and redirects.is_worth_repeating(task, answer, target, is_respelled=location != asked):
             task.is_repeated, task.request_url, task.url = True, location, target
             task.previous, task.validators = self._previous(task), {}
             return
-        is_loop = target in chain or (not role & CHECK and task.url in self.outlines.chain(target or location))
-        if is_loop or len(chain) > self._max_redirects:
-            record.update(kind="error", error="redirect loop" if is_loop else "too many redirects")
+        if fault := redirects.fault_of(task, target or location, self.outlines, self._max_redirects):
+            record.update(kind="error", error=fault)
             self._conclude(task, snapshot, is_lasting=True)
             return
         snapshot.drop_page()
@@ -218,12 +185,16 @@ class Plan:
             or role & CHECK
             or (task.origin.depth and not policy.follows_redirect(task.url, target, role))
             or policy.refuses_url(target, visit.facts)
+            or redirects.is_random(task, target)
         ):
             self._conclude(task, snapshot)
+        elif redirects.may_be_random(task, answer, target):
+            task.first_target, task.request_url = target, asked
         else:
             # A target that is visited for other reasons cannot stand for this URL as well.
             snapshot.is_hop = not self.frontier.knows(target)
-            visit.votes, visit.context = [(target, URGENT, role)], task.origin._replace(redirects=chain).pack()
+            visit.votes = [(target, URGENT, role)]
+            visit.context = task.origin._replace(redirects=redirects.chain_of(task)).pack()
             self._note_outline(task, snapshot)
             self._set_result(task, snapshot)
 
@@ -251,12 +222,12 @@ class Plan:
             if record["kind"] != "page":
                 raise _bad_start(record)
             self.frontier.note("home", task.url)
-            visit.votes = self._sitemap_votes(task.url) + [(url, 1, LINKED) for url in self.unlinked_pages]
+            visit.votes = self.sitemaps.first_votes(task.url) + [(url, 1, LINKED) for url in self.unlinked_pages]
         if task.lease.role & CHECK:
             is_css = record["content_type"] == "text/css"
             onward = [link.url for link in snapshot.document.links] if is_css and snapshot.document else []
             onward += [record["location"]] if is_web_url(record["location"] or "") else []
-            chain = (*task.origin.redirects, task.url) if record["location"] else ()
+            chain = redirects.chain_of(task) if record["location"] else ()
             visit.votes, visit.context = self._checks(onward), Origin(task.origin.depth, chain).pack()
             snapshot.is_check, visit.snapshot = True, snapshot
             return
@@ -294,27 +265,9 @@ class Plan:
             outline = Outline(record["kind"], record["status"], record["location"], is_failure)
             task.visit.facts[TOPIC, task.url] = outline.pack()
 
-    def _sitemap_votes(self, home: str) -> list[Vote]:
-        wanted = self.options.sitemap
-        if self.history:
-            self.frontier.note("sitemaps", list(self.named_sitemaps))
-        if isinstance(wanted, str) and wanted != "auto":
-            return [(wanted, URGENT, SITEMAP)]
-        usual = f"{self.options.base_url or origin_of(home) + '/'}sitemap.xml"
-        return [(url, URGENT, SITEMAP) for url in self.named_sitemaps or [usual]] if wanted else []
-
     def _checks(self, urls: Sequence[str]) -> list[Vote]:
-        """Votes for those that the crawl has not seen itself, nor left out because of `max`."""
         assert self.history
-        is_capped = self.frontier.recall("is_capped")
-        return [
-            (f"check {url}", 1, CHECK)
-            for url in urls
-            if self.links.may_ask(url)
-            and not self.history.has_record(url)
-            and not (is_capped and self.frontier.knows(url))
-            and not self.links.refuses_url(url, {})
-        ]
+        return check_votes(urls, self.links, self.frontier, self.history)
 
     def add_checks(self, urls: Sequence[str]) -> None:
         self.frontier.add(self._checks(urls), Origin(depth=1).pack())
@@ -332,16 +285,6 @@ def _is_remembered(previous: Snapshot) -> bool:
         previous.fetched_at and datetime.now(UTC) - datetime.fromisoformat(previous.fetched_at) < OFF_SITE_MEMORY
     )
     return bool(is_good and is_recent)
-
-
-def _moves_the_start(task: Task, snapshot: Snapshot) -> str | None:
-    """The target of a start page that does nothing but refresh to another host."""
-    if task.origin.depth or not snapshot.document:
-        return None
-    links = [each for each in snapshot.document.links if each.kind == LINK]
-    if any(authority_of(each.url) == authority_of(task.url) and each.url != task.url for each in links):
-        return None
-    return next((each.url for each in links if each.rel == "refresh" and each.url != task.url), None)
 
 
 def _bad_start(record: Resource) -> HarvestError:

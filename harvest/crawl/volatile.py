@@ -8,8 +8,9 @@ _TOKEN = r"\b(?=[\w-]*\d[\w-]*\d)(?:[0-9a-f]{16,}|[0-9a-f]{8}-[0-9a-f-]{27}|(?=\
 _UNIX_TIME = r"\b1[5-9]\d{8}(?:\d{3}|\d{6}|\d{9}|\.\d+)?\b"
 _IN_TEXT = re.compile(
     rf"""{_TOKEN} | {_UNIX_TIME}
-    | \b(?:generat|render|serv|load|execut|process|creat|built|took|quer|time|cach)\w*[^.\d]{{0,30}}
-      [\d.,]+\ ?(?:[mµ]?s|(?:milli|micro)?sec(?:ond)?s?)\b
+    | \b(?:(?:generat|render|serv|load|execut|process|creat|cach)(?:ed|ion|ing)|built|took|quer(?:y|ies)|time)\b
+      [^.\d]{{0,30}}(?:\d+[.,]\d+\ ?(?:s|sec(?:ond)?s?)|[\d.,]+\ ?(?:[mµ]s|(?:milli|micro)sec(?:ond)?s?))\b
+    | \b(?:generated|rendered)\ in\ \d+\ ?(?:s|sec(?:ond)?s?)\b
     | \b(?:\d+(?:[.,]\d+)?|an?|one)\ (?:sec|min|hour|day|week|month|year)\w*(?:,?\ \d+\ \w+)?\ ago\b | \bjust\ now\b
     | ^\d+\.\d+\ (?:second|minute|hour|day)s$ | ^(?:in\ )?(?:about\ )?\d+\.\d{{3,}}\ ?m?s\b
     | \b\d{{4}}-\d\d-\d\d[T\ ]\d\d:\d\d:\d\d\.\d+""",

@@ -33,7 +33,8 @@ from harvest.crawl.ending import Ending
 from harvest.crawl.folder import Folder
 from harvest.crawl.frontier import LINKED, Lease
 from harvest.crawl.harm import HarmGuard
-from harvest.crawl.plan import REDIRECTS, Plan
+from harvest.crawl.plan import Plan
+from harvest.crawl.redirects import REDIRECTS
 from harvest.crawl.verdict import ANY_RUN
 from harvest.errors import HarvestError
 from harvest.extract.reading import HTML_TYPES, Extras
@@ -214,7 +215,7 @@ class SiteSpider(HarvestSpider):
                 with suppress(Exception):
                     rules = await (robots or RobotsMiddleware(self.crawler)).rules_for(task.url)
                     named = (resolve(task.url, each) for each in (rules.sitemaps if rules else ()))
-                    self._plan.named_sitemaps = list(filter(None, named))
+                    self._plan.sitemaps.named = list(filter(None, named))
 
     async def _parse_page(self, response: Response, page: Resource) -> list[Any]:
         result = self.parse_page(response, page)
