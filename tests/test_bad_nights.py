@@ -1,6 +1,7 @@
 """A run is judged as a whole before it replaces the last good one."""
 
 from pathlib import Path
+from zlib import crc32
 
 import pytest
 from loopback import DROP, page, redirect, web_of_pages
@@ -39,6 +40,21 @@ def test_a_bad_night_fails_and_the_next_is_compared_with_the_last_good_one(route
     with pytest.raises(HarvestError, match=rf"{cause}.*max_loss=\d+ accepts"):
         night(routes, max=max_pages)
     assert night(HEALTHY, max=max_pages).changes() == {}
+
+
+@pytest.mark.parametrize("notice", ["<title>Moment</title>We cannot show {path} now", "Bis gleich. Anfrage {id:x}1"])
+def test_a_notice_that_differs_on_every_page_is_still_one(notice):
+    names = ["apples", "pears", "plums", "figs", "medlars", "quinces"]
+    routes = {"/": page(*(f"/{number}" for number in range(6)))}
+    night(routes | {f"/{number}": page(text=f"All about {name}") for number, name in enumerate(names)})
+    with pytest.raises(HarvestError, match="6 are the notice"):
+        night(routes | {"*": lambda path: notice.format(path=path, id=crc32(path.encode()))})
+
+
+def test_short_pages_that_were_always_alike_may_all_be_reworded():
+    home = {"/": page(*(f"/{number}" for number in range(9)))}
+    night(home | {"*": lambda path: page(text=f"Row {path[1:]}")})
+    assert len(night(home | {"*": lambda path: page(text=f"Bed {path[1:]}")}).changes()) == 9
 
 
 def test_the_argument_that_is_named_accepts_the_run():

@@ -56,8 +56,10 @@ class Ending:
             return
         verdict = Verdict(self._frontier)
         if plan.history:
-            bad = (url for url, is_guess in self._frontier.facts(BAD_SITEMAPS) if not is_guess or self._was_read(url))
-            verdict.check_against(plan.history, plan.options.max_loss, plan.links.scope.admits_page, next(bad, None))
+            bad = [url for url, is_guess in self._frontier.facts(BAD_SITEMAPS) if not is_guess or self._was_read(url)]
+            verdict.check_against(
+                plan.history, plan.options.max_loss, plan.links.scope.admits_page, min(bad, default=None)
+            )
         verdict.check_by_itself()
 
     def _was_read(self, sitemap: str) -> bool:

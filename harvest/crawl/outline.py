@@ -17,6 +17,7 @@ TOPIC = "outline"
 _SKETCH_SIZE = 48
 _SKETCHED_BYTES = 2500
 _MAX_NOTICE_LENGTH = 1000
+_ID = re.compile(r"\b[^\W\d]*\d\w*")
 _OUTAGE = re.compile(
     r"back (soon|shortly)|(down|closed|offline) for|under (maintenance|construction)|^\W*maintenance\W*$"
     r"|(scheduled|undergoing|planned) maintenance|maintenance (mode|in progress)|(service|temporarily) unavailable"
@@ -35,6 +36,7 @@ class Content(NamedTuple):
     summary: str = ""  # of such a page, for messages
     says_outage: bool = False
     is_login: bool = False
+    template: str = ""  # of a short page: equal for those that differ only in numbers, ids and their own address
 
 
 class Outline(NamedTuple):
@@ -97,11 +99,14 @@ def content_of(document: Document, url: str) -> Content:
     says_outage = bool(_OUTAGE.search(f"{document.title}\n{text}"))
     is_login = document.has_login_form and bool(_LOGIN.search(f"{document.title} {heading}"))
     said = stable_text(f"{document.title} {text}")
-    if says_outage:
-        path = "/" + url.split("/", 3)[-1]
-        said = re.sub(r"\d+", "", re.sub("|".join(map(re.escape, (path, unquote(path), quote(path, "")))), "", said))
-    notice = _digest(said.encode(errors="replace"), *references)
-    return Content(digest, sketch, notice, one_line(f"{document.title} {text}")[:60], says_outage, is_login)
+    path = "/" + url.split("/", 3)[-1]
+    general = said
+    for own in (url, path, unquote(path), quote(path, "")):
+        general = general.replace(own, "") if len(own) > 1 else general
+    template = _digest(_ID.sub("", general).encode(errors="replace"), *references)
+    notice = template if says_outage else _digest(said.encode(errors="replace"), *references)
+    summary = one_line(text if text.startswith(document.title) else f"{document.title} {text}")[:60]
+    return Content(digest, sketch, notice, summary, says_outage, is_login, template)
 
 
 def _digest(text: bytes, *more: str) -> str:

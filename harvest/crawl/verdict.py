@@ -1,7 +1,7 @@
 """Whether a crawl as a whole is good enough to replace the last good one."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 
 from harvest.crawl.changes import TEMPORARY_REDIRECTS
@@ -88,6 +88,7 @@ class Verdict:
     ) -> None:
         """`sitemap` names one that could not be read."""
         total, lost, unreached = 0, {}, set()
+        alike: defaultdict[str, list[str]] = defaultdict(list)
         for url in history.last_pages():
             total += 1
             outline = self._outlines.get(url)
@@ -96,6 +97,10 @@ class Verdict:
                     lost[url] = cause
             elif admits(url) and (not self._frontier.knows(url) or self._frontier.fact(UNLINKED, url) is not None):
                 unreached.add(url)
+            elif outline and outline.content.template:
+                alike[outline.content.template].append(url)
+        for urls in alike.values():
+            lost |= self._lost_to_one_template(urls, history)
         causes = Counter(lost.values())
         if sitemap:
             causes[f"out of reach, as the sitemap {sitemap} cannot be used"] = len(unreached)
@@ -105,6 +110,17 @@ class Verdict:
             why = ", ".join(f"{number:,} {cause}" for cause, number in causes.most_common(3) if number)
             message = f"{count:,} of the last good run's {total:,} pages are lost ({why})"
             raise BadRunError(message, math.ceil(100 * count / total))
+
+    def _lost_to_one_template(self, urls: list[str], history: History) -> dict[str, str]:
+        """A notice may name the address or number the request. It shows in that different pages have become alike."""
+        now = self._outlines.get(urls[0])
+        if len(urls) < _MIN_REPEATS or not now:
+            return {}
+        before = {url: content for url in urls if (content := _content_before(history.previous(url)))}
+        others = {url: each.template or each.digest for url, each in before.items()}
+        others = {url: each for url, each in others.items() if each != now.content.template}
+        were_different = len(set(others.values())) >= max(_MIN_REPEATS, len(others) / 2)
+        return dict.fromkeys(others, f"are {_described(now.content)}") if were_different else {}
 
     def _loss(self, url: str, outline: Outline) -> str | None:
         if notice := self._notice(url, outline):
@@ -129,15 +145,22 @@ def _described(content: Content) -> str:
     return f"the notice {content.summary!r}" if content.summary else "empty"
 
 
+def _content_before(previous: Snapshot | None) -> Content | None:
+    """What was already stale, a copy or a login form cannot be lost again."""
+    if not previous or previous.record.get("duplicate_of") or previous.record.get("change") == "stale":
+        return None
+    if previous.summary:
+        content = previous.summary.content
+    elif previous.document:
+        content = content_of(previous.document, previous.record["url"])
+    else:
+        return None
+    return None if content.is_login else content
+
+
 def _was_content(previous: Snapshot | None, now: Outline) -> bool:
-    """What was already stale, a copy or that same notice cannot be lost again."""
-    if not (previous and previous.document) or previous.record.get("duplicate_of"):
-        return False
-    if previous.record.get("change") == "stale":
-        return False
-    before = content_of(previous.document, previous.record["url"])
-    is_same = before.notice == now.content.notice
-    return not (before.is_login or (now.kind == "page" and is_same))
+    before = _content_before(previous)
+    return bool(before and not (now.kind == "page" and before.notice == now.content.notice))
 
 
 def _count_behind(lost: list[str], unreached: set[str], history: History) -> int:
