@@ -15,7 +15,7 @@ from pathlib import Path
 import trafilatura
 
 from harvest.extract.content import main_html
-from harvest.extract.html import parse_text
+from harvest.extract.head import parse_text
 from harvest.extract.text import plain_text
 
 EXTRACTORS = {

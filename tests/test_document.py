@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from harvest import HarvestError
 from harvest.extract.document import ASSET, LINK, MEDIA, META, Document
-from harvest.extract.html import parse_text
+from harvest.extract.head import parse_text
 from harvest.extract.reading import Extras, read
 from harvest.extract.urls import join
 

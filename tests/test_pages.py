@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from harvest import HarvestError
 from harvest.crawl.scope import Scope, refuses_off_site
-from harvest.extract.html import robots_directives
+from harvest.extract.head import robots_directives
 from harvest.extract.patterns import Pattern
 from harvest.extract.stems import Stemmer, parse_stopwords
 from harvest.extract.text import plain_text

@@ -2,7 +2,8 @@
 
 import pytest
 
-from harvest.extract.html import parse_html, parse_text
+from harvest.extract.head import parse_text
+from harvest.extract.html import parse_html
 
 
 def sections(html):

@@ -4,7 +4,7 @@ from w3lib.encoding import html_to_unicode, resolve_encoding
 
 from harvest.errors import ConfigError
 from harvest.extract.document import Document
-from harvest.extract.html import parse_text
+from harvest.extract.head import parse_text
 from harvest.extract.markup import escape
 
 NAMESPACE = "http://www.nextrieve.com/1.0"

@@ -7,7 +7,8 @@ from w3lib.encoding import html_to_unicode
 
 from harvest.errors import HarvestError
 from harvest.extract.document import ASSET, LINK, Document
-from harvest.extract.html import as_html, parse_html, robots_directives
+from harvest.extract.head import robots_directives
+from harvest.extract.html import as_html, parse_html
 from harvest.extract.links import css_urls, refresh_target, resolved
 from harvest.extract.pdf import read_pdf
 

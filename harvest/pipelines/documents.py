@@ -8,7 +8,7 @@ from w3lib.encoding import html_to_unicode
 
 from harvest.errors import HarvestError
 from harvest.extract.document import Document
-from harvest.extract.html import parse_text
+from harvest.extract.head import parse_text
 
 logger = logging.getLogger("harvest")
 
