@@ -42,8 +42,8 @@ INSERT INTO urls (url, votes, roles, context) VALUES (?, ?, ?, ?)
 ON CONFLICT (url) DO UPDATE SET votes = votes + excluded.votes, roles = roles | excluded.roles WHERE waiting
 """
 _COUNT_KIND = """
-INSERT INTO kinds VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET good = good + excluded.good, poor = poor + excluded.poor
-RETURNING good, poor
+INSERT INTO kinds VALUES (?, ?, ?)
+ON CONFLICT (kind) DO UPDATE SET good = good + excluded.good, poor = poor + excluded.poor
 """
 _BEST = "SELECT id, url, roles, context, votes FROM urls WHERE waiting {} ORDER BY votes DESC, id LIMIT 1"
 _BEST_OF_ALL, _BEST_EXTRA = _BEST.format(""), _BEST.format(f"AND roles != {LINKED}")
@@ -148,9 +148,10 @@ class SqliteFrontier:
     def _count_kinds(self, url: str, content: str) -> None:
         db = self._database
         is_good = bool(content) and db.execute("INSERT OR IGNORE INTO contents VALUES (?)", (content,)).rowcount == 1
-        has_recovered = False
-        for kind in kinds_of(url):
-            good, poor = db.execute(_COUNT_KIND, (kind, is_good, not is_good)).fetchone()
+        kinds, has_recovered = kinds_of(url), False
+        db.executemany(_COUNT_KIND, [(kind, is_good, not is_good) for kind in kinds])
+        for kind in self._poor_kinds.intersection(kinds) if is_good else kinds:
+            good, poor = db.execute("SELECT good, poor FROM kinds WHERE kind = ?", (kind,)).fetchone()
             if is_poor(good, poor):
                 self._poor_kinds.add(kind)
             elif kind in self._poor_kinds:
