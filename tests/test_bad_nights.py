@@ -112,6 +112,28 @@ def test_a_run_is_judged_by_itself_too(others):
     assert len(run_plan(routes, max_loss=100)) == 7
 
 
+def test_a_link_to_the_login_form_on_every_page_is_no_bad_night():
+    paths = [f"/{name}" for name in "abcdefg"]
+    routes = {path: page(*paths, f"/login?next={path}", f"/signup?next={path}", text=path) for path in ["/", *paths]}
+    assert len(run_plan(routes | {"*": LOGIN}).pages()) == 24
+    with pytest.raises(HarvestError, match="login form"):
+        run_plan(routes | {"*": LOGIN} | {path: redirect(f"/login?next={path}", 302) for path in paths})
+
+
+@pytest.mark.parametrize(
+    ("routes", "cause"),
+    [
+        ({"*": NOTICE}, "Back soon"),
+        ({"/in": LOGIN, "*": redirect("/in", 302)}, "a login form"),
+        ({"/": page(*"abcdef"), "*": NOTICE}, "Back soon"),
+    ],
+)
+def test_a_check_does_not_pass_a_site_that_shows_no_content(serve, routes, cause):
+    site = serve({"/robots.txt": ""} | routes)
+    failed = harvest("check", site.url, status=1)
+    assert cause in failed.stderr
+
+
 def test_a_lone_notice_fails_but_missing_pages_and_copies_are_findings():
     with pytest.raises(HarvestError, match="Back soon"):
         run_plan({"/": NOTICE})

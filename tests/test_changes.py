@@ -57,6 +57,13 @@ def test_a_duration_in_the_content_is_no_timing(line):
     assert night(site(a=line.format(60))).changes() == {"/a": "changed"}
 
 
+def test_a_clock_without_a_date_is_known_by_how_far_it_has_gone(monkeypatch):
+    for moment, clock, opening in (("01T03:00", "23:45", "09:00"), ("02T03:20", "00:05", "09:30")):
+        monkeypatch.setattr("harvest.crawl.answers.timestamp", lambda moment=moment: f"2026-01-{moment}:00+00:00")
+        records = night(site(a=f"Server time: {clock}", b=f"Open at {opening}"))
+    assert records.changes() == {"/b": "changed"}
+
+
 def test_a_box_that_rotates_by_the_day_is_no_change():
     night(site("<div>Tip: prune in the winter</div>"))
     second = night(site("<div>Tip: pick before the frost</div>", b="Felled."))

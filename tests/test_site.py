@@ -48,6 +48,9 @@ def test_the_command_writes_records_and_ntv(serve):
         "noindex": False,
         "location": None,
         "redirects": None,
+        "canonical": None,
+        "lang": None,
+        "duplicate_of": None,
     }
     assert (records["media"]["size"], records["error"]["status"]) == (5, 404)
     assert ElementTree.parse("p.ntv").findtext("document/attributes/filename") == f"{site.url}/"

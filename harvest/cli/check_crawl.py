@@ -16,6 +16,12 @@ _DEFAULTS = {"max": "0", "max_loss": "100", "sitemap": "auto"}
 _FULL_SPEED = {"delay": "0", "concurrency": "16"}
 
 
+class _LiveSiteSpider(SiteSpider):
+    """A maintenance notice or a login form has no broken links, and must not pass for a sound site."""
+
+    _needs_content = True
+
+
 @contextmanager
 def crawled(given: dict[str, str], settings: dict[str, str]) -> Iterator[str]:
     """The state folder of the finished crawl. It is a temporary one unless the arguments or their config name one."""
@@ -26,13 +32,16 @@ def crawled(given: dict[str, str], settings: dict[str, str]) -> Iterator[str]:
         arguments = {name: value for name, value in defaults.items() if name not in configured} | given
         # A preview says nofollow on every page. Elsewhere it marks endless corners, such as a wiki's special pages.
         may_choose = "host" in given and "obey_nofollow" not in {*configured, *given}
-        state = _run_spider(arguments, settings, stops_at_nofollow=may_choose)
-        yield state or _run_spider(arguments | {"obey_nofollow": "no"}, settings)
+        spider = SiteSpider if {"folder", "max_loss"} & {*configured, *given} else _LiveSiteSpider
+        state = _run_spider(spider, arguments, settings, stops_at_nofollow=may_choose)
+        yield state or _run_spider(spider, arguments | {"obey_nofollow": "no"}, settings)
 
 
-def _run_spider(arguments: dict[str, str], settings: dict[str, str], *, stops_at_nofollow: bool = False) -> str:
+def _run_spider(
+    spider: type[SiteSpider], arguments: dict[str, str], settings: dict[str, str], *, stops_at_nofollow: bool = False
+) -> str:
     """The state folder; or "" if it stopped, as the start page says nofollow."""
-    with closing(EmbeddedRun(SiteSpider, arguments, settings)) as crawl, _progress() as show:
+    with closing(EmbeddedRun(spider, arguments, settings)) as crawl, _progress() as show:
         for count, record in enumerate(iter(crawl.next, None), 1):
             if stops_at_nofollow and not record["depth"] and record.document and "nofollow" in record.document.robots:
                 return ""

@@ -1,6 +1,7 @@
 """A record's `change`: how it differs from the last run's."""
 
 from collections import Counter
+from datetime import datetime
 from functools import cached_property
 from itertools import islice
 from zlib import crc32
@@ -8,7 +9,7 @@ from zlib import crc32
 from harvest.crawl.differences import Edit, as_diff, changed_targets, lines_of, text_edits
 from harvest.crawl.frontier import Facts, Frontier, History
 from harvest.crawl.snapshot import Snapshot, timestamp
-from harvest.crawl.volatile import stable_text
+from harvest.crawl.volatile import has_kept_time, stable_text
 from harvest.extract.document import Document
 from harvest.items import Resource
 
@@ -75,16 +76,21 @@ class Changes:
         elif _says_otherwise(before, record, is_partial=previous.is_partial):
             _set_changed(record, text_edits(old, new) if old and new else [])
         elif old and new:
-            self._compare_pages(snapshot, before, old, new, second_look, facts)
+            self._compare_pages(snapshot, previous, old, new, second_look, facts)
         else:
             _set_unchanged(record, before)
 
     def _compare_pages(
-        self, snapshot: Snapshot, before: Resource, old: Document, new: Document, again: Document | None, facts: Facts
+        self, snapshot: Snapshot, previous: Snapshot, old: Document, new: Document, again: Document | None, facts: Facts
     ) -> None:
-        record = snapshot.record
+        record, before = snapshot.record, previous.before_pipelines().record
         # A subclass may have cut the text down to what matters.
         edits = [] if before["text"] == record["text"] else text_edits(old, new)
+        if snapshot.fetched_at and previous.fetched_at:
+            moments = datetime.fromisoformat(previous.fetched_at), datetime.fromisoformat(snapshot.fetched_at)
+            edits = [
+                each for each in edits if not has_kept_time(" ".join(each.removed), " ".join(each.added), *moments)
+            ]
         targets = changed_targets(old, new)
         if again:
             restless = text_edits(again, new)

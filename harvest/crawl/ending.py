@@ -21,7 +21,9 @@ _BATCH = 5000
 
 
 class Ending:
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: Plan, *, needs_content: bool = False) -> None:
+        """With `needs_content`, a site of nothing but notices fails whatever `max_loss` is."""
+        self._needs_content = needs_content
         self._plan = plan
         self._frontier = plan.frontier
         self._steps = [self._recheck, self._judge_run, self._release_records, self._check_references]
@@ -52,6 +54,8 @@ class Ending:
 
     def _judge_run(self) -> None:
         plan = self._plan
+        if self._needs_content:
+            Verdict(self._frontier).check_for_content()
         if plan.options.max_loss == ANY_RUN or (plan.options.folder and not plan.history):
             return
         verdict = Verdict(self._frontier)

@@ -1,6 +1,7 @@
 """Whether a crawl as a whole is good enough to replace the last good one."""
 
 import math
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 
@@ -15,6 +16,7 @@ ANY_RUN = 100  # the max_loss that accepts every run
 
 _MIN_REPEATS = 3
 _LOGIN = "a login form"
+_LOGIN_URL = re.compile(r"log[-_]?[io]n|sign[-_]?(?:in|on|up)|regist|account|auth\b|session|anmeld", re.IGNORECASE)
 _LOGIN_ADVICE = "; the login has expired, or the config needs a [login]"
 
 
@@ -30,7 +32,7 @@ class Verdict:
     def __init__(self, frontier: Frontier) -> None:
         self._frontier = frontier
         self._outlines = Outlines(frontier)
-        self._answers = self._pages = 0
+        self._answers = self._pages = self._errors = 0
         self._failures: Counter[str] = Counter()
         self._repeats: Counter[str] = Counter()  # pages by notice; on one path, only those that say so
         self._diverted: Counter[str] = Counter()  # temporary redirects by target
@@ -38,6 +40,7 @@ class Verdict:
         for url, outline in self._all():
             self._answers += 1
             self._pages += outline.kind == "page"
+            self._errors += outline.kind == "error"
             content = outline.content
             if outline.is_failure:
                 self._failures[_failure(outline)] += 1
@@ -59,11 +62,29 @@ class Verdict:
                 f"{failed:,} URLs answered with a server error or a refusal ({usual}), of {self._answers:,}"
             )
         notices = Counter(self._notice(url, outline) for url, outline in self._all())
-        total = self._pages + self._diverted.total()
+        # Each page of a healthy site may link to the login form with its own address to return to.
+        own_forms = sum(
+            each.content.is_login and bool(_LOGIN_URL.search(url.split("/", 3)[-1])) for url, each in self._all()
+        )
+        notices[_LOGIN] -= own_forms
+        total = self._pages + self._diverted.total() - own_forms
         for notice, count in notices.most_common(2):
             is_whole_site = count == self._answers == 1 and self._is_outage_notice()
             if notice and 2 * count > total and (count >= MIN_PAGES or is_whole_site):
                 raise BadRunError(f"{count:,} of {total:,} pages are {notice}")
+
+    def check_for_content(self) -> None:
+        """For an audit, to which errors and copies are findings, but which would find nothing wrong with a notice."""
+        notices: Counter[str] = Counter()
+        outages = 0
+        for content in (outline.content for _, outline in self._all()):
+            outages += content.says_outage
+            if content.is_login or content.says_outage or (content.notice and not content.summary):
+                notices[_LOGIN if content.is_login else _described(content)] += 1
+        is_all = notices.total() == self._pages and not self._errors
+        if notices and (is_all or (outages >= MIN_PAGES and 2 * outages > self._pages)):
+            notice, count = notices.most_common(1)[0]
+            raise BadRunError(f"{count:,} of {self._pages:,} pages are {notice}")
 
     def _is_outage_notice(self) -> bool:
         return all(outline.content.says_outage for _, outline in self._all())

@@ -41,3 +41,19 @@ def shows_the_time(text: str) -> bool:
     return any(
         (now.minute - int(minute) + 1) % 15 <= 3 and (has_date or seconds) for minute, seconds in _CLOCK.findall(text)
     )
+
+
+def has_kept_time(old: str, new: str, then: datetime, now: datetime) -> bool:
+    """Whether the texts differ only in clocks that showed the time at both moments, in one and the same time zone."""
+    if _CLOCK.sub("", old) != _CLOCK.sub("", new):
+        return False
+    pairs = zip(_CLOCK.finditer(old), _CLOCK.finditer(new), strict=False)
+    zones = [(_zone(before, then), _zone(after, now)) for before, after in pairs if before[0] != after[0]]
+    return bool(zones) and all(before is not None and before == after for before, after in zones)
+
+
+def _zone(clock: re.Match[str], moment: datetime) -> int | None:
+    """In quarters of an hour, within the twelve hours that some clocks show. None if it is not the time anywhere."""
+    shown = 60 * int(clock[0].partition(":")[0]) + int(clock[1])
+    quarters, rest = divmod(shown - 60 * moment.hour - moment.minute + 1, 15)
+    return quarters % 48 if rest <= 2 else None

@@ -52,6 +52,7 @@ class SiteSpider(HarvestSpider):
     name = "site"
     always_counted = ("page", "media", "error")
     options: SiteOptions
+    _needs_content = False
 
     def parse_page(self, response: Response, page: Resource) -> Any:
         """Override this to add keys to a page's record. It may be a coroutine, and may yield items and requests."""
@@ -103,7 +104,7 @@ class SiteSpider(HarvestSpider):
         )
         self._plan.unlinked_pages = self._folder.page_urls() if self._folder else ()
         self._plan.start()
-        self._ending = Ending(self._plan)
+        self._ending = Ending(self._plan, needs_content=self._needs_content)
         self._leases = context.leases = OpenLeases(self._plan)
         self._readers = Readers(options, extras, settings["HARVEST_WORKERS"] and settings.getint("HARVEST_WORKERS"))
         self.crawler.signals.connect(self._readers.close, signals.spider_closed)
