@@ -64,6 +64,27 @@ def test_dates_are_found_in_any_language_that_the_page_does_not_declare(serve, m
     assert all(hit.date for hit in hits)
 
 
+@pytest.mark.parametrize(
+    "group",
+    [
+        '<dt>{day} March 2016</dt><dd><a href="/t{n}">{title}</a></dd>',
+        '<h3>{day} March 2016</h3><ul><li><a href="/t{n}">{title}</a><li><a href="/u{n}">{title} again</a></ul>',
+    ],
+)
+def test_a_date_above_a_group_of_rows(serve, group):
+    learned(serve({"/": f"{HEAD}<main><dl>{rows(group)}</dl></main>"}).url)
+    hits = run()
+    assert (hits[0].date, hits[-1].date) == ("2016-03-13", "2016-03-18")
+
+
+@pytest.mark.parametrize(("day", "is_lead"), [(20, True), (2, False)])
+def test_the_newest_entry_may_stand_apart_above_the_list(serve, day, is_lead):
+    story = '<h2><a href="/t{n}">{title}</a></h2><time datetime="2016-03-{day:02}"></time></article>'
+    lead = "<aside id=featured><article>" + story.format(n=99, title="Figs at last", day=day) + "</aside>"
+    learned(serve({"/": f"{HEAD}{lead}<ol>{rows(f'<li><article class=hentry>{story}')}</ol>"}).url)
+    assert [hit.title for hit in run()] == ["Figs at last"] * is_lead + titles()
+
+
 def test_a_date_in_a_title_is_not_the_hits_date(serve):
     result = learned(serve({"/": HEAD + rows('<li><a href="/t{n}">{title} is due on {day} March 2016</a></li>')}).url)
     assert "none could be read" in result.notes[0]

@@ -11,14 +11,16 @@ from harvest.learning.draft import Draft
 from harvest.learning.elements import children, own_text, text_of
 from harvest.learning.features import Features, mean
 from harvest.learning.ranking import weighted
-from harvest.learning.selectors import as_xpath
+from harvest.learning.selectors import as_xpath, select
 
 # Set by hand, and checked by benchmarks/learn.py
 _WEIGHTS = {"in_every_row": 8.0, "complete": 3.0, "for_machines": 2.0, "named_date": 1.0, "of_a_change": -1.5}
-_WEIGHTS |= {"length": -3.0, "needs_pattern": -0.5, "all_the_same": -2.5}
+_WEIGHTS |= {"length": -3.0, "needs_pattern": -0.5, "all_the_same": -2.5, "of_a_group": -1.5}
 _ATTRIBUTES = ("datetime", "content", "title", "data-date", "data-time")
 _MAX_TEXT = 200  # A date within a longer text is something that the text speaks of.
 _MAX_PART = 12
+_HEADING_BEFORE = "preceding-sibling::*[self::h2 or self::h3 or self::h4][1]"
+_ABOVE_THE_ROW = ("preceding-sibling::dt[1]", _HEADING_BEFORE, f"../{_HEADING_BEFORE}")
 
 
 @dataclass
@@ -27,6 +29,7 @@ class _Place:
     rule: Callable[[DateRule], dict[str, str]]  # empty if no selector fits
     names: str = ""
     attribute: str = ""
+    is_shared: bool = False  # by a group of rows
 
 
 def date_choices(table: Table, title: Column, language: str) -> Iterator[Draft]:
@@ -51,6 +54,7 @@ def _features(place: _Place, rule: DateRule, rows: int) -> Features:
         "named_date": bool(re.search("date|time|publish|posted", place.names)),
         "of_a_change": bool(re.search("updat|modif|edit", place.names)) and "publish" not in place.names,
         "length": mean(map(len, place.texts)) / _MAX_TEXT,
+        "of_a_group": place.is_shared,
         "needs_pattern": bool(rule.pattern),
         "all_the_same": rows > 2 and len(set(map(rule.cut, place.texts))) == 1,
     }
@@ -74,6 +78,11 @@ def _places(table: Table, title: Column) -> Iterator[_Place]:
     }
     for path, texts in outside.items():
         yield _Place(list(filter(None, texts)), partial(_by_xpath, path))
+    for path in _ABOVE_THE_ROW:
+        texts = [value_of(each) for row in rows for each in select(path, row, "xpath")]
+        # One heading above all rows is that of the page.
+        if len(set(texts)) > 1:
+            yield _Place(texts, partial(_by_xpath, path), is_shared=True)
 
 
 def _by_xpath(path: str, _: DateRule) -> dict[str, str]:

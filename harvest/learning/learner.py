@@ -15,6 +15,7 @@ from harvest.learning.fields import hit_rules
 from harvest.learning.forms import read_form
 from harvest.learning.guesses import Guesses
 from harvest.learning.layout import Layout
+from harvest.learning.leads import with_lead_story
 from harvest.learning.ranking import Hints
 from harvest.learning.trials import NONSENSE, Fetch, ProvenPaging, Trials
 from harvest.search.page import ResultPage
@@ -115,7 +116,8 @@ class Learner:
             if rules := hit_rules(choice.listing, layout, without, self._example):
                 self._doubts = choosing.doubts(choice, choices, layout)
                 self._notes += _weaknesses(rules, choice.listing)
-                return draft | rules, guesses.for_html(layout, empty, choice.listing, draft | rules)
+                draft = draft | rules if self._query else with_lead_story(draft | rules, choice.listing, layout)
+                return draft, guesses.for_html(layout, empty, choice.listing, draft)
         raise CannotLearnError(choosing.why_no_list(page, empty, hints, is_rendered=bool(self._render)))
 
     @staticmethod

@@ -14,6 +14,7 @@ from harvest.learning.elements import Element
 from harvest.learning.fields import hit_rules
 from harvest.learning.guesses import Guesses, for_html, for_json
 from harvest.learning.layout import Layout, Region
+from harvest.learning.leads import with_lead_story
 from harvest.learning.ranking import Hints, rank, squeezed
 from harvest.learning.rows import TOLERANCE
 from harvest.learning.selectors import select
@@ -84,7 +85,7 @@ def _rules(listing: Listing, layout: Layout, row_rule: dict[str, str]) -> tuple[
         if own and (rules := hit_rules(own, layout, None)):
             return own, Draft(rules.options, hit=row_rule | dict(list(rules.hit.items())[1:]))
     rules = hit_rules(listing, layout, None)
-    return (listing, rules) if rules else None
+    return (listing, with_lead_story(rules, listing, layout)) if rules else None
 
 
 def _in_rows(listing: Listing, rows: list[Any], layout: Layout) -> Listing | None:
