@@ -61,6 +61,19 @@ def test_auto_takes_the_main_content_and_what_the_page_declares(site):
     assert list(one)[:7] == ["url", "title", "position", "id", "first_seen", "new", "content"]
 
 
+@pytest.mark.parametrize(
+    ("markup", "date"),
+    [
+        ('<abbr class="published" title="2026-02-03">Tuesday</abbr>', "2026-02-03"),
+        ('<article><time datetime="2026-02-03">Tuesday</time></article>', "2026-02-03"),
+        ('<article><time datetime="2026-02-03"></time><time datetime="2026-02-04"></time></article>', None),
+    ],
+)
+def test_auto_takes_a_date_that_the_body_marks(site, markup, date):
+    site.routes["/item/1"] = article(1) + markup
+    assert search(site, AUTO)[0].date == date
+
+
 def test_rules(site):
     site.routes["/find"] = result_list([1])
     site.routes["/item/1"] = (

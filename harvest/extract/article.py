@@ -1,13 +1,17 @@
 """The article on a page. trafilatura tells which text it is, and the page keeps its own markup for that text."""
 
 import re
+import warnings
 from collections import Counter
 from itertools import pairwise, takewhile
 
-import trafilatura
 from turbohtml import Element, Node, Text
 
 from harvest.extract.navigation import HEADINGS, link_share
+
+# Its downloader, which harvest does not use, would warn the user of a missing proxy library.
+with warnings.catch_warnings(action="ignore"):
+    import trafilatura
 
 # Beyond these trafilatura takes many seconds, and the markup alone decides.
 MAX_ELEMENTS = 20_000

@@ -32,7 +32,8 @@ _NAMES = {
 _URL_PROPERTIES = {"image": ("url", "contentUrl"), "enclosures": ("contentUrl",)}
 _WORK = re.compile("Article|Posting|Report|Episode|Recipe|Review|VideoObject|AudioObject|Event|Product|Book")
 _IN_THE_BODY = {
-    "date": "[itemprop=datePublished]::attr(datetime), .dt-published::attr(datetime), time[pubdate]::attr(datetime)",
+    "date": "[itemprop=datePublished]::attr(datetime), .dt-published::attr(datetime), time[pubdate]::attr(datetime), "
+    "time.published::attr(datetime), abbr.published::attr(title)",
     "enclosures": "audio::attr(src), audio source::attr(src)",
 }
 
@@ -50,8 +51,15 @@ def declared_fields(page: ResultPage) -> Fields:
         sources = [_texts(work.get(name), inner, by_id) for work in works for name in properties]
         sources += [tags.get(name, []) for name in tag_names]
         sources += [page.selector.css(_IN_THE_BODY[field]).getall()[:1]] if field in _IN_THE_BODY else []
+        sources += [_only_time(page)] if field == "date" else []
         fields[field] = next(filter(None, (_cleaned(field, texts) for texts in sources)), [])
     return fields
+
+
+def _only_time(page: ResultPage) -> list[str]:
+    """Of several, some would belong to comments or to other articles."""
+    times = page.selector.css("article time::attr(datetime)").getall()
+    return times if len(times) == len(page.selector.css("article")) == 1 else []
 
 
 def _cleaned(field: str, texts: list[str]) -> list[str]:
