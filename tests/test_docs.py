@@ -63,8 +63,10 @@ def test_links_lead_somewhere(page):
         assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
 
 
-def test_the_demo_writes_what_it_names_and_can_be_repeated():
-    harvest("demo")
+def test_the_demo_writes_what_it_names_over_an_earlier_one():
+    shutil.copytree(ROOT / "tests/stored/format-1", "feeds/demo/demo-state")  # of another site
+    Path("feeds/demo/demo-jobs/configs").mkdir(parents=True)
+    Path("feeds/demo/news.ini").touch()
     named = re.findall(r"^  ([\w/-]+\.\w+) ", harvest("demo").stdout, re.MULTILINE)
     assert len(named) == 6
     assert all(Path("feeds/demo", name).stat().st_size for name in named)
