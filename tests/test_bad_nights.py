@@ -99,6 +99,13 @@ def test_what_is_no_loss(routes, arguments):
     assert len(night(routes, **arguments).pages()) >= 5
 
 
+def test_pages_that_were_already_stale_are_not_lost_again():
+    night(HEALTHY)
+    failing = HEALTHY | {f"/{number}": (500, {}, "") for number in range(18, 30)}
+    night(failing, max_loss=50)
+    assert set(night(failing, max_loss=10).changes().values()) == {"stale"}
+
+
 def test_a_small_site_may_lose_most_of_its_pages():
     night({"/": page("/a", "/b", "/c"), "*": lambda path: page(text=path)})
     assert night({"/": page()}).pages() == ["/"]

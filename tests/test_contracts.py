@@ -104,12 +104,23 @@ class Popping(Named):
         SiteSpider.__init__(self, *args, **kwargs)
 
 
-@pytest.mark.parametrize("spider", [Named, Popping])
+class Naming(Named):
+    def __init__(self, host=None, currency=None, **kwargs):
+        self.currency = currency
+        SiteSpider.__init__(self, **kwargs)
+
+
+@pytest.mark.parametrize("spider", [Named, Popping, Naming])
 def test_a_subclass_takes_arguments_of_its_own(serve, spider):
     site = serve({"/": page()})
     assert items_of(spider, host=site.url, currency="EUR")[0].currency == "EUR"
     with pytest.raises(HarvestError, match="maxx: unknown option"):
         items_of(spider, host=site.url, currency="EUR", maxx=1)
+
+
+def test_an_argument_called_self_is_like_any_other(serve):
+    with pytest.raises(HarvestError, match="self: unknown option"):
+        items_of(type("Own", (SiteSpider,), {"arguments": {"self": "x"}}), host=serve({}).url)
 
 
 def test_scrapy_parse_and_shell(serve):

@@ -4,6 +4,7 @@ import random
 import re
 from calendar import month_abbr
 from contextlib import closing
+from datetime import UTC, datetime, timedelta
 from itertools import combinations, count
 from pathlib import Path
 from urllib.parse import parse_qsl, urlencode
@@ -186,6 +187,11 @@ def test_two_linked_urls_that_redirect_to_each_other_are_an_error():
     assert records["/b"].error == "redirect loop"
 
 
+def test_redirects_that_never_end_are_an_error():
+    records = run_plan({"/": page("/1"), "*": lambda path: redirect(f"/{int(path[1:]) + 1}") if len(path) < 4 else ""})
+    assert {path: record.error for path, record in records.items()} == {"/": None, "/11": "too many redirects"}
+
+
 def test_a_start_page_that_refreshes_to_another_host_moves_the_site():
     routes = {"/": '<meta http-equiv=refresh content="0; url=http://new.test/">Moved'}
     routes |= {"http://new.test/": page("/a"), "http://new.test/a": page()}
@@ -246,6 +252,14 @@ def test_the_audits_requests_change_no_record():
     assert {path: record.links for path, record in records.items()} == {
         path: each.links for path, each in plain.items()
     }
+
+
+def test_an_off_site_link_is_asked_for_again_after_some_days(monkeypatch):
+    routes = {"/": page("http://o.test/good"), "http://o.test/good": page()}
+    with monkeypatch.context() as patch:
+        patch.setattr("harvest.crawl.answers.timestamp", (datetime.now(UTC) - timedelta(days=4)).isoformat)
+        night(routes, external="check")
+    assert "http://o.test/good" in night(routes, external="check").asked
 
 
 def test_an_off_site_link_that_worked_is_remembered():

@@ -4,7 +4,7 @@ import time
 from collections import Counter
 
 import pytest
-from loopback import web_of_pages
+from loopback import page, redirect, web_of_pages
 from programs import crawl, free_port, harvest, read_jsonl, start_crawl, wait_until
 
 from harvest import Crawler
@@ -80,6 +80,12 @@ def test_a_finished_crawl_is_exported_again_until_it_is_cleared(serve, redis_url
     harvest("clear", redis_url)
     crawl("site", host=site.url, redis=redis_url)
     assert len(site.asked) == 12
+
+
+def test_a_followed_redirect_is_no_record_of_the_second_export_either(serve, redis_url):
+    site = serve({"/": page("/old"), "/old": redirect("/new"), "/new": page(text="New")})
+    for _ in range(2):
+        assert list(Crawler(site.url, delay=0, redis=redis_url).crawl()) == [f"{site.url}/", f"{site.url}/new"]
 
 
 def test_a_missing_redis_is_named_without_its_password(serve):

@@ -4,6 +4,7 @@ import inspect
 import logging
 from collections.abc import Mapping
 from contextlib import ExitStack
+from dataclasses import fields, is_dataclass
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -78,20 +79,27 @@ class HarvestSpider(Spider):
     def _construct(cls, given: dict[str, Any], crawler: Crawler) -> tuple[Self, dict[str, Any]]:
         """The spider, and the arguments that a subclass's __init__ has left to harvest."""
         signature = inspect.signature(cls.__init__)
-        named = {name: given[name] for name in signature.parameters.keys() & given.keys()}
+        # A search may send a parameter called `self`.
+        passable = {name: given[name] for name in given if name != next(iter(signature.parameters))}
+        named = {name: passable[name] for name in signature.parameters.keys() & passable.keys()}
         takes_any = any(each.kind is each.VAR_KEYWORD for each in signature.parameters.values())
-        passed = given | {_HANDED_ON: True} if takes_any else named
+        passed = passable | {_HANDED_ON: True} if takes_any else named
         try:
             signature.bind(None, **passed)
         except TypeError as error:
             raise ConfigError(f"{cls.name}: {error}") from error
         spider = super().from_crawler(crawler, **passed)
         handed_on = spider._handed_on
-        return spider, handed_on if _HANDED_ON in handed_on else handed_on | {
-            k: given[k] for k in given if k not in named
-        }
+        taken = (passable if _HANDED_ON in handed_on else named).keys() - cls._option_names()
+        return spider, {name: given[name] for name in given if name not in taken} | handed_on
 
-    def __init__(self, *args: Any, **arguments: Any) -> None:
+    @classmethod
+    def _option_names(cls) -> set[str]:
+        """These reach harvest even if a subclass's __init__ names them."""
+        declared = (inspect.get_annotations(each).get("options") for each in cls.__mro__)
+        return {"config", *(field.name for each in declared if is_dataclass(each) for field in fields(each))}
+
+    def __init__(self, /, *args: Any, **arguments: Any) -> None:
         super().__init__()
         self._handed_on = arguments
         self.resources = ExitStack()
