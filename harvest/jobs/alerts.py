@@ -1,9 +1,7 @@
 """Alerts: their wording, and their delivery through Apprise."""
 
-import logging
 import re
 from hashlib import blake2b
-from typing import Any
 
 from harvest.arguments import Given
 from harvest.config.secrets import Secrets
@@ -12,6 +10,7 @@ from harvest.extract.markup import one_line, printable
 from harvest.jobs.attempts import Listing
 from harvest.jobs.config import Job
 from harvest.jobs.records import Alert, Record
+from harvest.jobs.targets import service_for, split_targets
 
 MAX_UNDELIVERED = 100
 MAX_TEXT = 300
@@ -43,31 +42,6 @@ def as_plain_line(text: str, limit: int = MAX_TEXT) -> str:
     return line[:limit] + "…" * (len(line) > limit)
 
 
-def _split(text: str) -> list[str]:
-    return [url for url in re.split(r"\s*,\s*(?=\w+://|\$\{)|\s+", text.strip()) if url]
-
-
-def _service(url: str) -> Any:
-    """None if Apprise cannot use the URL."""
-    import apprise
-
-    # Its messages quote URLs and tokens.
-    logging.getLogger("apprise").disabled = True
-    service = apprise.Apprise()
-    if not service.add(url):
-        return None
-    # A service would refuse an overlong alert every time, and so hold up the later ones.
-    for each in service if "overflow=" not in url.lower() else ():
-        each.overflow_mode = apprise.OverflowMode.SPLIT
-    return service
-
-
-def check_targets(given: Given) -> None:
-    for number, url in enumerate(_split(given.value), 1):
-        if "${" not in url and not _service(url):
-            raise ConfigError(f"{given.place}notify: target {number} is not a URL that Apprise knows")
-
-
 class Notifier:
     def __init__(self) -> None:
         # Fifty jobs may share a target that takes seconds to fail.
@@ -78,9 +52,9 @@ class Notifier:
         if job.error and not job.options.notify:
             return []
         problems = []
-        for number, written in enumerate(_split(job.options.notify), 1):
+        for number, written in enumerate(split_targets(job.options.notify), 1):
             try:
-                urls = _split(Secrets().expand(Given(written), "notify").value)
+                urls = split_targets(Secrets().expand(Given(written), "notify").value)
             except ConfigError as error:
                 problems.append(str(error))
                 continue
@@ -98,7 +72,7 @@ class Notifier:
                 continue
             if url in self._problems:
                 return self._problems[url]
-            if not (service := _service(url)):
+            if not (service := service_for(url)):
                 return "is not a URL that Apprise knows"
             if not service.notify(alert.body, alert.title, notify_type=_TYPES[alert.event], body_format="text"):
                 self._problems[url] = f"({url.partition(':')[0]}) did not answer, or refused it"

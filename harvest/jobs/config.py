@@ -13,6 +13,7 @@ from harvest.config.files import Config
 from harvest.config.ini import Section, parse_ini
 from harvest.config.secrets import Secrets
 from harvest.errors import ConfigError, suggest
+from harvest.jobs.targets import check_targets
 from harvest.textfiles import read_text
 
 CONFIGS = Path("configs")
@@ -110,8 +111,6 @@ def spider_of(config: Config) -> str:
 
 def check_job(config: Config) -> None:
     """Raise ConfigError for a bad [job]. What comes from the environment is not checked."""
-    from harvest.jobs.alerts import check_targets
-
     if "job" not in config.sections:
         return
     section = Section(config["job"].place)
