@@ -132,11 +132,18 @@ def test_copies_of_a_page_are_one_result(serve):
     canonical = "<link rel=canonical href=/a>"
     site = serve({"/": home, "/index.html": home, "/a": page(text="A quince", head=canonical)})
     site.routes["/a?print=1"] = page(text="A quince", head=canonical)
-    site.routes["/b.pdf"] = site.routes["/b.pdf?v=2"] = (200, {"Content-Type": "application/pdf"}, pdf("Figs", "Plums"))
+    manual = pdf("Figs\nPlums . . . . . . 2\nSloes . . . . . . 3", "Plums")
+    site.routes["/b.pdf"] = site.routes["/b.pdf?v=2"] = (
+        200,
+        {"Content-Type": "application/pdf"},
+        manual,
+    )
     Crawler(site.url, delay=0, state="state", pdf=True).crawl()
     index_crawl(Path("state"))
     assert (urls("medlar"), urls("quince")) == ([f"{site.url}/"], [f"{site.url}/a"])
     assert [each.link for each in SiteIndex(Path("state")).search("plums").matches] == [f"{site.url}/b.pdf#page=2"]
+    assert SiteIndex(Path("state")).search("plums").matches[0].as_json()["sections"] == []
+    assert urls("sloes") == [f"{site.url}/b.pdf"]
 
 
 def test_a_crawl_without_sections_gains_them_with_its_next_refresh():

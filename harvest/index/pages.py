@@ -21,6 +21,7 @@ _MAX_LABEL = 80
 _SEPARATORS = " |·•»«›‹→←/,"
 _BARS = ("|", "·")
 _PERMALINK_SIGNS = " ¶§#🔗\u200b"
+_LEADER = "....."
 _LABEL = re.compile(r"^[^:]{1,30}: ")
 _TRAILING_LINK = re.compile(r" ?\[(?:source|edit|docs)\]$")
 
@@ -68,6 +69,8 @@ def read_page(
     passages = list(_passages(main)) or [Passage()]
     _add_link_texts(passages, document.anchors, links)
     margins += (line for each in sections if not each.is_main for line in reader.lines(each.text, min_menu=1))
+    # They still match, as a price list looks the same.
+    margins += filter(_is_printed_contents, map(one_line, document.body.split("\n")))
     own_title = composed(boilerplate.own_title(document.title))
     description, keywords = (composed(boilerplate.own_meta(each)) for each in (document.description, document.keywords))
     return Page(url, composed(document.title), own_title, description, keywords, passages, composed(" ".join(margins)))
@@ -84,7 +87,9 @@ class _OwnText:
         self._contents = {link.text for link in links if link.url == url and link.fragment}
 
     def lines(self, text: str, min_menu: int = _MIN_MENU_LINES) -> Iterator[str]:
-        lines = self._without_link_bars([*filter(None, map(one_line, text.split("\n")))])
+        lines = self._without_link_bars(
+            [line for line in map(one_line, text.split("\n")) if line and not _is_printed_contents(line)]
+        )
         for are_links, group in groupby(lines, lambda line: line.strip(_SEPARATORS) in self._link_texts):
             run = list(group)
             own = [line.replace("¶", "") for line in run if not self._boilerplate.has_line(line)]
@@ -111,6 +116,12 @@ class _OwnText:
         """Whether it is the heading of the page's own table of contents."""
         lines = {*map(one_line, below.split("\n"))} - {""}
         return section.heading not in self._contents and section.level > 1 and bool(lines) and lines <= self._contents
+
+
+def _is_printed_contents(line: str) -> bool:
+    """As in a PDF: a row of dots leads to a page number."""
+    entry = line.rstrip("0123456789ivx, ")
+    return entry != line and entry[-2 * len(_LEADER) :].replace(" ", "").endswith(_LEADER)
 
 
 def _rejoined(sections: list[Section]) -> Iterator[Section]:
