@@ -110,6 +110,7 @@ def test_menus_and_tables_of_contents_neither_match_nor_fill_snippets(serve):
     site = serve({f"/{name}": f"<title>{name}</title><ul>{menu}</ul><p>{name} need sun." for name in names})
     site.routes["/"] = f"""<ul>{menu}</ul>
         <p>You are here<h1>Home</h1><h3>Contents</h3><p><a href=#s>Soil types</a><h2 id=s>Soil types</h2>Loam.
+        <p>Trace: • <a href=/Figs>Figs</a> • <a href=/Plums>Plums</a>
         <p>Languages: <a href=http://a.test/es>es</a> |
         <a href=http://a.test/fr>fr</a>
         <ul><li><a href=http://a.test>Acme</a><li><a href=http://b.test>Bolt</a><li><a href=http://c.test>Cog</a></ul>
@@ -125,6 +126,11 @@ def test_menus_and_tables_of_contents_neither_match_nor_fill_snippets(serve):
     assert found("home") == [("/", "Loam. Acme Bolt Cog")]
     assert found("plums") == [("/Plums", "Plums need sun.")]
     assert found("soil") == found("bolt") == found("warden") == [("/#s", "Loam. Acme Bolt Cog")]
+
+
+def test_an_operator_on_a_line_of_its_own_is_no_menu():
+    index_documents(Path("state"), [("ops", Document(body="Shift right\n>>\nJoin\n||"))])
+    assert urls(">>") == urls("||") == ["ops"]
 
 
 def test_copies_of_a_page_are_one_result(serve):

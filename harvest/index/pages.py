@@ -21,6 +21,7 @@ _MAX_LABEL = 80
 _SEPARATORS = " |·•»«›‹→←/,"
 _BARS = ("|", "·")
 _PERMALINK_SIGNS = " ¶§#🔗\u200b"
+_BETWEEN_LINKS = re.compile("[|·•»›>]")
 _LEADER = "....."
 _LABEL = re.compile(r"^[^:]{1,30}: ")
 _TRAILING_LINK = re.compile(r" ?\[(?:source|edit|docs)\]$")
@@ -83,7 +84,7 @@ class _OwnText:
         self._boilerplate = boilerplate
         links = [link for link in document.links if link.kind == LINK and link.text]
         self._link_texts = {link.text.strip(_SEPARATORS) for link in links if is_indexed(link.url)} | {""}
-        self._all_link_texts = {link.text.strip(_SEPARATORS) for link in links}
+        self._all_link_texts = {link.text.strip(_SEPARATORS) for link in links} - {""}
         self._contents = {link.text for link in links if link.url == url and link.fragment}
 
     def lines(self, text: str, min_menu: int = _MIN_MENU_LINES) -> Iterator[str]:
@@ -101,8 +102,14 @@ class _OwnText:
         for before, line in pairwise(["", *lines]):
             has_bar = before.endswith(_BARS) or line.endswith(_BARS) or line.startswith(_BARS)
             # The first link may follow a label.
-            if not (has_bar and _LABEL.sub("", line).strip(_SEPARATORS) in self._all_link_texts):
+            rest = _LABEL.sub("", line)
+            if not ((has_bar and rest.strip(_SEPARATORS) in self._all_link_texts) or self._is_trail(rest)):
                 yield line
+
+    def _is_trail(self, line: str) -> bool:
+        """Several links to indexed pages on one line, as in breadcrumbs."""
+        parts = [part.strip(_SEPARATORS) for part in _BETWEEN_LINKS.split(line)]
+        return len(parts) > 1 and any(parts) and self._link_texts.issuperset(parts)
 
     def main_sections(self, sections: list[Section]) -> Iterator[Section]:
         """Their text is on one line, and without the heading."""
