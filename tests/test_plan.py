@@ -172,6 +172,7 @@ def test_the_generated_links_of_edit_views_are_only_sampled(caplog):
     assert set(plain) <= set(asked)
     assert sum(path.startswith("/login") for path in asked) == 20
     assert "20 are checked as a sample, and 30 are not" in caplog.text
+    assert "ended early" not in caplog.text
 
 
 def test_a_long_list_is_no_endless_space(caplog):

@@ -44,15 +44,16 @@ class LinkPolicy:
                 (each for each in snapshot.document.links if not self._is_harmful(each, facts)), url
             )
         followed, unfollowed = references.followed, references.nofollow
+        # An edit form, a history or the like: its nofollow hides no content.
+        is_tool = snapshot.record["noindex"] and snapshot.summary.is_nofollow and "?" in url and url != self.home
         if snapshot.summary.is_nofollow and self._options.obey_nofollow:
             for target in followed:
-                if self._link_role(target) == LINKED:
+                if not is_tool and self._link_role(target) == LINKED:
                     self._note(NOFOLLOW, target, facts)
             followed, unfollowed = {}, [*followed, *unfollowed]
         if self._is_audited:
             for target in references.assets:
                 self.check_later(target, facts)
-            is_tool = snapshot.record["noindex"] and snapshot.summary.is_nofollow and "?" in url
             for target in (*references.declared, *filter(self._link_role, unfollowed)):
                 is_generated = is_tool and len(split_url(target)[2]) > 1 and self.scope.is_on_site(target)
                 if target != url:
