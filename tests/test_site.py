@@ -257,6 +257,7 @@ def test_sitemaps(serve):
     ("arguments", "message"),
     [
         ({"maxx": 5}, "maxx: unknown option; did you mean max?"),
+        ({"crawler": 1}, "crawler: Scrapy keeps this name"),
         ({"max": "-1"}, "max: '-1' is not a whole number"),
         ({"host": "ftp://127.0.0.1/"}, "not an http or https URL"),
         ({"deny": "("}, "deny: bad pattern"),

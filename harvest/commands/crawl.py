@@ -19,6 +19,9 @@ from harvest.errors import ConfigError, HarvestError, suggest
 
 logger = logging.getLogger("harvest")
 
+# The parameters of the calls that hand a spider its arguments
+_SCRAPYS_OWN = {"self", "cls", "crawler", "crawler_or_spidercls"}
+
 
 def _collect_garbage_less_often() -> None:
     """What has been imported stays to the end, and a page makes thousands of objects that die without its help."""
@@ -81,6 +84,11 @@ class Command(crawl.Command):
         spiders = process.spider_loader.list()
         if len(args) != 1 or args[0] not in spiders:
             raise ConfigError(f"name one spider, and give its arguments with -a; {suggest(' '.join(args), spiders)}")
+        if taken := arguments.keys() & _SCRAPYS_OWN:
+            name = taken.pop()
+            raise ConfigError(
+                f"{name}: Scrapy keeps this name for itself; send it to a site with -a options={name}=..."
+            )
         crawler = create_crawler(self, args[0])
         crawler.signals.connect(_collect_garbage_less_often, signals.spider_opened)
         running = process.crawl(crawler, **arguments)
