@@ -1,4 +1,4 @@
-"""Reading answers, away from the event loop: in a thread, and in worker processes once those would pay."""
+"""Reading answers. All but small ones are read in a thread, and in worker processes once those would pay."""
 
 import asyncio
 import os
@@ -25,6 +25,8 @@ MAX_WORKERS = 4
 # A larger page, and any PDF, is read by a worker, whose time and memory are limited.
 MAX_SIZE_IN_THREAD = 3_000_000
 
+# Handing over a smaller page would cost as much as reading it, which takes about a millisecond.
+_MAX_SIZE_IN_LOOP = 8000
 # Workers pay once the thread has read for this long, and for this share of the time.
 _MIN_READING_TIME = 0.2
 _MIN_READING_SHARE = 0.15
@@ -101,6 +103,8 @@ class Readers:
         answer.digest, answer.error = (None, result) if isinstance(result, str) else (result, None)
 
     async def _do(self, job: Job, is_risky: bool) -> Digest | str:
+        if len(job.body) <= _MAX_SIZE_IN_LOOP and not (is_risky or job.extras.markdown):
+            return do_job(job, self._stemmer)
         while worker := await self._worker_for(is_risky):
             if (result := await asyncio.shield(worker.submit(job))) is not None:
                 return result
