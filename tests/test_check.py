@@ -233,7 +233,7 @@ def test_a_history_of_format_1_keeps_its_meaning(public):
 
 
 def test_a_state_of_format_1_says_which_rules_need_a_refresh():
-    shutil.copytree(next((ROOT / "tests/stored").rglob("crawl.sqlite")).parent, "state")
+    shutil.copytree(ROOT / "tests/stored/format-1", "state")
     result = check("state", "-o", "report.html")
     assert result.of("missing-description")
     assert not result.of("missing-lang", "missing-h1", "broken-fragment")
