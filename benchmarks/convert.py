@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 
 from measure import BIN, MANUALS, manual, measure, medians
 
-ROUNDS = 5
+ROUNDS = 3
 LOOP = """
 import sys
 from selectolax.lexbor import LexborHTMLParser

@@ -24,7 +24,7 @@ def crawl_once(name, url, expected):
         Path(scratch, "urls.txt").write_text("\n".join(expected or ()))
         if name == "wget2":
             # It exits 8 for a broken link, and saves files where the others write records.
-            line = f"wget2 -q -r -l 0 -nH --max-threads 16 --accept html {url}; true"
+            line = f"wget2 -q -r -l 0 -nH --max-threads 16 {url}; true"
             cost = measure("sh", "-c", line, cwd=scratch)
             saved = {f"{url.rpartition('/')[0]}/{each.relative_to(scratch)}" for each in Path(scratch).rglob("*.html")}
             assert expected <= saved, sorted(expected - saved)[:10]
