@@ -46,7 +46,7 @@ def fingerprint_of(document: Document, url: str) -> Fingerprint:
         return text.encode(errors="replace")
 
     text = without_path(f"{document.title}\n{document.body}")
-    hrefs = [link.href for link in document.links if link.kind == LINK and "nofollow" not in link.rel]
+    hrefs = [link.href for link in document.links if link.kind == LINK and not link.is_nofollow]
     return Fingerprint(*map(_digest, (text, without_path("\n".join(hrefs)), text.translate(None, b"0123456789"))))
 
 

@@ -10,10 +10,10 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from harvest.crawl.snapshot import timestamp
 from harvest.items import Hit
 from harvest.search.hits import digest
 from harvest.storage.database import locked, open_database, storage_errors
-from harvest.storage.runs import timestamp
 
 FILE_NAME = "hits.sqlite"
 FORMAT = 2

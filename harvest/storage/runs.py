@@ -12,8 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from harvest.crawl.packing import unpack
-from harvest.crawl.snapshot import Snapshot
-from harvest.crawl.snapshot import timestamp as timestamp
+from harvest.crawl.snapshot import Snapshot, timestamp
 from harvest.errors import ConfigError
 from harvest.storage.database import locked, open_database, storage_errors
 from harvest.storage.sqlite_frontier import FORMAT, SCHEMA, SqliteFrontier, read_note, write_note
