@@ -1,34 +1,45 @@
 """Answers are judged in the order of their requests, so that timing does not decide which of two copies came first."""
 
 import asyncio
-from contextlib import suppress
+from itertools import takewhile
 
 # A slower answer loses its place.
 PATIENCE = 1.0
 
 
 class AnswerOrder:
+    """The caller must not await anything between its turn and `leave`."""
+
     def __init__(self) -> None:
-        self._waiting: dict[object, asyncio.Event | None] = {}
+        self._turns: dict[object, asyncio.Future[None] | None] = {}  # None until the answer has come
 
     def enter(self, key: object) -> None:
-        self._waiting[key] = None
+        self._turns[key] = None
 
     async def wait_for_turn(self, key: object) -> None:
-        if key not in self._waiting or next(iter(self._waiting)) is key:
+        if key not in self._turns or next(iter(self._turns)) is key:
             return
-        self._waiting[key] = turn = asyncio.Event()
-        with suppress(TimeoutError):
-            async with asyncio.timeout(PATIENCE):
-                await turn.wait()
-                return
-        for earlier in list(self._waiting):
-            if earlier is key:
-                break
-            if not self._waiting[earlier]:
-                self.leave(earlier)
+        loop = asyncio.get_running_loop()
+        self._turns[key] = turn = loop.create_future()
+        timer = loop.call_later(PATIENCE, self._pass_slow_answers, key)
+        try:
+            await turn
+        finally:
+            timer.cancel()
 
     def leave(self, key: object) -> None:
-        self._waiting.pop(key, None)
-        if turn := next(iter(self._waiting.values()), None):
-            turn.set()
+        self._turns.pop(key, None)
+        self._wake_those_in_front()
+
+    def _pass_slow_answers(self, key: object) -> None:
+        for earlier in list(takewhile(lambda each: each is not key, self._turns)):
+            if not self._turns[earlier]:
+                del self._turns[earlier]
+        self._wake_those_in_front()
+
+    def _wake_those_in_front(self) -> None:
+        """All at once: they then go through each later step together, which is far kinder to the CPU's caches."""
+        for turn in self._turns.values():
+            if not turn or turn.done():
+                break
+            turn.set_result(None)
