@@ -1,10 +1,12 @@
 """One suite for the SQLite and the Redis frontier."""
 
 import random
+import sqlite3
 from contextlib import ExitStack, closing
 
 import pytest
 
+from harvest import HarvestError
 from harvest.crawl.frontier import EXTRA, LINKED, Visit
 from harvest.crawl.snapshot import Snapshot
 from harvest.items import Resource
@@ -89,3 +91,37 @@ def test_a_successor_gets_the_open_leases_and_the_finished_records(reopen):
     assert [snapshot.record.url for snapshot in frontier.records_of_others()] == ["b"]
     assert drain(frontier, {}) == [first.url, "c"]
     assert frontier.recall("home") == "a"
+
+
+def stored_urls(folder):
+    """What would be there after a kill."""
+    with closing(sqlite3.connect(folder / "crawl.sqlite")) as database:
+        return [url for (url,) in database.execute("SELECT url FROM records ORDER BY id")]
+
+
+@pytest.mark.parametrize("occasion", ["lease", "keep_alive", "close"])
+def test_sqlite_commits_visits_before_the_next_lease_or_a_moment_later(tmp_path, occasion):
+    with Run.open(tmp_path, "a", {}) as run:
+        frontier = run.frontier(0, 2)
+        frontier.add([("a", 2, LINKED), ("b", 1, LINKED)], "")
+        for lease in frontier.lease(), frontier.lease():
+            frontier.finish(lease, visit(lease.url, ("c", 1, LINKED)))
+        getattr(frontier, occasion)()
+        assert stored_urls(tmp_path) == ["a", "b"]
+
+
+def test_a_visit_that_cannot_be_stored_leaves_a_run_that_resumes_whole(tmp_path):
+    with Run.open(tmp_path, "a", {}) as run:
+        frontier = run.frontier(0, 3)
+        frontier.add([("a", 3, LINKED), ("b", 2, LINKED), ("c", 1, LINKED)], "")
+        a, b, c = frontier.lease(), frontier.lease(), frontier.lease()
+        frontier.finish(a, visit("a", ("d", 1, LINKED)))
+        unfit = visit("b")
+        unfit.snapshot.record["odd"] = {1: 2}
+        with pytest.raises(HarvestError, match="cannot be stored"):
+            frontier.finish(b, unfit)
+        assert not frontier.finish(c, visit("c"))
+        frontier.close()
+    with Run.open(tmp_path, "a", {}) as run, closing(run.frontier(0, 3)) as frontier:
+        drain(frontier, {"a": visit("a", ("d", 1, LINKED))})
+    assert stored_urls(tmp_path) == ["a", "b", "c", "d"]

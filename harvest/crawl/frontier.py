@@ -89,7 +89,7 @@ class Frontier(Protocol):
         """This crawl's records that an earlier process or another worker made."""
 
     def keep_alive(self) -> None:
-        """Tell other workers that this one still holds its leases."""
+        """Called several times a second. Tells other workers that this one still holds its leases."""
 
     def abandon(self) -> None:
         """Have the next run start afresh, as this one is not worth resuming."""

@@ -39,7 +39,7 @@ class CrawlStore(ExitStack):
                 logger.warning("this crawl has finished, so it is only exported again; harvest clear starts it anew")
         elif folder:
             self.run = self.enter_context(Run.open(folder, options.host, arguments, resumes=resumes))
-            self.frontier = self.run.frontier(options.max, window, by_content=by_content)
+            self.frontier = self.enter_context(closing(self.run.frontier(options.max, window, by_content=by_content)))
             if self.run.is_resumed:
                 logger.info("resuming the interrupted run in %s", folder)
         else:

@@ -1,8 +1,13 @@
-"""The frontier of one process, in SQLite."""
+"""The frontier of one process, in SQLite.
+
+Visits that end together share a transaction, which is committed before the next lease is given out. So a kill never
+costs more than the pages of one window, and those are asked for again.
+"""
 
 import sqlite3
 from collections import deque
 from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 from typing import Any
 
 import orjson
@@ -11,6 +16,7 @@ from harvest.crawl.frontier import LINKED, MAX_PENALTIES, MAX_RECOVERY, PENALTY,
 from harvest.crawl.kinds import kinds_of
 from harvest.crawl.packing import pack, unpack
 from harvest.crawl.snapshot import Snapshot
+from harvest.errors import HarvestError
 from harvest.storage.database import open_database, storage_errors
 
 FORMAT = 2
@@ -77,7 +83,7 @@ class SqliteFrontier:
         self._database = database or open_database(None, SCHEMA, FORMAT)
         self._run = run
         self._by_content = by_content
-        self._is_abandoned = False
+        self._takes_visits = True
         # The first URLs that left the ranking. They are the most linked, so most votes are for them and can be skipped.
         self._taken: set[str] = set()
         self._name = name or "the temporary frontier"
@@ -99,18 +105,38 @@ class SqliteFrontier:
                     self._ready.append(Lease(url, role, context))
 
     def add(self, votes: list[Vote], context: str) -> None:
-        with storage_errors(self._name), self._database:
+        with self._writing():
             self._count(votes, context)
             self._refill()
+        self._commit()
 
     def lease(self) -> Lease | None:
-        return self._ready.popleft() if self._ready else None
+        if not self._ready:
+            return None
+        self._commit()
+        return self._ready.popleft()
+
+    @contextmanager
+    def _writing(self) -> Iterator[sqlite3.Connection]:
+        with storage_errors(self._name):
+            try:
+                yield self._database
+            except BaseException:
+                # That takes back earlier visits too, so the window in memory no longer mirrors the file.
+                self._takes_visits = False
+                self._database.rollback()
+                raise
+
+    def _commit(self) -> None:
+        if self._database.in_transaction:
+            with self._writing() as db:
+                db.commit()
 
     def finish(self, lease: Lease, visit: Visit) -> bool:
         url, snapshot = lease.url, visit.snapshot
-        if self._is_abandoned:
+        if not self._takes_visits:
             return False
-        with storage_errors(self._name), self._database as db:
+        with self._writing() as db:
             if snapshot and self._keeps_records:
                 # A check stands beside the record of its URL, under a key of its own.
                 key, kind = snapshot.record["url"], snapshot.record["kind"]
@@ -203,8 +229,9 @@ class SqliteFrontier:
             return bool(self._database.execute(_BEST_OF_ALL).fetchone())
 
     def note(self, name: str, value: Any) -> None:
-        with storage_errors(self._name), self._database:
-            write_note(self._database, name, value)
+        with self._writing() as db:
+            write_note(db, name, value)
+        self._commit()
 
     def recall(self, name: str) -> Any:
         with storage_errors(self._name):
@@ -227,10 +254,11 @@ class SqliteFrontier:
                 yield from (row[1:] for row in rows)
 
     def keep_alive(self) -> None:
-        """No other process shares this frontier."""
+        """No other process shares this frontier, so there is only the open transaction to see to."""
+        self._commit()
 
     def abandon(self) -> None:
-        self._is_abandoned = True
+        self._takes_visits = False
         self.note("under_way", None)
 
     def records_of_others(self) -> Iterator[Snapshot]:
@@ -240,4 +268,6 @@ class SqliteFrontier:
                 yield unpack(packed)
 
     def close(self) -> None:
-        self._database.close()
+        # What cannot be committed now is asked for again by the next run.
+        with closing(self._database), suppress(HarvestError):
+            self._commit()
