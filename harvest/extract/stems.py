@@ -5,10 +5,12 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from functools import cached_property
 from importlib.resources import files
-from operator import itemgetter
+from itertools import chain
 
 import regex
 from anyascii import anyascii
+
+from harvest.extract.porter import porter_function
 
 STEMMERS = (
     *("porter", "arabic", "danish", "dutch", "english", "finnish", "french", "german", "hungarian", "italian"),
@@ -19,8 +21,6 @@ MAX_WORD_LENGTH = 64
 _TOKENS_REMEMBERED = 200_000
 # Lower case, and a space for ASCII punctuation, at the speed of C. The rest is done once for each distinct token.
 _ROUGH_SPLIT = bytes(b if b > 127 or chr(b).isalnum() or chr(b) in "'_" else 32 for b in range(256)).lower()
-# Each of Porter's rules needs one of these, so a third of all words can skip them.
-_PORTER_ENDINGS = ("s", "ed", "ing", "y", "al", "ful", "ll", "i", "er", "ator", "ion", "ism", "e", "ic", "nt", "ou")
 _WORD = regex.compile(r"\w+(?:'\w+)*")
 _NOT_ASCII_WORD = regex.compile(r"[^a-z0-9_]")
 
@@ -35,11 +35,27 @@ def _comparable(text: str) -> str:
 
 
 def _stem_function(name: str) -> Callable[[str], str]:
-    # nltk takes a third of a second to import, which only a crawl should pay.
-    from nltk.stem import PorterStemmer, SnowballStemmer
+    if name == "porter":
+        return porter_function()
+    from nltk.stem import SnowballStemmer
 
-    stem: Callable[[str], str] = (PorterStemmer() if name == "porter" else SnowballStemmer(name)).stem
-    return (lambda word: stem(word) if word.endswith(_PORTER_ENDINGS) else word) if name == "porter" else stem
+    stem: Callable[[str], str] = SnowballStemmer(name).stem
+    return stem
+
+
+class _KnownTokens(dict[bytes, tuple[str, ...]]):
+    """Each token's stems, worked out when it is first looked up."""
+
+    def __init__(self, stems_of: Callable[[bytes], tuple[str, ...]]) -> None:
+        self._stems_of = stems_of
+
+    def __missing__(self, token: bytes) -> tuple[str, ...]:
+        if len(self) > _TOKENS_REMEMBERED:
+            self.clear()
+        stems = self._stems_of(token)
+        if len(token) <= MAX_WORD_LENGTH:
+            self[token] = stems
+        return stems
 
 
 class Stemmer:
@@ -49,7 +65,7 @@ class Stemmer:
             stopwords = parse_stopwords(files(__package__).joinpath("stopwords.txt").read_text("utf-8"))
         self._stopwords = frozenset(stopwords or ())
         self._name = name
-        self._known: dict[bytes, tuple[str, ...]] = {}
+        self._known = _KnownTokens(self._stem_token)
 
     @cached_property
     def _stem(self) -> Callable[[str], str]:
@@ -57,19 +73,8 @@ class Stemmer:
 
     def count(self, text: str) -> dict[str, int]:
         """Each stem with its count, most frequent first."""
-        counts: dict[str, int] = {}
-        known = self._known
-        if len(known) > _TOKENS_REMEMBERED:
-            known.clear()
-        for token, count in Counter(text.encode(errors="replace").translate(_ROUGH_SPLIT).split()).items():
-            stems = known.get(token)
-            if stems is None:
-                stems = self._stem_token(token)
-                if len(token) <= MAX_WORD_LENGTH:
-                    known[token] = stems
-            for stem in stems:
-                counts[stem] = counts.get(stem, 0) + count
-        return dict(sorted(counts.items(), key=itemgetter(1), reverse=True))
+        tokens = text.encode(errors="replace").translate(_ROUGH_SPLIT).split()
+        return dict(Counter(chain.from_iterable(map(self._known.__getitem__, tokens))).most_common())
 
     def _stem_token(self, token: bytes) -> tuple[str, ...]:
         text, stems = token.decode(), []
