@@ -1,4 +1,4 @@
-"""Reading answers. All but small ones are read in a thread, and in worker processes once those would pay."""
+"""Reading answers. All but tiny ones are read in a thread, and in worker processes once those would pay."""
 
 import asyncio
 import os
@@ -25,38 +25,49 @@ MAX_WORKERS = 4
 # A larger page, and any PDF, is read by a worker, whose time and memory are limited.
 MAX_SIZE_IN_THREAD = 3_000_000
 
-# Handing over a smaller page would cost as much as reading it, which takes about a millisecond.
-_MAX_SIZE_IN_LOOP = 8000
+# Handing over a smaller page would cost as much as reading it, which takes under a millisecond.
+_MAX_SIZE_IN_LOOP = 4000
 # Workers pay once the thread has read for this long, and for this share of the time.
-_MIN_READING_TIME = 0.2
-_MIN_READING_SHARE = 0.15
-# Another one starts when each has had this many jobs waiting, so many times in a row.
-_BACKLOG, _MIN_BACKLOGS = 6, 30
-_MAX_LOOP_SHARE = 0.35
+_MIN_READING_TIME = 0.1
+_MIN_READING_SHARE = 0.1
+# Another one starts when each has had so many jobs waiting for so long, while the event loop had time to spare.
+_BACKLOG, _MIN_BACKLOG_TIME = 4, 0.15
+_MAX_LOOP_SHARE = 0.5
+# What any page costs to read, as a number of bytes
+_JOB_SIZE = 10_000
 
 
 class _Worker:
     def __init__(self, process_id: int, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         self.is_dead = False
-        self.waiting: deque[asyncio.Future[Digest | str | None]] = deque()
+        self.load = 0  # the size of its waiting jobs
+        self.waiting: deque[tuple[asyncio.Future[Digest | str | None], int]] = deque()
         self._process_id = process_id
         self._writer = writer
         self._listener = asyncio.create_task(self._listen(reader))
 
     def submit(self, job: Job) -> asyncio.Future[Digest | str | None]:
         """Its result is None if the worker died before it came to this job."""
-        self.waiting.append(asyncio.get_running_loop().create_future())
+        result, size = asyncio.get_running_loop().create_future(), _JOB_SIZE + len(job.body)
+        self.waiting.append((result, size))
+        self.load += size
         if not self._writer.is_closing():
             self._writer.write(framed(job))
-        return self.waiting[-1]
+        return result
+
+    def _end_job(self, result: Digest | str | None) -> None:
+        future, size = self.waiting.popleft()
+        self.load -= size
+        if not future.cancelled():
+            future.set_result(result)
 
     async def _listen(self, reader: asyncio.StreamReader) -> None:
         with suppress(EOFError, OSError):
             while True:
                 message = await reader.readexactly(int.from_bytes(await reader.readexactly(LENGTH_SIZE)))
-                self.waiting.popleft().set_result(pickle.loads(message))
+                self._end_job(pickle.loads(message))
         if self.waiting:
-            self.waiting.popleft().set_result(f"its reader died, or took over {MAX_SECONDS} s")
+            self._end_job(f"its reader died, or took over {MAX_SECONDS} s")
         self.stop()
 
     def stop(self) -> None:
@@ -69,12 +80,12 @@ class _Worker:
             os.kill(self._process_id, signal.SIGKILL)
             os.waitpid(self._process_id, 0)
         while self.waiting:
-            self.waiting.popleft().set_result(None)
+            self._end_job(None)
 
 
 class Readers:
     def __init__(self, options: StemOptions, extras: Extras, max_workers: int | None = None) -> None:
-        self._starting = asyncio.Lock()
+        self._choosing = asyncio.Lock()
         self._extras = extras
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
         self._max_workers = min(cores if cores > 1 else 0, MAX_WORKERS) if max_workers is None else max_workers
@@ -83,8 +94,7 @@ class Readers:
         self._thread = ThreadPoolExecutor(1, "harvest-reader")
         self._workers: list[_Worker] = []
         self._started = self._reading_time = 0.0
-        self._backlogs = 0
-        self._backlog_began = 0.0, 0.0
+        self._backlog_began: tuple[float, float] | None = None
 
     async def read(self, task: Task, answer: Answer, response: Response) -> None:
         """Give the answer its digest, or the reason why it has none, where the task needs one."""
@@ -105,10 +115,13 @@ class Readers:
     async def _do(self, job: Job, is_risky: bool) -> Digest | str:
         if len(job.body) <= _MAX_SIZE_IN_LOOP and not (is_risky or job.extras.markdown):
             return do_job(job, self._stemmer)
-        while worker := await self._worker_for(is_risky):
-            if (result := await asyncio.shield(worker.submit(job))) is not None:
+        while True:
+            # The thread takes one job at a time, so that those behind it can go to a worker that starts meanwhile.
+            async with self._choosing:
+                if not (worker := await self._worker_for(is_risky)):
+                    return await asyncio.get_running_loop().run_in_executor(self._thread, self._do_here, job)
+            if (result := await worker.submit(job)) is not None:
                 return result
-        return await asyncio.get_running_loop().run_in_executor(self._thread, self._do_here, job)
 
     def _do_here(self, job: Job) -> Digest | str:
         started = time.thread_time()
@@ -119,12 +132,11 @@ class Readers:
         return result
 
     async def _worker_for(self, is_risky: bool) -> _Worker | None:
-        async with self._starting:
-            self._workers = [each for each in self._workers if not each.is_dead]
-            is_needed = is_risky and self._may_isolate and not self._workers
-            if is_needed or (len(self._workers) < self._max_workers and self._is_behind()):
-                await self._start_worker()
-        return min(self._workers, key=lambda each: len(each.waiting), default=None)
+        self._workers = [each for each in self._workers if not each.is_dead]
+        is_needed = is_risky and self._may_isolate and not self._workers
+        if is_needed or (len(self._workers) < self._max_workers and self._is_behind()):
+            await self._start_worker()
+        return min(self._workers, key=lambda each: each.load, default=None)
 
     async def _start_worker(self) -> None:
         try:
@@ -140,15 +152,14 @@ class Readers:
     def _is_behind(self) -> bool:
         if not self._workers:
             return self._reading_time > max(_MIN_READING_TIME, _MIN_READING_SHARE * (time.monotonic() - self._started))
-        is_behind = all(len(each.waiting) >= _BACKLOG for each in self._workers)
-        self._backlogs = self._backlogs + 1 if is_behind else 0
-        if self._backlogs == 1:
-            self._backlog_began = time.monotonic(), time.thread_time()
-        if self._backlogs < _MIN_BACKLOGS:
+        if any(len(each.waiting) < _BACKLOG for each in self._workers):
+            self._backlog_began = None
             return False
-        # If the event loop is busy itself, it could not keep another worker fed.
-        self._backlogs, (wall, own) = 0, self._backlog_began
-        return time.thread_time() - own < _MAX_LOOP_SHARE * (time.monotonic() - wall)
+        wall, own = self._backlog_began = self._backlog_began or (time.monotonic(), time.thread_time())
+        if (elapsed := time.monotonic() - wall) < _MIN_BACKLOG_TIME:
+            return False
+        self._backlog_began = None
+        return time.thread_time() - own < _MAX_LOOP_SHARE * elapsed
 
     def close(self) -> None:
         self._max_workers, self._may_isolate = 0, False
