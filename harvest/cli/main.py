@@ -7,6 +7,7 @@ from importlib import import_module
 
 from harvest import __version__
 from harvest.cli.running import Parser, run_command
+from harvest.collector import collect_less_often
 from harvest.errors import suggest
 
 COMMANDS = {
@@ -40,6 +41,7 @@ def main() -> int:
         return 2
 
     def run() -> int:
+        collect_less_often()
         if name == "crawl":
             os.environ.setdefault("SCRAPY_SETTINGS_MODULE", "harvest.settings")
             import_module("scrapy.cmdline").execute(["harvest", name, *arguments])

@@ -13,6 +13,7 @@ from scrapy.commands import crawl
 from scrapy.exceptions import UsageError
 from scrapy.settings import BaseSettings
 
+from harvest.collector import collect_less_often
 from harvest.components.internals import create_crawler
 from harvest.components.outcome import Outcome
 from harvest.errors import ConfigError, HarvestError, suggest
@@ -21,12 +22,6 @@ logger = logging.getLogger("harvest")
 
 # The parameters of the calls that hand a spider its arguments
 _SCRAPYS_OWN = {"self", "cls", "crawler", "crawler_or_spidercls"}
-
-
-def _collect_garbage_less_often() -> None:
-    """What has been imported stays to the end, and a page makes thousands of objects that die without its help."""
-    gc.freeze()
-    gc.set_threshold(20_000)
 
 
 def _check_log(settings: BaseSettings) -> None:
@@ -45,6 +40,7 @@ def _check_log(settings: BaseSettings) -> None:
 class Command(crawl.Command):
     def process_options(self, args: list[str], opts: argparse.Namespace) -> None:
         assert self.settings is not None
+        collect_less_often()
         try:
             super().process_options(args, opts)
             if unknown := [each for each in args if each.startswith("-")]:
@@ -90,7 +86,7 @@ class Command(crawl.Command):
                 f"{name}: Scrapy keeps this name for itself; send it to a site with -a options={name}=..."
             )
         crawler = create_crawler(self, args[0])
-        crawler.signals.connect(_collect_garbage_less_often, signals.spider_opened)
+        crawler.signals.connect(collect_less_often, signals.spider_opened)
         running = process.crawl(crawler, **arguments)
         process.start()
         gc.freeze()

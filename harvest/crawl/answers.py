@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from datetime import timedelta
 from enum import Enum, auto
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import orjson
@@ -16,6 +17,8 @@ from harvest.formats.values import as_moment
 from harvest.items import Resource
 
 _CONDITIONS = {"etag": "If-None-Match", "last-modified": "If-Modified-Since"}
+
+_header_date = lru_cache(maxsize=64)(as_moment)
 
 
 class Origin(NamedTuple):
@@ -110,6 +113,6 @@ def snapshot_of(task: Task, answer: Answer, *, may_be_page: bool) -> Snapshot:
 
 def _last_modified(headers: Headers) -> str | None:
     """Applications often send the time of the request, which says nothing."""
-    modified = as_moment(headers["last-modified"]) if "last-modified" in headers else None
-    sent = modified and as_moment(headers.get("date"))
+    modified = _header_date(headers["last-modified"]) if "last-modified" in headers else None
+    sent = modified and _header_date(headers.get("date"))
     return modified.isoformat() if modified and not (sent and sent - modified < timedelta(seconds=2)) else None

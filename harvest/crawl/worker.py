@@ -5,7 +5,6 @@ jobs from a socket and answers each in turn. It ends when the socket closes, whi
 ends.
 """
 
-import gc
 import os
 import pickle
 import resource
@@ -14,6 +13,7 @@ import socket
 from contextlib import suppress
 from typing import NamedTuple
 
+from harvest.collector import collect_less_often
 from harvest.crawl.digests import Digest, digest_of
 from harvest.crawl.packing import pack_document
 from harvest.errors import HarvestError
@@ -69,9 +69,8 @@ def start_worker(stemmer: Stemmer) -> tuple[int, socket.socket]:
 
 def _detach(kept: int) -> None:
     """Let go of the parent's signals, sockets and locked files, and set the limits."""
-    # The parent's objects must never be finalised here.
-    gc.freeze()
-    gc.set_threshold(20_000)
+    # It also keeps the parent's objects from being finalised here.
+    collect_less_often()
     signal.set_wakeup_fd(-1)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     for number in (signal.SIGTERM, signal.SIGALRM):

@@ -15,8 +15,8 @@ DEFINITION_LEVEL = 7
 _HEADINGS = "h1, h2, h3, h4, h5, h6, dt[id]"
 _MAIN = "main, [role=main]"
 _CHROME = (
-    "nav, [role=navigation], [role=banner], [role=contentinfo], [role=search], [role=complementary], "
-    "[role=doc-toc], div#toc, div.toc, ul.toc"
+    "nav, div:is(#toc, .toc), ul.toc, [role]:is([role=navigation], [role=banner], [role=contentinfo], [role=search], "
+    "[role=complementary], [role=doc-toc])"
 )
 # Inside an article these hold its title, its byline or a footnote.
 _CHROME_OUTSIDE_ARTICLES = "header, footer, aside"

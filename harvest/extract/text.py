@@ -18,8 +18,9 @@ def parse_tree(html: str) -> Tree:
 
 def drop_unread(tree: Tree) -> None:
     tree.remove(_UNREAD)
-    for comment in tree.xpath_iter("//body//comment() | //body//processing-instruction()"):
-        comment.extract()  # type: ignore[union-attr]
+    for kind in ("comment", "processing-instruction"):
+        for node in tree.xpath_iter(f"/descendant::{kind}()"):
+            node.extract()  # type: ignore[union-attr]
 
 
 def flatten(tree: Tree) -> str:

@@ -20,7 +20,7 @@ _NOISE_PARAMETER = re.compile(
 )
 _PERCENT_ESCAPE = re.compile("%[0-9a-fA-F]{2}")
 _UNRESERVED = re.compile(r"[\w.~-]", re.ASCII)
-# Printable ASCII that safe_url_string would leave as it is.
+# Most URLs: those that need nothing beyond the WHATWG rules
 _PLAIN = re.compile(r"https?://[a-z0-9.-]+(?::\d+)?/[\w./~-]*", re.ASCII)
 
 
@@ -30,7 +30,9 @@ def normalise(url: str, encoding: str = "utf-8") -> str | None:
     try:
         address, rest = _split(url.strip())
         spelled = normalize_url(address) + rest
-        parts = urlsplit(spelled if _PLAIN.fullmatch(spelled) else safe_url_string(spelled, encoding))
+        if is_plain(spelled) and len(url) <= MAX_URL_LENGTH:
+            return spelled
+        parts = urlsplit(safe_url_string(spelled, encoding))
         host, port = parts.hostname, parts.port
     except ValueError:
         return None
@@ -75,6 +77,11 @@ def _split(url: str) -> tuple[str, str]:
 @lru_cache(maxsize=20_000)
 def resolve(base: str, reference: str, encoding: str = "utf-8") -> str | None:
     return normalise(join(base, reference), encoding)
+
+
+def is_plain(url: str) -> bool:
+    """Whether it is ASCII with no query and nothing to escape."""
+    return bool(_PLAIN.fullmatch(url))
 
 
 def is_web_url(url: str) -> bool:

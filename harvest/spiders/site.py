@@ -2,9 +2,11 @@
 
 import asyncio
 import inspect
+import logging
 from collections import Counter
 from collections.abc import AsyncIterator
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -38,7 +40,7 @@ from harvest.crawl.redirects import REDIRECTS
 from harvest.crawl.verdict import ANY_RUN
 from harvest.errors import HarvestError
 from harvest.extract.reading import HTML_TYPES, Extras
-from harvest.extract.urls import authority_of, resolve
+from harvest.extract.urls import authority_of, is_plain, resolve
 from harvest.formats.spooling import site_feed_defaults
 from harvest.items import Resource
 from harvest.pipelines import NtvPipeline, StemPipeline
@@ -113,7 +115,8 @@ class SiteSpider(HarvestSpider):
         self._offline: set[asyncio.Task[None]] = set()
         self._start_sets_cookies: bool | None = None
         self._changes: Counter[str] = Counter()
-        self.crawler.signals.connect(self._count_change, signals.item_scraped)
+        if self._store.run and self._store.run.number > 1:
+            self.crawler.signals.connect(self._count_change, signals.item_scraped)
 
     async def start(self) -> AsyncIterator[Any]:
         """Every request comes from `next_request`."""
@@ -142,7 +145,11 @@ class SiteSpider(HarvestSpider):
             if self._start_sets_cookies is None:
                 self._start_sets_cookies = bool(self._plan.frontier.recall("start_sets_cookies"))
             values[meta.START_COOKIES] = self._start_sets_cookies
-        return Request(task.request_url, self._answered, headers=task.validators, meta=values, errback=self._failed)
+        # Scrapy's escaping is slow. A middleware that changes the URL needs it again.
+        values["verbatim_url"] = is_plain(task.request_url)
+        request = Request(task.request_url, self._answered, headers=task.validators, meta=values, errback=self._failed)
+        del request.meta["verbatim_url"]
+        return request
 
     def has_work(self) -> bool:
         """Asked only while the engine is idle."""
@@ -163,8 +170,14 @@ class SiteSpider(HarvestSpider):
         if not self.is_inspected:
             self._plan.frontier.keep_alive()
 
+    @cached_property
+    def _logs_answers(self) -> bool:
+        """Scrapy's root logger lets every line through, to be dropped only by its handler."""
+        return any(each.level <= logging.DEBUG for each in logging.root.handlers)
+
     async def _answered(self, response: Response) -> list[Any]:
-        self.logger.debug("%s answered %s", response.url, response.status)
+        if self._logs_answers:
+            self.logger.debug("%s answered %s", response.url, response.status)
         task, answer = response.meta[_TASK], answer_of(response)
         with self.outcome.guard():
             await self._readers.read(task, answer, response)
@@ -240,10 +253,10 @@ class SiteSpider(HarvestSpider):
     def remember(self) -> None:
         if self.is_inspected:
             return
-        remarks, run = [], self._store.run
+        remarks = []
         if self._plan.frontier.is_capped():
             remarks.append(f"stopped at max={self.options.max}")
-        if run and run.number > 1 and self._changes:
+        if self._changes:
             remarks.append(", ".join(f"{count:,} {change}" for change, count in sorted(self._changes.items())))
         if harmful := self._ending.harmful_urls():
             self.crawler.stats.inc_value("harvest/left_alone", len(harmful))
