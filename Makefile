@@ -6,8 +6,10 @@ BIN := .venv/bin
 demo: .venv/installed
 	$(BIN)/harvest demo
 
+# Most tests start programs, which must not compile anew each time, and wait for them. So there are two to a core.
 test: .venv/installed-test
-	$(BIN)/pytest -n auto -ra
+	$(BIN)/python -m compileall -q harvest
+	$(BIN)/pytest -n $$((2 * $$(getconf _NPROCESSORS_ONLN))) --maxprocesses 12 --dist worksteal -ra
 
 lint: .venv/installed-test
 	$(BIN)/ruff check .

@@ -46,14 +46,20 @@ def manual():
     """Serves one of Debian's documentation packages."""
     servers = []
 
+    class Server(ThreadingHTTPServer):
+        request_queue_size = 128
+
     class Quiet(SimpleHTTPRequestHandler):
+        protocol_version = "HTTP/1.1"
+        disable_nagle_algorithm = True
+
         def log_message(self, *args):
             pass
 
     def start(folder):
         path = Path("/usr/share/doc", folder)
         need((path / "index.html").exists(), path)
-        servers.append(ThreadingHTTPServer(("127.0.0.1", 0), partial(Quiet, directory=path)))
+        servers.append(Server(("127.0.0.1", 0), partial(Quiet, directory=path)))
         Thread(target=servers[-1].serve_forever, daemon=True).start()
         return f"http://127.0.0.1:{servers[-1].server_port}"
 
