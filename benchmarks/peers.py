@@ -35,7 +35,7 @@ def stock(url, output):
     from scrapy.http import HtmlResponse
     from scrapy.linkextractors import LinkExtractor
 
-    stopwords = set((Path(__file__).parent.parent / "harvest/pages/stopwords.txt").read_text().split())
+    stopwords = set((Path(__file__).parent.parent / "harvest/extract/stopwords.txt").read_text().split())
     stem, extractor, site = PorterStemmer().stem, LinkExtractor(), url.rpartition("/")[0]
 
     class Stock(Spider):
