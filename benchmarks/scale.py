@@ -29,12 +29,14 @@ def crawl(site, pages, output="pages.jsonl", *flags, **arguments):
     return cost
 
 
-def growth(sizes, formats, release):
+def growth(sizes, formats, release, *, refreshes):
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     for pages in sizes:
         with serving("--pages", pages) as site:
-            for name in ("crawl", "304 refresh"):
+            for name in ("crawl", "304 refresh") if refreshes else ("crawl",):
                 show(f"{name} of {pages:,}", crawl(site, pages, state=pages), pages)
+        print(f"the state has {Path(f'{pages}/crawl.sqlite').stat().st_size / pages / 1000:.1f} KB a page")
+        Path("pages.jsonl").unlink()
         for name in formats:
             show(f"export as {name}", measure(BIN / "harvest", "export", pages, "-O", f"out.{name}", **quiet), pages)
             Path(f"out.{name}").unlink()
@@ -42,7 +44,7 @@ def growth(sizes, formats, release):
         show("index", measure(BIN / "harvest", "index", pages, **quiet), pages)
         if release:
             earlier_release(release, pages, quiet)
-    open_report(Path("report.html"))
+        open_report(Path("report.html"))
 
 
 def earlier_release(program, pages, quiet):
@@ -60,7 +62,7 @@ def open_report(file):
         flags = ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND"]
         tab = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags).new_page()
         started = time.perf_counter()
-        tab.goto(file.absolute().as_uri())
+        tab.goto(file.absolute().as_uri(), timeout=0)
         tab.wait_for_selector("#rules")
         print(f"the report has {file.stat().st_size / 1e6:.1f} MB and opens in {time.perf_counter() - started:.1f} s")
 
@@ -87,13 +89,14 @@ def main():
     parser.add_argument("--formats", nargs="+", default=FORMATS)
     parser.add_argument("--before", type=Path, help="the harvest command of another release, to run beside this one")
     parser.add_argument("--growth-only", action="store_true")
+    parser.add_argument("--no-refresh", action="store_true")
     options = parser.parse_args()
     before = options.before and options.before.absolute()
     with TemporaryDirectory() as scratch, chdir(scratch):
         if not options.growth_only:
             latency()
             workers(options.pages[0])
-        growth(options.pages, options.formats, before)
+        growth(options.pages, options.formats, before, refreshes=not options.no_refresh)
 
 
 if __name__ == "__main__":

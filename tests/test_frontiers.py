@@ -7,9 +7,10 @@ from contextlib import ExitStack, closing
 import pytest
 
 from harvest import HarvestError
-from harvest.crawl.frontier import EXTRA, LINKED, Visit
+from harvest.crawl.frontier import EXTRA, LINKED, URGENT, Visit
 from harvest.crawl.snapshot import Snapshot
 from harvest.items import Resource
+from harvest.storage import sqlite_frontier
 from harvest.storage.redis_frontier import RedisFrontier
 from harvest.storage.runs import Run
 
@@ -125,3 +126,23 @@ def test_a_visit_that_cannot_be_stored_leaves_a_run_that_resumes_whole(tmp_path)
     with Run.open(tmp_path, "a", {}) as run, closing(run.frontier(0, 3)) as frontier:
         drain(frontier, {"a": visit("a", ("d", 1, LINKED))})
     assert stored_urls(tmp_path) == ["a", "b", "c", "d"]
+
+
+@pytest.mark.parametrize(
+    ("max_pages", "first"), [(0, ["redirected", "hub", "early"]), (99, ["redirected", "hub", "twice"])]
+)
+def test_only_a_large_uncapped_crawl_ranks_by_a_sample(monkeypatch, max_pages, first):
+    monkeypatch.setattr(sqlite_frontier, "MAX_EXACT_RANKING", 10)
+    voters = [str(number) for number in range(sqlite_frontier.VOTE_SAMPLING + 1)]
+    visits = {url: visit(url, ("hub", 1, LINKED)) for url in voters}
+    visits["1"].votes += [("twice", 2, LINKED), ("new", 1, LINKED), ("image", 1, LINKED)]
+    visits[voters[-1]].votes.append(("redirected", URGENT, LINKED))
+    with closing(sqlite_frontier.SqliteFrontier(max_pages, 1)) as frontier:
+        waiting = [(url, 1, LINKED) for url in ("early", "twice", "hub", "redirected")]
+        frontier.add([*((url, 99, LINKED) for url in voters), *waiting, ("image", 0, EXTRA)], "")
+        roles = {}
+        while lease := frontier.lease():
+            roles[lease.url] = lease.role
+            frontier.finish(lease, visits.get(lease.url) or visit(lease.url))
+    assert list(roles)[len(voters) :][:3] == first
+    assert (roles["new"], roles["image"]) == (LINKED, LINKED)

@@ -42,11 +42,16 @@ CREATE TABLE kinds (kind TEXT PRIMARY KEY, good INTEGER NOT NULL, poor INTEGER N
 CREATE TABLE contents (digest TEXT PRIMARY KEY) WITHOUT ROWID
 """
 
+# In a large ranking each vote rewrites other pages of the file, so a visit would cost ever more. An uncapped crawl
+# visits every URL anyway. Once it knows this many, only every so many visits raise the URLs that are already waiting.
+MAX_EXACT_RANKING, VOTE_SAMPLING = 20_000, 16
+
 _MAX_TAKEN = 50_000
 _VOTE = """
 INSERT INTO urls (url, votes, roles, context) VALUES (?, ?, ?, ?)
 ON CONFLICT (url) DO UPDATE SET votes = votes + excluded.votes, roles = roles | excluded.roles WHERE waiting
 """
+_VOTE_IF_NEW = f"{_VOTE} AND (excluded.votes >= {URGENT} OR roles | excluded.roles != roles)"
 _COUNT_KIND = """
 INSERT INTO kinds VALUES (?, ?, ?)
 ON CONFLICT (kind) DO UPDATE SET good = good + excluded.good, poor = poor + excluded.poor
@@ -84,6 +89,7 @@ class SqliteFrontier:
         self._run = run
         self._by_content = by_content
         self._takes_visits = True
+        self._settled = 0
         # The first URLs that left the ranking. They are the most linked, so most votes are for them and can be skipped.
         self._taken: set[str] = set()
         self._name = name or "the temporary frontier"
@@ -168,8 +174,13 @@ class SqliteFrontier:
             write_note(self._database, "pages", self._pages)
         if content is not None and self._by_content:
             self._count_kinds(url, content)
-        self._count(votes, context)
+        self._settled += 1
+        is_counted = self._max_pages or self._settled % VOTE_SAMPLING == 0 or self._known_urls() <= MAX_EXACT_RANKING
+        self._count(votes, context, _VOTE if is_counted else _VOTE_IF_NEW)
         self._refill()
+
+    def _known_urls(self) -> int:
+        return self._database.execute("SELECT max(id) FROM urls").fetchone()[0] or 0
 
     def _count_kinds(self, url: str, content: str) -> None:
         db = self._database
@@ -192,8 +203,8 @@ class SqliteFrontier:
         deserved = min(len(self._poor_kinds.intersection(kinds_of(url))), MAX_PENALTIES)
         return max(deserved + min(votes // PENALTY, 0), 0) * PENALTY
 
-    def _count(self, votes: list[Vote], context: str) -> None:
-        self._database.executemany(_VOTE, [(*vote, context) for vote in votes if vote[0] not in self._taken])
+    def _count(self, votes: list[Vote], context: str, statement: str = _VOTE) -> None:
+        self._database.executemany(statement, [(*vote, context) for vote in votes if vote[0] not in self._taken])
 
     def _refill(self) -> None:
         db = self._database
