@@ -87,7 +87,9 @@ class StagedFile:
             _remove_abandoned(folder.glob(f"{glob.escape(stem)}*.staged"))
             self._staged = folder / f"{stem}{secrets.token_hex(4)}.staged"
             self._staged_backup = self._staged.with_suffix(".old.staged")
-            self.file: IO[bytes] = tempfile.TemporaryFile(buffering=_BUFFER_SIZE, dir=folder)  # noqa: SIM115
+            linkable = None if append or self.is_device else _linkable_file(folder)
+            self._is_linkable = linkable is not None
+            self.file: IO[bytes] = linkable or tempfile.TemporaryFile(buffering=_BUFFER_SIZE, dir=folder)  # noqa: SIM115
 
     def __enter__(self) -> Self:
         return self
@@ -98,18 +100,14 @@ class StagedFile:
     def prepare(self) -> None:
         """Do all that can fail, so that several files can be published together or not at all."""
         with writing(self.name):
+            self.file.flush()
             self.file.seek(0)
             if self.is_device:
                 with self._target.open("ab") as device:
                     shutil.copyfileobj(self.file, device)
                 return
             self._old = _status(self._target)
-            staged = self._create(self._staged)
-            if self._append and self._old:
-                with self._target.open("rb") as earlier:
-                    self._append(earlier, self.file, staged)
-            else:
-                shutil.copyfileobj(self.file, staged, _BUFFER_SIZE)
+            staged = self._stage()
             staged.flush()
             os.fsync(staged.fileno())
             if not self._append:
@@ -144,6 +142,23 @@ class StagedFile:
         self._staged.unlink(missing_ok=True)
         self._staged_backup.unlink(missing_ok=True)
 
+    def _stage(self) -> IO[bytes]:
+        """The whole content, under the staged name."""
+        if self._is_linkable:
+            with suppress(OSError):
+                same = self._open_files.enter_context(open(os.dup(self.file.fileno()), "wb"))  # noqa: SIM115
+                fcntl.flock(same, fcntl.LOCK_EX)
+                # With a descriptor for its folder, os.link follows the symbolic link.
+                os.link(f"/proc/self/fd/{same.fileno()}", self._staged, src_dir_fd=same.fileno())
+                return same
+        staged = self._create(self._staged)
+        if self._append and self._old:
+            with self._target.open("rb") as earlier:
+                self._append(earlier, self.file, staged)
+        else:
+            shutil.copyfileobj(self.file, staged, _BUFFER_SIZE)
+        return staged
+
     def _create(self, path: Path) -> IO[bytes]:
         """A new file, locked so that no other run takes it for abandoned."""
         path.unlink(missing_ok=True)
@@ -175,6 +190,13 @@ class StagedFile:
             self._create(self._staged_backup)
             shutil.copy2(self._target, self._staged_backup)
             self._inherit_access(self._staged_backup)
+
+
+def _linkable_file(folder: Path) -> IO[bytes] | None:
+    """A file without a name that can be given one later, which spares a copy. Only Linux has such, and not on NFS."""
+    with suppress(AttributeError, OSError):
+        return open(os.open(folder, os.O_TMPFILE | os.O_RDWR, 0o666), "w+b", buffering=_BUFFER_SIZE)
+    return None
 
 
 def _status(path: Path) -> os.stat_result | None:

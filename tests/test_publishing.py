@@ -234,3 +234,18 @@ def test_a_crawl_and_its_export_tell_the_same_changes(serve):
     assert not {each.id for each in first.values()} & {each.id for each in second.values()}
     assert not night()
     assert f"<{site.url}/a>\n\nGreen figs are ripe" in Path("site.md").read_text()
+
+
+@pytest.mark.parametrize("can_link", [True, False])
+def test_a_new_file_has_the_usual_mode_on_any_system(monkeypatch, can_link):
+    if not can_link:
+        monkeypatch.setattr("harvest.atomicfile._linkable_file", lambda folder: None)
+    Path("usual").touch()
+    with StagedFile("f") as staged:
+        staged.file.write(b"figs")
+        staged.prepare()
+        # Another run on the same file must not take it for abandoned.
+        StagedFile("f").discard()
+        staged.publish()
+    assert (Path("f").read_bytes(), sorted(os.listdir())) == (b"figs", ["f", "usual"])
+    assert (os.stat("f").st_mode, os.stat("f").st_nlink) == (os.stat("usual").st_mode, 1)
