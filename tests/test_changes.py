@@ -108,3 +108,8 @@ def test_a_page_is_newly_stale_once():
     nights = [night(site() | {"/a": (500, {}, "")})["/a"] for _ in range(2)]
     assert [(each.change, each.is_newly_stale) for each in nights] == [("stale", True), ("stale", False)]
     assert night(site())["/a"].change == "unchanged"
+
+
+def test_changes_within_one_second_have_times_of_their_own():
+    times = [night({"/": page(text=f"The {fruit} are ripe")})["/"].changed_at for fruit in ("figs", "plums", "pears")]
+    assert times == sorted(set(times))

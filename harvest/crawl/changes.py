@@ -1,7 +1,7 @@
 """A record's `change`: how it differs from the last run's."""
 
 from collections import Counter
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import cached_property
 from itertools import islice
 from zlib import crc32
@@ -11,6 +11,7 @@ from harvest.crawl.frontier import Facts, Frontier, History
 from harvest.crawl.snapshot import Snapshot, timestamp
 from harvest.crawl.volatile import has_kept_time, stable_text
 from harvest.extract.document import Document
+from harvest.formats.values import as_moment
 from harvest.items import Resource
 
 GOOD_KINDS = frozenset({"page", "media", "file"})
@@ -68,6 +69,7 @@ class Changes:
         if not previous:
             return
         before = previous.before_pipelines().record
+        record["changed_at"] = _later_than(before.get("changed_at"), record["changed_at"])
         old, new = (None, None) if _is_identical(previous, snapshot) else _documents(previous, snapshot)
         if before["kind"] in GOOD_KINDS and record["status"] in {404, 410}:
             record.update(change="removed", title=before["title"])
@@ -134,6 +136,13 @@ class Changes:
         keys, snapshot.boxed_lines = snapshot.boxed_lines, []
         if previous and keys and all(self._departures[key] >= max(2, 0.4 * self._shares[key]) for key in keys):
             _set_unchanged(snapshot.record, previous.record)
+
+
+def _later_than(last_change: object, now: str) -> str:
+    """A feed's entry is known by this time, so two changes must not share it, even within one second."""
+    last = as_moment(last_change)
+    is_too_soon = last and timedelta() <= last - datetime.fromisoformat(now) < timedelta(minutes=1)
+    return (last + timedelta(seconds=1)).isoformat() if last and is_too_soon else now
 
 
 def _key(line: str) -> int:
