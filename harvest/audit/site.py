@@ -16,7 +16,7 @@ from harvest.audit.verdicts import SOFT_404, Verdict, judge
 from harvest.crawl.folder import file_name_of
 from harvest.crawl.scope import Scope
 from harvest.extract.document import Link
-from harvest.extract.urls import origin_of
+from harvest.extract.urls import origin_of, redirect_chain
 
 
 class Site:
@@ -95,12 +95,11 @@ class Site:
 
     def hops(self, url: str) -> list[str]:
         """The URL and each one that it redirects to in turn. In a loop, the last one stands there twice."""
-        hops = [url]
-        while (entry := self.entries.get(hops[-1])) and entry.kind == "redirect" and entry.location:
-            hops.append(entry.location)
-            if entry.location in hops[:-1]:
-                break
-        return hops
+        return redirect_chain(url, self._redirect_target)
+
+    def _redirect_target(self, url: str) -> str | None:
+        entry = self.entries.get(url)
+        return entry.location if entry and entry.kind == "redirect" else None
 
     def destination(self, url: str) -> str:
         """Where a visitor ends up, by the URL that the audit uses for that page."""

@@ -11,6 +11,7 @@ import orjson
 from harvest.crawl.volatile import stable_text, stable_url
 from harvest.extract.document import LINK, MEDIA, Document
 from harvest.extract.markup import one_line
+from harvest.extract.urls import redirect_chain
 
 TOPIC = "outline"
 
@@ -76,11 +77,8 @@ class Outlines:
         return Outline.unpack(packed) if packed else None
 
     def chain(self, url: str) -> list[str]:
-        """The URL and each one that it is known to redirect to in turn. In a loop, the last is there twice."""
-        chain = [url]
-        while chain.count(chain[-1]) == 1 and (outline := self.get(chain[-1])) and outline.location:
-            chain.append(outline.location)
-        return chain
+        """Its redirects, as far as they are known."""
+        return redirect_chain(url, lambda each: outline.location if (outline := self.get(each)) else None)
 
 
 def content_of(document: Document, url: str) -> Content:

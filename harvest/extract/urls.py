@@ -1,6 +1,7 @@
 """One spelling for each URL."""
 
 import re
+from collections.abc import Callable
 from functools import lru_cache
 from urllib.parse import quote_plus, urlsplit
 
@@ -77,6 +78,14 @@ def _split(url: str) -> tuple[str, str]:
 @lru_cache(maxsize=20_000)
 def resolve(base: str, reference: str, encoding: str = "utf-8") -> str | None:
     return normalise(join(base, reference), encoding)
+
+
+def redirect_chain(url: str, target_of: Callable[[str], str | None]) -> list[str]:
+    """The URL and each one that it redirects to in turn. In a loop, the last one stands there twice."""
+    chain = [url]
+    while chain.count(chain[-1]) == 1 and (target := target_of(chain[-1])):
+        chain.append(target)
+    return chain
 
 
 def is_plain(url: str) -> bool:

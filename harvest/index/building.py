@@ -68,7 +68,7 @@ def _add_crawl(update: Update, run: FinishedRun) -> None:
     originals = _originals(run)
 
     def final_url(url: str) -> str:
-        url = inlinks.chain(url)[-1] if url in inlinks.redirects else url
+        url = inlinks.final_url(url) if url in inlinks.redirects else url
         return originals.get(url) or url
 
     sample, link_texts = Sample(), LinkTexts(final_url)

@@ -3,6 +3,7 @@
 from collections import Counter
 
 from harvest.crawl.packing import links_of
+from harvest.extract.urls import redirect_chain
 from harvest.storage.crawls import StoredCrawl
 
 
@@ -13,16 +14,13 @@ class Inlinks:
         self.counts: Counter[str] = Counter()
         faults = (snapshot.record for snapshot in crawl.faults())
         self.redirects = {record["url"]: record["location"] for record in faults if record["kind"] == "redirect"}
-        finals = {url: self.chain(url)[-1] for url in self.redirects}
+        finals = {url: self.final_url(url) for url in self.redirects}
         for url, links in map(links_of, crawl.packed()):
             if finals:
                 links |= {finals[link] for link in links if link in finals}
             links.discard(url)
             self.counts.update(links)
 
-    def chain(self, url: str) -> list[str]:
-        """The URL and each one that it redirects to in turn."""
-        chain = [url]
-        while (target := self.redirects.get(chain[-1])) and target not in chain:
-            chain.append(target)
-        return chain
+    def final_url(self, url: str) -> str:
+        """Where its redirects end. A loop ends before it closes."""
+        return [*dict.fromkeys(redirect_chain(url, self.redirects.get))][-1]
