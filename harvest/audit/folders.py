@@ -9,7 +9,6 @@ from protego import Protego
 
 from harvest.audit.auditing import Audit
 from harvest.audit.entries import Reading, read_snapshot
-from harvest.audit.parallel import map_batches
 from harvest.audit.registry import Rules
 from harvest.crawl.folder import FileAnswer, Folder
 from harvest.crawl.snapshot import Snapshot
@@ -20,6 +19,7 @@ from harvest.extract.reading import read
 from harvest.extract.sitemaps import read_sitemap
 from harvest.extract.urls import resolve
 from harvest.items import Resource
+from harvest.parallel import map_batches
 
 MAX_FILE_SIZE = 52_428_800  # the limit for sitemaps
 

@@ -11,10 +11,10 @@ from harvest.audit.auditing import RECORDS_WITH_STEMS, Audit
 from harvest.audit.entries import Reading, read_snapshot
 from harvest.audit.folders import with_robots
 from harvest.audit.ignoring import IgnoreList
-from harvest.audit.parallel import map_batches
 from harvest.audit.registry import Rule, Rules
 from harvest.crawl.folder import Folder
-from harvest.crawl.packing import unpack
+from harvest.crawl.packing import unpack, unpack_briefly
+from harvest.parallel import map_batches
 from harvest.storage.audits import AuditedRun, read_audits, write_audits
 from harvest.storage.crawls import StoredCrawl, open_crawl
 from harvest.storage.runs import FinishedRun
@@ -80,9 +80,13 @@ def _audit_crawl(crawl: StoredCrawl, rules: Rules, previous: AuditedRun) -> Audi
 
 def _read_records(page_rules: list[Rule], records: list[tuple[int, bytes]]) -> tuple[list[Reading], dict[str, int]]:
     readings, stems = [], defaultdict[str, int](int)
+    # harvest's own rules do not look at a record's text.
+    needs_text = not all(rule.is_own for rule in page_rules)
     for number, packed in records:
-        readings.append(read_snapshot(snapshot := unpack(packed), page_rules))
-        if number < RECORDS_WITH_STEMS:
+        has_stems = number < RECORDS_WITH_STEMS
+        snapshot = unpack(packed) if has_stems or needs_text else unpack_briefly(packed)
+        readings.append(read_snapshot(snapshot, page_rules))
+        if has_stems:
             for stem, count in (snapshot.record["stems"] or {}).items():
                 stems[stem] += count
     return readings, stems

@@ -3,20 +3,20 @@
 import os
 import sys
 from argparse import Namespace
-from collections import deque
 from collections.abc import Iterator
-from itertools import chain, islice
+from functools import partial
+from itertools import chain
 
 from harvest.cli.filters import FilterParser, Problem, write_sequence
 from harvest.cli.running import run_command
 from harvest.errors import HarvestError
 from harvest.extract import ntv
+from harvest.parallel import map_batches
 
 MAX_FILE_SIZE = 50_000_000
 
 _MAX_NAME_LENGTH = 65_536
 _BATCH = 32
-_MAX_WORKERS = 8
 _TEXT_BYTES = bytes(set(range(256)) - {*range(0x01, 0x09), *range(0x0E, 0x1A), *range(0x1C, 0x20)})
 
 
@@ -38,13 +38,10 @@ def main() -> int:
 
     def convert_all() -> int:
         names = chain(vars(options).pop("files"), _piped_names(b"\0" if options.null else b"\n"))
-        batches = iter(lambda: list(islice(names, _BATCH)), [])
-        first = list(islice(batches, 3))
-        if not first:
+        if (first := next(names, None)) is None:
             parser.error("nothing to be done: name files with -f or on stdin")
-        if len(first) < 3:
-            return write_sequence(parser.prog, options, _convert_batch(list(chain(*first)), options))
-        return write_sequence(parser.prog, options, _convert_in_parallel(chain(first, batches), options))
+        results = map_batches(partial(_convert_batch, options=options), chain([first], names), _BATCH)
+        return write_sequence(parser.prog, options, chain.from_iterable(results))
 
     return run_command(parser.prog, convert_all)
 
@@ -62,22 +59,6 @@ def _piped_names(separator: bytes) -> Iterator[str]:
             tidy = name.strip("\ufeff \t\r")
             if tidy:
                 yield name if tidy != name and os.path.exists(name) else tidy
-
-
-def _convert_in_parallel(batches: Iterator[list[str]], options: Namespace) -> Iterator[bytes | Problem]:
-    """Results in input order, with few batches under way so that memory stays flat."""
-    import signal
-    from concurrent.futures import Future, ProcessPoolExecutor
-
-    workers = min(os.cpu_count() or 1, _MAX_WORKERS)
-    under_way: deque[Future[list[bytes | Problem]]] = deque()
-    with ProcessPoolExecutor(workers, initializer=signal.signal, initargs=(signal.SIGINT, signal.SIG_IGN)) as pool:
-        for batch in batches:
-            under_way.append(pool.submit(_convert_batch, batch, options))
-            if len(under_way) > 4 * workers:
-                yield from under_way.popleft().result()
-        for future in under_way:
-            yield from future.result()
 
 
 def _convert_batch(names: list[str], options: Namespace) -> list[bytes | Problem]:

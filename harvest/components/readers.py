@@ -20,6 +20,7 @@ from harvest.errors import HarvestError
 from harvest.extract.reading import Extras, content_type_of
 from harvest.extract.sitemaps import read_sitemap
 from harvest.extract.stems import Stemmer
+from harvest.parallel import usable_cores
 
 MAX_WORKERS = 4
 # A larger page, and any PDF, is read by a worker, whose time and memory are limited.
@@ -87,7 +88,7 @@ class Readers:
     def __init__(self, options: StemOptions, extras: Extras, max_workers: int | None = None) -> None:
         self._choosing = asyncio.Lock()
         self._extras = extras
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        cores = usable_cores()
         self._max_workers = min(cores if cores > 1 else 0, MAX_WORKERS) if max_workers is None else max_workers
         self._may_isolate = max_workers != 0
         self._stemmer = Stemmer(options.stemmer, options.stopwords)

@@ -8,6 +8,7 @@ converted only when it is read.
 import struct
 import sys
 import threading
+from contextlib import suppress
 from dataclasses import fields
 from functools import partial
 from typing import Any
@@ -32,6 +33,7 @@ _VALUES = [
     each.name for each in fields(Snapshot) if each.name not in {"record", "summary", "packed_document", "is_hop"}
 ]
 _ATTRIBUTES = ("last_modified", "stale_since", "is_newly_stale")
+_BRIEF_KEYS = Resource.blank("", 0).keys() - {"text", "stems", "links"}
 _COMPRESSION: dict[int, int] = {
     zstd.CompressionParameter.compression_level: 1,
     zstd.CompressionParameter.checksum_flag: 1,
@@ -70,6 +72,23 @@ def unpack(packed: bytes) -> Snapshot:
     if document:
         attach_document(snapshot, document)
     return snapshot
+
+
+def unpack_briefly(packed: bytes) -> Snapshot:
+    """In half the time: only the document, and a record that may lack `text`, `stems` and `links`."""
+    if packed[0] == _FORMAT:
+        first, _, document = _frames(packed)
+        whole = _decompress(first)
+        # A quote inside a string is escaped, so these are keys. If they are nested ones, the rest does not add up.
+        start, end = whole.find(b',"text":'), whole.rfind(b',"noindex":')
+        with suppress(orjson.JSONDecodeError):
+            record = Resource(orjson.loads(whole[:start] + whole[end:]))
+            # A stale record may be one of format 1, which only the snapshot's other values tell.
+            if document and record.keys() >= _BRIEF_KEYS and record.get("change") != "stale":
+                snapshot = Snapshot(record, is_hop=bool(packed[1]))
+                attach_document(snapshot, document)
+                return snapshot
+    return unpack(packed)
 
 
 def record_json(packed: bytes) -> bytes:
