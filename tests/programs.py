@@ -56,6 +56,11 @@ def wait_until(condition, seconds=60):
     return result
 
 
+def children(process_id):
+    files = Path(f"/proc/{process_id}/task").glob("*/children")
+    return [int(each) for file in files for each in file.read_text().split()]
+
+
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as listener:
         return listener.getsockname()[1]

@@ -5,17 +5,13 @@ import signal
 from pathlib import Path
 
 import pytest
+from jupyter_client.manager import run_kernel
 from loopback import page, web_of_pages
 from pdfs import pdf
-from programs import start_crawl, wait_until
+from programs import children, start_crawl, wait_until
 
 from harvest import Crawler
 from harvest.components import readers
-
-
-def children(process_id):
-    files = Path(f"/proc/{process_id}/task").glob("*/children")
-    return [int(each) for file in files for each in file.read_text().split()]
 
 
 def crawl(site, **arguments):
@@ -61,6 +57,34 @@ def test_no_worker_outlives_a_killed_crawl(serve):
         process.kill()
     status = Path(f"/proc/{worker}/status")
     wait_until(lambda: not status.exists() or "zombie" in status.read_text())
+
+
+def test_workers_start_once_reading_holds_the_crawl_up(serve):
+    text = " ".join(f"<b>word{number}ing</b>" for number in range(10_000))
+    site = serve({"/": page(*(f"/{number}" for number in range(60))), "*": lambda asked: page(text=asked.path + text)})
+    seen, others = set(), set(children(os.getpid()))
+    alone = crawl(site, settings={"HARVEST_WORKERS": 0})
+    site.before_answer = lambda asked: seen.update(children(os.getpid()))
+    assert crawl(site, settings={"HARVEST_WORKERS": 2}) == alone
+    assert 1 <= len(seen - others) <= 2
+
+
+def test_a_worker_reads_in_a_notebook(serve, monkeypatch, tmp_path):
+    monkeypatch.setenv("IPYTHONDIR", str(tmp_path))
+    site = serve({"/": page("/a.pdf", "/last"), "/a.pdf": (200, {"Content-Type": "application/pdf"}, pdf("Figs"))})
+    cell = f"""
+from harvest import Crawler
+crawler = Crawler("{site.url}", pdf=True, delay=0, concurrency=1)
+print([records["{site.url}/a.pdf"].text for records in (crawler.crawl(), await crawler.crawl_async())])
+"""
+    messages, workers = [], []
+    with run_kernel() as kernel:
+        process_id = kernel.parent.provisioner.pid
+        site.routes["/last"] = lambda asked: workers.append(len(children(process_id))) or page()
+        kernel.execute_interactive(cell, timeout=120, output_hook=messages.append)
+        assert (workers, children(process_id)) == ([1, 1], [])
+    shown = (each["content"] for each in messages if each["msg_type"] in {"stream", "error"})
+    assert "".join(each.get("text") or str(each) for each in shown) == "['Figs', 'Figs']\n"
 
 
 def test_a_pdf_is_a_file_with_text_or_a_reason(serve):

@@ -9,7 +9,8 @@ from urllib.request import urlopen
 import feedparser
 import pytest
 from loopback import page, result_list
-from programs import BIN, ROOT, command, free_port, need, read_jsonl, run, server, wait_until
+from pdfs import pdf
+from programs import BIN, ROOT, children, command, free_port, harvest, need, read_jsonl, run, server, wait_until
 
 OWN_CONFIG = """[options]
 state = state/mine
@@ -76,6 +77,21 @@ def test_the_spiders_run_from_the_egg(scrapyd, serve):
     assert len(feedparser.parse("feeds/mine.rss").entries) == 2
     assert sorted(each.name for each in Path("state").iterdir()) == ["mine", "site"]
     assert "done: 2 hits" in scrapyd.last_line(scrapyd.schedule("feed", url=Path("feeds/mine.rss").absolute()))
+
+
+def test_a_worker_reads_from_the_egg(scrapyd, serve):
+    site = serve({"/": page("/a.pdf", "/last"), "/a.pdf": (200, {"Content-Type": "application/pdf"}, pdf("Figs"))})
+    workers = []
+
+    def note_workers(asked):
+        workers.extend(each for job in scrapyd.call("listjobs", "GET")["running"] for each in children(job["pid"]))
+        return page()
+
+    site.routes["/last"] = note_workers
+    job = scrapyd.schedule("site", host=site.url, pdf="yes", concurrency=1, state=Path("state").absolute())
+    assert "outcome: done" in scrapyd.last_line(job)
+    assert len(workers) == 1
+    assert '"text":"Figs"' in harvest("export", "state", "-O-:jsonl").stdout
 
 
 def test_a_relative_path_is_refused(scrapyd, serve):
