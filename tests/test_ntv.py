@@ -113,6 +113,7 @@ def test_docseq_resolves_no_entity():
     result = run(command("docseq"), input=xml, status=1)
     assert "classified" not in result.stdout
     assert "stdin:1: malformed XML" in result.stderr
+    assert "no DOCTYPE is accepted" in result.stderr
 
 
 def test_the_filters_import_nothing_heavy():

@@ -97,7 +97,7 @@ class SiteOptions(CommonOptions, StemOptions):
         if not self.host and not self.folder:
             raise ConfigError("host: the URL to start from is missing, as in -a host=https://example.org")
         if self.redis and self.state:
-            raise ConfigError("redis and state both say where the crawl is kept; give one")
+            raise ConfigError("redis and state both say where the crawl is stored; give one")
 
     def for_folder(self, start_url: str, base_url: str) -> Self:
         if self.host:

@@ -25,7 +25,7 @@ _DECLARATION = re.compile(r"\ufeff?<\?xml(?=\s)")
 
 def read_documents(stream: BinaryIO, name: str, default_encoding: str = "utf-8") -> Iterator[Element]:
     """Each <document> of the stream. All of it is parsed inside one element, where XML allows no DTD."""
-    reader = _Reader()
+    reader, text = _Reader(), ""
     try:
         reader.feed(f"<{_ROOT}>")
         for text in _decode(stream, default_encoding):
@@ -36,7 +36,8 @@ def read_documents(stream: BinaryIO, name: str, default_encoding: str = "utf-8")
         yield from reader.feed(f"</{_ROOT}>", final=True)
     except expat.ExpatError as error:
         yield from reader.documents
-        raise HarvestError(f"{name}:{error.lineno}: malformed XML: {expat.ErrorString(error.code)}") from error
+        hint = "; no DOCTYPE is accepted, and HTML goes to html2ntvml" if "<!doctype" in text.lower() else ""
+        raise HarvestError(f"{name}:{error.lineno}: malformed XML: {expat.ErrorString(error.code)}{hint}") from error
     except UnicodeDecodeError as error:
         raise HarvestError(f"{name}: the bytes are not {error.encoding}; declare their encoding") from error
     except ValueError as error:
