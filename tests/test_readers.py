@@ -1,5 +1,6 @@
 """Reading pages in worker processes."""
 
+import asyncio
 import os
 import signal
 from pathlib import Path
@@ -12,6 +13,10 @@ from programs import children, start_crawl, wait_until
 
 from harvest import Crawler
 from harvest.components import readers
+from harvest.crawl.worker import Job, start_worker
+from harvest.extract import stems
+from harvest.extract.reading import Extras
+from harvest.extract.stems import Stemmer
 
 
 def crawl(site, **arguments):
@@ -47,6 +52,25 @@ def test_a_worker_that_dies_costs_one_error_at_most(serve, in_workers):
     kinds = [record["kind"] for record in crawl(site)]
     assert kinds.count("error") <= 1
     assert kinds.count("page") >= 38
+
+
+def test_a_job_for_a_worker_that_has_just_died_is_handed_back():
+    async def submit():
+        process_id, connection = start_worker(Stemmer())
+        worker = readers._Worker(process_id, *await asyncio.open_unix_connection(sock=connection))
+        worker.stop()
+        return await asyncio.wait_for(worker.submit(Job(b"", "http://h.test/", {}, Extras(), True)), 60)
+
+    assert asyncio.run(submit()) is None
+
+
+def test_the_stemmer_is_loaded_before_a_fork(serve, monkeypatch):
+    events, load = [], stems._stem_function
+    monkeypatch.setattr(stems, "_stem_function", lambda name: events.append("load") or load(name))
+    monkeypatch.setattr(readers, "start_worker", lambda stemmer: events.append("fork") or start_worker(stemmer))
+    monkeypatch.setattr(readers, "MAX_SIZE_IN_THREAD", 0)
+    crawl(serve({"/": page(text="figs")}))
+    assert events == ["load", "fork"]
 
 
 def test_no_worker_outlives_a_killed_crawl(serve):

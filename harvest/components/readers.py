@@ -52,7 +52,9 @@ class _Worker:
         result, size = asyncio.get_running_loop().create_future(), _JOB_SIZE + len(job.body)
         self.waiting.append((result, size))
         self.load += size
-        if not self._writer.is_closing():
+        if self.is_dead:
+            self._end_job(None)
+        elif not self._writer.is_closing():
             self._writer.write(framed(job))
         return result
 
@@ -140,6 +142,8 @@ class Readers:
         return min(self._workers, key=lambda each: each.load, default=None)
 
     async def _start_worker(self) -> None:
+        # A worker that was forked while another thread loaded it would wait for that thread's locks for ever.
+        self._stemmer.load()
         try:
             # From the reading thread, so that no page is half read at that moment.
             process_id, connection = await asyncio.get_running_loop().run_in_executor(

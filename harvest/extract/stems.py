@@ -3,7 +3,6 @@
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable
-from functools import cached_property
 from importlib.resources import files
 from itertools import chain
 
@@ -65,11 +64,13 @@ class Stemmer:
             stopwords = parse_stopwords(files(__package__).joinpath("stopwords.txt").read_text("utf-8"))
         self._stopwords = frozenset(stopwords or ())
         self._name = name
+        self._stem: Callable[[str], str] | None = None
         self._known = _KnownTokens(self._stem_token)
 
-    @cached_property
-    def _stem(self) -> Callable[[str], str]:
-        return _stem_function(self._name)
+    def load(self) -> Callable[[str], str]:
+        """The function from a word to its stem. It is loaded on first use, as that can take a while."""
+        self._stem = self._stem or _stem_function(self._name)
+        return self._stem
 
     def count(self, text: str) -> dict[str, int]:
         """Each stem with its count, most frequent first."""
@@ -87,5 +88,5 @@ class Stemmer:
                 if self._is_english and not word.isascii():
                     word = _NOT_ASCII_WORD.sub("", anyascii(word).lower())
                 if len(word) > 1:
-                    stems.append(word if word.isdigit() else self._stem(word))
+                    stems.append(word if word.isdigit() else self.load()(word))
         return tuple(stems)
