@@ -122,8 +122,10 @@ def test_a_visit_that_cannot_be_stored_leaves_a_run_that_resumes_whole(tmp_path)
         with pytest.raises(HarvestError, match="cannot be stored"):
             frontier.finish(b, unfit)
         assert not frontier.finish(c, visit("c"))
+        frontier.abandon()
         frontier.close()
     with Run.open(tmp_path, "a", {}) as run, closing(run.frontier(0, 3)) as frontier:
+        assert run.is_resumed
         drain(frontier, {"a": visit("a", ("d", 1, LINKED))})
     assert stored_urls(tmp_path) == ["a", "b", "c", "d"]
 

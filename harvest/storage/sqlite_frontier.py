@@ -269,8 +269,10 @@ class SqliteFrontier:
         self._commit()
 
     def abandon(self) -> None:
-        self._takes_visits = False
-        self.note("under_way", None)
+        # After a failed write the fault lies with the disk, and the run is worth resuming.
+        if self._takes_visits:
+            self._takes_visits = False
+            self.note("under_way", None)
 
     def records_of_others(self) -> Iterator[Snapshot]:
         with storage_errors(self._name):
