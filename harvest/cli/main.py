@@ -41,8 +41,8 @@ def main() -> int:
         return 2
 
     def run() -> int:
-        collect_less_often()
         if name == "crawl":
+            collect_less_often()
             os.environ.setdefault("SCRAPY_SETTINGS_MODULE", "harvest.settings")
             import_module("scrapy.cmdline").execute(["harvest", name, *arguments])
         command = import_module(f"harvest.cli.{name}")

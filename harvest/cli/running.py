@@ -1,7 +1,6 @@
 """How every command ends: with one line and an exit status, never a traceback."""
 
 import argparse
-import gc
 import os
 import signal
 import sys
@@ -50,6 +49,3 @@ def run_command(prog: str, command: Callable[[], int]) -> int:
             return 0
         print(f"{prog}: {error.filename or 'output'}: {error.strerror or error}", file=sys.stderr)
         return 1
-    finally:
-        # The process is about to end, and need not take its objects apart one by one.
-        gc.freeze()

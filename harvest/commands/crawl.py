@@ -2,7 +2,6 @@
 
 import argparse
 import asyncio
-import gc
 import logging
 import sys
 from pathlib import Path
@@ -13,7 +12,7 @@ from scrapy.commands import crawl
 from scrapy.exceptions import UsageError
 from scrapy.settings import BaseSettings
 
-from harvest.collector import collect_less_often
+from harvest.collector import collect_less_often, skip_last_collection
 from harvest.components.internals import create_crawler
 from harvest.components.outcome import Outcome
 from harvest.errors import ConfigError, HarvestError, suggest
@@ -89,7 +88,7 @@ class Command(crawl.Command):
         crawler.signals.connect(collect_less_often, signals.spider_opened)
         running = process.crawl(crawler, **arguments)
         process.start()
-        gc.freeze()
+        skip_last_collection()
         if isinstance(running, asyncio.Task):
             if not running.done():
                 raise HarvestError("stopped by force; no file was replaced, and with state the same command goes on")
