@@ -269,6 +269,24 @@ def test_a_setting_without_effect_gives_a_warning(serve, caplog):
     assert sorted(each.split()[0] for each in caplog.messages) == sorted(idle)
 
 
+def test_the_command_line_cannot_replace_what_the_spiders_need(serve):
+    flags = ("-s", "SCHEDULER=scrapy.core.scheduler.Scheduler", "-s", "CONCURRENT_ITEMS=3", "-O", "p.jsonl")
+    log = crawl("site", *flags, host=serve({"/": page()}).url).stderr
+    assert [log.count(said) for said in ("SCHEDULER has no effect", "ITEMS has no effect", "done: 1 page")] == [1, 1, 1]
+
+
+def test_a_file_that_a_pipeline_leaves_open_is_flushed(serve, monkeypatch):
+    Path("noting.py").write_text(
+        "class Noting:\n"
+        "    def __init__(self): self.file, self.cycle = open('urls', 'w'), self\n"
+        "    def process_item(self, item): return print(item['url'], file=self.file) or item\n"
+    )
+    monkeypatch.setenv("PYTHONPATH", ".")
+    site = serve({"/": page()})
+    crawl("site", "-s", 'ITEM_PIPELINES={"noting.Noting": 1}', "-O", "p.jsonl", host=site.url)
+    assert Path("urls").read_text() == f"{site.url}/\n"
+
+
 @pytest.mark.parametrize("unused", stock.UNUSED, ids=lambda each: each.name)
 def test_each_unused_component_is_documented(unused):
     assert f"`{unused.name}`" in (ROOT / "docs/settings.md").read_text()

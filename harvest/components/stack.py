@@ -20,7 +20,7 @@ BELOW_PROJECT = 5
 
 _HANDLER = "harvest.components.handler.HttpHandler"
 _HANDLERS = {"http": _HANDLER, "https": _HANDLER, **dict.fromkeys(("file", "data", "ftp", "s3"))}
-_OVERRULED = "HARVEST_OVERRULED"  # which of REQUIRED the project had set otherwise
+_OVERRULED = "HARVEST_OVERRULED"  # which of REQUIRED the project or the command line had set otherwise
 
 DEFAULTS: dict[str, Any] = {
     "USER_AGENT": f"harvest/{__version__} (site crawler; obeys robots.txt)",
@@ -131,9 +131,11 @@ def install(settings: BaseSettings) -> None:
     priority = BELOW_PROJECT if settings.getbool("TWISTED_REACTOR_ENABLED") else "project"
     for scheme, handler in _HANDLERS.items():
         settings["DOWNLOAD_HANDLERS"].setdefault(scheme, handler, priority)
-    from_project = [name for name in REQUIRED if settings.getpriority(name) == SETTINGS_PRIORITIES["project"]]
-    if overruled := [name for name in from_project if str(settings[name]) != str(REQUIRED[name])]:
-        settings.set(_OVERRULED, overruled, "spider")
+    users = {SETTINGS_PRIORITIES["project"], SETTINGS_PRIORITIES["cmdline"]}
+    from_user = [name for name in REQUIRED if settings.getpriority(name) in users]
+    for name in [name for name in from_user if str(settings[name]) != str(REQUIRED[name])]:
+        settings.set(_OVERRULED, [*settings.getlist(_OVERRULED), name], "spider")
+        del settings[name]
     merge(settings, REQUIRED, "spider")
     _select_stock(settings)
     logging.getLogger("scrapy.crawler").addFilter(_hide_password)
