@@ -3,6 +3,7 @@ from collections import Counter
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from w3lib.url import safe_url_string
 
 from harvest import HarvestError
 from harvest.crawl.scope import Scope, refuses_off_site
@@ -10,7 +11,7 @@ from harvest.extract.head import robots_directives
 from harvest.extract.patterns import Pattern
 from harvest.extract.stems import Stemmer, parse_stopwords
 from harvest.extract.text import plain_text
-from harvest.extract.urls import normalise
+from harvest.extract.urls import is_plain, normalise
 
 
 @pytest.mark.parametrize(
@@ -70,6 +71,13 @@ def test_a_public_site_cannot_lead_to_a_private_address(address):
 def test_an_intranet_may_lead_to_private_but_not_to_link_local_addresses():
     assert not refuses_off_site("10.1.2.3", site_is_public=False)
     assert refuses_off_site("169.254.1.1", site_is_public=False)
+
+
+@given(st.text("/.a~% é?", max_size=8))
+def test_a_plain_url_needs_no_escaping(path):
+    url = f"http://h.test/{path}"
+    assert not is_plain(url) or safe_url_string(url) == url
+    assert not is_plain(f"{url}/..")
 
 
 def test_stems_skip_stop_words_fold_and_rank():

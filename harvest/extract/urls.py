@@ -22,7 +22,7 @@ _NOISE_PARAMETER = re.compile(
 _PERCENT_ESCAPE = re.compile("%[0-9a-fA-F]{2}")
 _UNRESERVED = re.compile(r"[\w.~-]", re.ASCII)
 # Most URLs: those that need nothing beyond the WHATWG rules
-_PLAIN = re.compile(r"https?://[a-z0-9.-]+(?::\d+)?/[\w./~-]*", re.ASCII)
+_PLAIN = re.compile(r"https?://[a-z0-9.-]+(?::\d+)?(?:/(?!\.\.?(?:/|$))[\w.~-]*+)++", re.ASCII)
 
 
 @lru_cache(maxsize=20_000)
