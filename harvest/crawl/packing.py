@@ -75,7 +75,7 @@ def unpack(packed: bytes) -> Snapshot:
 
 
 def unpack_briefly(packed: bytes) -> Snapshot:
-    """In half the time: only the document, and a record that may lack `text`, `stems` and `links`."""
+    """Of a page only the document, and the record without `text`, `stems` and `links`. That takes half the time."""
     if packed[0] == _FORMAT:
         first, _, document = _frames(packed)
         whole = _decompress(first)
@@ -84,7 +84,8 @@ def unpack_briefly(packed: bytes) -> Snapshot:
         with suppress(orjson.JSONDecodeError):
             record = Resource(orjson.loads(whole[:start] + whole[end:]))
             # A stale record may be one of format 1, which only the snapshot's other values tell.
-            if document and record.keys() >= _BRIEF_KEYS and record.get("change") != "stale":
+            is_fresh_page = record.get("kind") == "page" and record.get("change") != "stale"
+            if document and is_fresh_page and record.keys() >= _BRIEF_KEYS:
                 snapshot = Snapshot(record, is_hop=bool(packed[1]))
                 attach_document(snapshot, document)
                 return snapshot

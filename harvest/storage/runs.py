@@ -11,7 +11,7 @@ from copy import copy
 from pathlib import Path
 from typing import Any
 
-from harvest.crawl.packing import unpack
+from harvest.crawl.packing import unpack, unpack_briefly
 from harvest.crawl.snapshot import Snapshot, timestamp
 from harvest.errors import ConfigError
 from harvest.storage.database import locked, open_database, storage_errors
@@ -141,8 +141,9 @@ class FinishedRun:
         return self._read(f"id IN ({faults})")
 
     def known_pages(self) -> Iterator[Snapshot]:
-        """The run's pages, and earlier ones that it did not reach. A PDF that was read counts as one."""
-        snapshots = self._read(f"(run = :run AND kind IN ('page', 'file')) OR (run < :run AND {_UNREACHED})")
+        """The run's pages, and earlier ones that it did not reach, in brief. A PDF that was read counts as one."""
+        wanted = f"(run = :run AND kind IN ('page', 'file')) OR (run < :run AND {_UNREACHED})"
+        snapshots = map(unpack_briefly, self._read_packed(wanted))
         return (each for each in snapshots if each.record["kind"] == "page" or each.record["text"])
 
     def _read(self, condition: str) -> Iterator[Snapshot]:
