@@ -179,7 +179,7 @@ class Repairer:
         if proven:
             return bare | proven.rule
         if guessed.shows_pager or len(self._known) > len(self._hits(draft)):
-            self._notes.append("No way to the next page was found, so only the first is read.")
+            self._notes.append("No way to the next page was found, so the rules for paging were left as they are.")
         return draft
 
     def _swapped(self, draft: Draft, bare: Draft, rule: Draft, what: str) -> Draft:
