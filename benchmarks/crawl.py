@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 
 from measure import BIN, HERE, harvest_crawl, manual, measure, medians, serving
 
-CRAWLERS = ["harvest", "harvest+state", "stock", "crawlee", "advertools", "floor", "wget2"]
+CRAWLERS = ["harvest", "harvest+state", "harvest+refresh", "stock", "crawlee", "advertools", "floor", "wget2"]
 
 
 def pages_in(output):
@@ -18,7 +18,7 @@ def pages_in(output):
     return {url for url, status in records if status == 200 and url.endswith(".html")}
 
 
-def crawl_once(name, url, expected):
+def crawl_once(name, url, expected, release=None):
     with TemporaryDirectory() as scratch:
         output = Path(scratch, "pages.jsonl")
         Path(scratch, "urls.txt").write_text("\n".join(expected or ()))
@@ -29,8 +29,12 @@ def crawl_once(name, url, expected):
             saved = {f"{url.rpartition('/')[0]}/{each.relative_to(scratch)}" for each in Path(scratch).rglob("*.html")}
             assert expected <= saved, sorted(expected - saved)[:10]
             return cost, expected
-        if name.startswith("harvest"):
-            words = harvest_crawl(url, output, **({"state": "state"} if "state" in name else {}))
+        if name == "before+state":
+            words = [release, *harvest_crawl(url, output, state="state")[1:]]
+        elif name.startswith("harvest"):
+            words = harvest_crawl(url, output, **({"state": "state"} if "+" in name else {}))
+            if name == "harvest+refresh":
+                measure(*words, cwd=scratch)
         else:
             words = [sys.executable, HERE / "peers.py", name, url, output]
         cost = measure(*words, cwd=scratch, env=os.environ | {"PATH": f"{BIN}:{os.environ['PATH']}"})
@@ -45,21 +49,23 @@ def main():
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--manuals", nargs="+", default=["PostgreSQL", "Python"])
     parser.add_argument("--peers", nargs="*", default=CRAWLERS[1:], choices=CRAWLERS[1:])
+    parser.add_argument("--before", type=Path, help="the harvest command of another release, to run beside this one")
     options = parser.parse_args()
+    release = options.before and options.before.absolute()
     for title in options.manuals:
-        costs = {name: [] for name in ["harvest", *options.peers]}
+        costs = {name: [] for name in ["harvest", *options.peers, *["before+state"] * bool(release)]}
         with serving(manual(title)) as site:
             # This also warms the server's cache.
             _, pages = crawl_once("harvest", f"{site}/index.html", None)
             for _ in range(options.rounds):
                 for name, each in costs.items():
-                    each.append(crawl_once(name, f"{site}/index.html", pages)[0])
+                    each.append(crawl_once(name, f"{site}/index.html", pages, release)[0])
         own = medians(costs["harvest"])
         print(f"\n{title} manual, {len(pages):,} pages; medians of {options.rounds}, and as multiples of harvest's")
         for name, each in costs.items():
             cells = zip(("CPU", "wall", "memory"), medians(each), ("s", "s", "MB"), own, strict=True)
             print(
-                f"{name:14}"
+                f"{name:16}"
                 + "".join(f"{what} {value:6.1f} {unit} {value / base:5.2f}x   " for what, value, unit, base in cells)
             )
 
