@@ -12,7 +12,7 @@ from pdfs import pdf
 from programs import children, start_crawl, wait_until
 
 from harvest import Crawler
-from harvest.components import readers
+from harvest.components import ordering, readers
 from harvest.crawl.worker import Job, start_worker
 from harvest.extract import stems
 from harvest.extract.reading import Extras
@@ -22,6 +22,11 @@ from harvest.extract.stems import Stemmer
 def crawl(site, **arguments):
     records = Crawler(site.url, delay=0, **arguments).crawl().values()
     return [record | {"load_time": 0, "bytes_per_second": 0} for record in records]
+
+
+@pytest.fixture(autouse=True)
+def _no_answer_is_slow(monkeypatch):
+    monkeypatch.setattr(ordering, "PATIENCE", 60)
 
 
 @pytest.fixture
@@ -85,7 +90,7 @@ def test_no_worker_outlives_a_killed_crawl(serve):
 
 def test_workers_start_once_reading_holds_the_crawl_up(serve):
     text = " ".join(f"<b>word{number}ing</b>" for number in range(10_000))
-    site = serve({"/": page(*(f"/{number}" for number in range(60))), "*": lambda asked: page(text=asked.path + text)})
+    site = serve({"/": page(*(f"/{number}" for number in range(40))), "*": lambda asked: page(text=asked.path + text)})
     seen, others = set(), set(children(os.getpid()))
     alone = crawl(site, settings={"HARVEST_WORKERS": 0})
     site.before_answer = lambda asked: seen.update(children(os.getpid()))

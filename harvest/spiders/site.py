@@ -180,7 +180,8 @@ class SiteSpider(HarvestSpider):
             self.logger.debug("%s answered %s", response.url, response.status)
         task, answer = response.meta[_TASK], answer_of(response)
         with self.outcome.guard():
-            await self._readers.read(task, answer, response)
+            with self._order.reading(task):
+                await self._readers.read(task, answer, response)
             return await self._judged(task, answer, response)
         return []
 
