@@ -34,6 +34,7 @@ class Update:
             raise ConfigError(f"{path} was made with the stemmer {self.about.stemmer}; --replace starts it anew")
         self.tally = Tally()
         self._earlier = earlier
+        self._written_urls: set[str] = set()
         self.is_upgrade = earlier is not None and earlier.about.format < FORMAT
         is_continued = earlier and not self.is_upgrade
         self._index = link_index(path, staged) if is_continued else tantivy.Index(SCHEMA, str(staged))
@@ -56,7 +57,10 @@ class Update:
         return set(self._earlier.numbers("version", self._earlier.having("version"))) - {STREAMED}
 
     def put(self, page: Page, version: int) -> None:
-        self.writer.delete_documents_by_term("url", page.url)
+        # tantivy keeps 1 KB for each deletion until the commit, and tries it on every segment that it writes or merges.
+        if page.url in self._written_urls or (self._earlier and self._earlier.searcher.doc_freq("url", page.url)):
+            self.writer.delete_documents_by_term("url", page.url)
+        self._written_urls.add(page.url)
         for entry in entries(page, version, self._analyzer):
             self.writer.add_document(entry)
         self.tally.written += 1
