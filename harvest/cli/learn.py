@@ -1,6 +1,7 @@
 """Write a search config from the URL of a result page, or mend one after the site's layout has changed."""
 
 import difflib
+import logging
 import shlex
 from argparse import ArgumentParser, Namespace
 from contextlib import suppress
@@ -46,7 +47,21 @@ def _setting(text: str) -> tuple[str, str]:
     return name, value
 
 
+class _WithoutRepeats(logging.Filter):
+    """Each guess is tried on the same pages, and would warn of the same things."""
+
+    def __init__(self) -> None:
+        self._shown: set[str] = set()
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        is_new = record.getMessage() not in self._shown
+        self._shown.add(record.getMessage())
+        return is_new
+
+
 def run(options: Namespace) -> None:
+    for handler in logging.root.handlers:
+        handler.addFilter(_WithoutRepeats())
     if options.repair is None:
         if not (options.url and options.output):
             raise ConfigError("give a URL and -o FILE.ini, or --repair CONFIG (see --help)")
