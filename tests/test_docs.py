@@ -70,3 +70,8 @@ def test_the_demo_writes_what_it_names_over_an_earlier_one():
     named = re.findall(r"^  ([\w/-]+\.\w+) ", harvest("demo").stdout, re.MULTILINE)
     assert len(named) == 6
     assert all(Path("feeds/demo", name).stat().st_size for name in named)
+
+
+def test_the_help_of_crawl_shows_how_to_run_each_spider():
+    spiders = run([BIN / "scrapy", "list"], cwd=ROOT).stdout.split()
+    assert sorted(re.findall(r"harvest crawl (\w+) -a", harvest("crawl", "--help").stdout)) == spiders

@@ -22,6 +22,16 @@ logger = logging.getLogger("harvest")
 # The parameters of the calls that hand a spider its arguments
 _SCRAPYS_OWN = {"self", "cls", "crawler", "crawler_or_spidercls"}
 
+# For --help: each spider's main argument, and what it does
+_SPIDERS = {
+    "site": "host=URL follows a site's links. -a max=0 lifts the limit of 200 pages. "
+    "-a state=DIR stores the crawl, to resume, refresh, export or index it. See docs/crawling.md.",
+    "search": "config=NAME reads a listing, or with -a query=TEXT a search's results. "
+    "harvest learn writes the config. See docs/configs.md.",
+    "feed": "url=URL reads RSS, Atom, RDF, JSON Feed or wf. See docs/hits.md.",
+    "merge": "config=NAME joins that config's [sources] into one list. See docs/hits.md.",
+}
+
 
 def _check_log(settings: BaseSettings) -> None:
     level = str(settings["LOG_LEVEL"]).upper()
@@ -37,6 +47,11 @@ def _check_log(settings: BaseSettings) -> None:
 
 
 class Command(crawl.Command):
+    def add_options(self, parser: argparse.ArgumentParser) -> None:
+        for name, usage in _SPIDERS.items():
+            parser.add_argument_group(f"{name} spider", f"harvest crawl {name} -a {usage}")
+        super().add_options(parser)
+
     def process_options(self, args: list[str], opts: argparse.Namespace) -> None:
         assert self.settings is not None
         collect_less_often()
