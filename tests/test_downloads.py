@@ -2,6 +2,7 @@
 
 import gzip
 import logging
+import re
 import resource
 import socket
 import socketserver
@@ -271,20 +272,38 @@ def test_a_setting_without_effect_gives_a_warning(serve, caplog):
 
 def test_the_command_line_cannot_replace_what_the_spiders_need(serve):
     flags = ("-s", "SCHEDULER=scrapy.core.scheduler.Scheduler", "-s", "CONCURRENT_ITEMS=3", "-O", "p.jsonl")
+    flags += ("-s", "ITEM_PROCESSOR=scrapy.pipelines.ItemPipelineManager")
     log = crawl("site", *flags, host=serve({"/": page()}).url).stderr
-    assert [log.count(said) for said in ("SCHEDULER has no effect", "ITEMS has no effect", "done: 1 page")] == [1, 1, 1]
+    assert re.findall(r"(\w+) has no effect", log) == ["SCHEDULER", "CONCURRENT_ITEMS", "ITEM_PROCESSOR"]
+    assert "done: 1 page" in log
 
 
-def test_a_file_that_a_pipeline_leaves_open_is_flushed(serve, monkeypatch):
+def test_the_command_line_can_name_a_subclass_of_what_the_spiders_need(serve, monkeypatch):
+    Path("own.py").write_text(
+        "from harvest.crawling.downloader import PoliteDownloader\n"
+        "class Downloader(PoliteDownloader):\n"
+        "    def close(self): print('own downloader'); super().close()\n"
+    )
+    monkeypatch.setenv("PYTHONPATH", ".")
+    flags = ("-s", "DOWNLOADER=own.Downloader", "-s", "SCHEDULER=harvest.crawling.scheduler.FrontierScheduler")
+    result = crawl("site", *flags, "-O", "p.jsonl", host=serve({"/": page()}).url)
+    assert result.stdout == "own downloader\n"
+    assert "no effect" not in result.stderr
+
+
+@pytest.mark.parametrize("module", ["io", "gzip"])
+def test_a_file_that_a_pipeline_leaves_open_is_finished(serve, monkeypatch, module):
     Path("noting.py").write_text(
+        f"from {module} import open\n"
         "class Noting:\n"
-        "    def __init__(self): self.file, self.cycle = open('urls', 'w'), self\n"
+        "    def __init__(self): self.file, self.cycle = open('urls', 'wt'), self\n"
         "    def process_item(self, item): return print(item['url'], file=self.file) or item\n"
     )
     monkeypatch.setenv("PYTHONPATH", ".")
     site = serve({"/": page()})
     crawl("site", "-s", 'ITEM_PIPELINES={"noting.Noting": 1}', "-O", "p.jsonl", host=site.url)
-    assert Path("urls").read_text() == f"{site.url}/\n"
+    written = Path("urls").read_bytes()
+    assert (gzip.decompress(written) if module == "gzip" else written).decode() == f"{site.url}/\n"
 
 
 @pytest.mark.parametrize("unused", stock.UNUSED, ids=lambda each: each.name)

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings
+from scrapy.utils.misc import load_object
 
 from harvest import __version__
 from harvest.aliases import current_path
@@ -20,7 +21,7 @@ BELOW_PROJECT = 5
 
 _HANDLER = "harvest.components.handler.HttpHandler"
 _HANDLERS = {"http": _HANDLER, "https": _HANDLER, **dict.fromkeys(("file", "data", "ftp", "s3"))}
-_OVERRULED = "HARVEST_OVERRULED"  # which of REQUIRED the project or the command line had set otherwise
+_OVERRULED = "HARVEST_OVERRULED"  # the required settings that the project or the command line had set otherwise
 
 DEFAULTS: dict[str, Any] = {
     "USER_AGENT": f"harvest/{__version__} (site crawler; obeys robots.txt)",
@@ -131,14 +132,30 @@ def install(settings: BaseSettings) -> None:
     priority = BELOW_PROJECT if settings.getbool("TWISTED_REACTOR_ENABLED") else "project"
     for scheme, handler in _HANDLERS.items():
         settings["DOWNLOAD_HANDLERS"].setdefault(scheme, handler, priority)
-    users = {SETTINGS_PRIORITIES["project"], SETTINGS_PRIORITIES["cmdline"]}
-    from_user = [name for name in REQUIRED if settings.getpriority(name) in users]
-    for name in [name for name in from_user if str(settings[name]) != str(REQUIRED[name])]:
-        settings.set(_OVERRULED, [*settings.getlist(_OVERRULED), name], "spider")
-        del settings[name]
-    merge(settings, REQUIRED, "spider")
+    require(settings, REQUIRED)
     _select_stock(settings)
     logging.getLogger("scrapy.crawler").addFilter(_hide_password)
+
+
+def require(settings: BaseSettings, values: dict[str, Any]) -> None:
+    """Set what a spider does not work without. `check` warns of each value of the user's that this overrules."""
+    users = {SETTINGS_PRIORITIES["project"], SETTINGS_PRIORITIES["cmdline"]}
+    for name, required in values.items():
+        if is_set(settings, name) and _can_replace(settings[name], required):
+            continue
+        if settings.getpriority(name) in users:
+            settings.set(_OVERRULED, [*settings.getlist(_OVERRULED), name], "spider")
+            del settings[name]
+        settings.set(name, required, "spider")
+
+
+def _can_replace(value: Any, required: Any) -> bool:
+    """Whether it is the required value, or a subclass of the required class."""
+    try:
+        # To issubclass, any scheduler is a subclass of any other.
+        return str(value) == str(required) or load_object(required) in load_object(value).__mro__
+    except (AttributeError, ImportError, NameError, TypeError, ValueError):
+        return False
 
 
 def _select_stock(settings: BaseSettings) -> None:

@@ -64,7 +64,7 @@ class SiteSpider(HarvestSpider):
         super().update_settings(settings)
         for pipeline, order in ((StemPipeline, 100), (NtvPipeline, 110)):
             settings.setdefault_in_component_priority_dict("ITEM_PIPELINES", pipeline, order)
-        settings.set("ITEM_PROCESSOR", "harvest.components.commits.CommittingPipelines", "spider")
+        stack.require(settings, {"ITEM_PROCESSOR": "harvest.components.commits.CommittingPipelines"})
 
     def configure(self, config: Config, arguments: dict[str, Any]) -> None:
         given = config.options_with(arguments)
