@@ -58,16 +58,19 @@ class Update:
 
     def put(self, page: Page, version: int) -> None:
         # tantivy keeps 1 KB for each deletion until the commit, and tries it on every segment that it writes or merges.
-        if page.url in self._written_urls or (self._earlier and self._earlier.searcher.doc_freq("url", page.url)):
+        if self._holds(page.url):
             self.writer.delete_documents_by_term("url", page.url)
         self._written_urls.add(page.url)
         for entry in entries(page, version, self._analyzer):
             self.writer.add_document(entry)
         self.tally.written += 1
 
+    def _holds(self, url: str) -> bool:
+        inherited = None if self.is_upgrade else self._earlier
+        return url in self._written_urls or bool(inherited and inherited.searcher.doc_freq("url", url))
+
     def withdraw(self, versions: set[int]) -> None:
-        for version in versions:
-            self.writer.delete_documents_by_term("version", version)
+        self.writer.delete_documents_by_query(tantivy.Query.term_set_query(SCHEMA, "version", [*versions]))
         self.tally.withdrawn = len(versions)
 
     def note(self, boilerplate: Boilerplate) -> None:
