@@ -82,8 +82,9 @@ def resolve(base: str, reference: str, encoding: str = "utf-8") -> str | None:
 
 def redirect_chain(url: str, target_of: Callable[[str], str | None]) -> list[str]:
     """The URL and each one that it redirects to in turn. In a loop, the last one stands there twice."""
-    chain = [url]
-    while chain.count(chain[-1]) == 1 and (target := target_of(chain[-1])):
+    chain, left = [url], set[str]()
+    while chain[-1] not in left and (target := target_of(chain[-1])):
+        left.add(chain[-1])
         chain.append(target)
     return chain
 
