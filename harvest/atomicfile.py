@@ -148,7 +148,7 @@ class StagedFile:
             with suppress(OSError):
                 same = self._open_files.enter_context(open(os.dup(self.file.fileno()), "wb"))  # noqa: SIM115
                 fcntl.flock(same, fcntl.LOCK_EX)
-                # With a descriptor for its folder, os.link follows the symbolic link.
+                # Any src_dir_fd makes Python call linkat, which follows the link in /proc.
                 os.link(f"/proc/self/fd/{same.fileno()}", self._staged, src_dir_fd=same.fileno())
                 return same
         staged = self._create(self._staged)

@@ -10,7 +10,7 @@ PATIENCE = 1.0
 
 
 class AnswerOrder:
-    """The caller must not await anything between its turn and `leave`."""
+    """Gives each request's answer its turn. The caller must not await anything between that turn and `leave`."""
 
     def __init__(self) -> None:
         self._turns: dict[object, asyncio.Future[None] | None] = {}  # None until the answer has come

@@ -3,7 +3,7 @@
 A URL waits and gathers votes. The one with the most, the first seen among equals, enters a window of fixed size, from
 which workers lease it. In a capped crawl, visits take effect in the window's order, not in the order of their
 arrival, and the window is refilled after each one. So timing cannot change which pages are visited. An uncapped
-crawl visits them all anyway, so there a visit takes effect at once and a slow page holds up nobody.
+crawl visits them all anyway, so there a visit takes effect at once.
 
 With order=content the frontier also counts, for each kind of URL, the pages that were content and those that were
 not. When a URL is about to enter the window, it loses PENALTY votes for each poor kind that it belongs to, and waits

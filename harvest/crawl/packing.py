@@ -79,7 +79,8 @@ def unpack_briefly(packed: bytes) -> Snapshot:
     if packed[0] == _FORMAT:
         first, _, document = _frames(packed)
         whole = _decompress(first)
-        # A quote inside a string is escaped, so these are keys. If they are nested ones, the rest does not add up.
+        # Resource.blank puts those three between these keys. A quote inside a string is escaped, so both are keys.
+        # If they are nested ones, what is left is invalid or lacks keys, and the record is unpacked whole.
         start, end = whole.find(b',"text":'), whole.rfind(b',"noindex":')
         with suppress(orjson.JSONDecodeError):
             record = Resource(orjson.loads(whole[:start] + whole[end:]))

@@ -51,7 +51,8 @@ _VOTE = """
 INSERT INTO urls (url, votes, roles, context) VALUES (?, ?, ?, ?)
 ON CONFLICT (url) DO UPDATE SET votes = votes + excluded.votes, roles = roles | excluded.roles WHERE waiting
 """
-_VOTE_IF_NEW = f"{_VOTE} AND (excluded.votes >= {URGENT} OR roles | excluded.roles != roles)"
+# It changes a waiting URL only to make it urgent or to give it a new role.
+_VOTE_WITHOUT_RAISING = f"{_VOTE} AND (excluded.votes >= {URGENT} OR roles | excluded.roles != roles)"
 _COUNT_KIND = """
 INSERT INTO kinds VALUES (?, ?, ?)
 ON CONFLICT (kind) DO UPDATE SET good = good + excluded.good, poor = poor + excluded.poor
@@ -175,8 +176,8 @@ class SqliteFrontier:
         if content is not None and self._by_content:
             self._count_kinds(url, content)
         self._settled += 1
-        is_counted = self._max_pages or self._settled % VOTE_SAMPLING == 0 or self._known_urls() <= MAX_EXACT_RANKING
-        self._count(votes, context, _VOTE if is_counted else _VOTE_IF_NEW)
+        is_sampling = not self._max_pages and self._known_urls() > MAX_EXACT_RANKING
+        self._count(votes, context, _VOTE_WITHOUT_RAISING if is_sampling and self._settled % VOTE_SAMPLING else _VOTE)
         self._refill()
 
     def _known_urls(self) -> int:
