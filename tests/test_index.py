@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 from loopback import page, redirect
 from pdfs import pdf
+from planning import SITE, night
 from programs import ROOT, command, crawl, free_port, harvest, run, server
 
 from harvest import Crawler, HarvestError, html_to_ntv
@@ -44,6 +45,34 @@ def test_a_refresh_touches_only_what_changed(serve):
     site.routes |= {"/fig": None, "/plum": (503, {}, ""), "/pear": page(title="pear", text="bush")}
     assert night() == (1, 4)
     assert sorted(urls("tree")) == [f"{site.url}/lime", f"{site.url}/plum"]
+
+
+def test_a_page_that_is_no_longer_linked_is_indexed_as_it_is_now():
+    names = ("same", "edited", "hidden", "locked", "moved", "respelled/index.html")
+    routes = {f"/{name}": page(title=name, text="fig tree") for name in names}
+
+    def indexed(query, **arguments):
+        records = night(routes, **arguments)
+        index_crawl(Path("state"))
+        return records, sorted(url.removeprefix(SITE) for url in urls(query))
+
+    routes["/"] = page(*routes)
+    indexed("fig")
+    routes |= {
+        "/": page("/new", "/respelled/"),
+        "/new": routes["/moved"],
+        "/respelled/": routes["/respelled/index.html"],
+        "/edited": page(title="edited", text="plum tree"),
+        "/hidden": page(title="hidden", text="fig tree", head="<meta name=robots content=noindex>"),
+        "/locked": (403, {}, ""),
+        "/moved": '<meta http-equiv=refresh content="0;url=/new">',
+    }
+    records, found = indexed("fig")
+    assert (records.pages(), found) == (["/", "/new", "/respelled/"], ["/new", "/respelled/", "/same"])
+    assert indexed("plum")[1] == ["/edited"]
+    assert not {"/hidden", "/locked"} & {*indexed("tree", max=1)[1]}
+    routes["/"] = page("/edited")
+    assert night(routes)["/edited"].diff == {"added": ["plum"], "removed": ["fig"]}
 
 
 def test_inbound_links_help(serve):

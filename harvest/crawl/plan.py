@@ -27,7 +27,8 @@ from harvest.items import Resource
 
 # An off-site link that worked is not asked again for so long.
 OFF_SITE_MEMORY = timedelta(days=3)
-EXCLUDED = "excluded"  # the topic of facts on URLs that robots.txt forbids now, whose records are to be forgotten
+# The topic of facts on URLs whose records are to be forgotten: those that are forbidden now, or unlinked and hidden
+EXCLUDED = "excluded"
 
 _REFUSALS = {401, 403}
 _AUDITED_TYPES = HTML_TYPES | {"text/css"}
@@ -209,9 +210,15 @@ class Plan:
             self._note_outline(task, snapshot, is_lasting=is_lasting)
             if answer.status in {404, 410} or (is_outage(record) and not is_lasting):
                 self._set_result(task, self._or_stale(task, snapshot))
+                return
         else:
             task.visit.facts.setdefault((TOPIC, task.url), Outline("page", answer.status).pack())
             task.visit.facts[UNLINKED, task.url] = b""
+        if answer.digest and not answer.digest.values["noindex"]:
+            # The index takes its words from here. Its last record stays, to be compared if it is linked again.
+            snapshot.is_check, task.visit.snapshot = True, snapshot
+        elif answer.status != 304:
+            task.visit.facts[EXCLUDED, task.url] = b""
 
     def _conclude(
         self, task: Task, snapshot: Snapshot, *, is_lasting: bool = False, second_look: Snapshot | None = None

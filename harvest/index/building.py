@@ -10,6 +10,8 @@ from pathlib import Path
 import orjson
 
 from harvest.atomicfile import writing
+from harvest.crawl.outline import content_of
+from harvest.crawl.snapshot import Snapshot
 from harvest.errors import ConfigError
 from harvest.extract.document import Document
 from harvest.extract.urls import authority_of
@@ -95,7 +97,7 @@ def _add_crawl(update: Update, run: FinishedRun) -> None:
 
 
 def _originals(run: FinishedRun) -> dict[str, str | None]:
-    """Each URL, with the one of which it is a copy. The crawl tells that of pages, but not of PDFs."""
+    """Each URL, with the one of which it is a copy. The crawl tells that only of the pages that it reached."""
     originals = {}
     files: defaultdict[int, list[str]] = defaultdict(list)
     for record in (each.record for each in run.known_pages()):
@@ -105,7 +107,24 @@ def _originals(run: FinishedRun) -> dict[str, str | None]:
     for urls in files.values():
         original, *copies = sorted(urls, key=lambda url: (len(url), url))
         originals |= dict.fromkeys(copies, original)
-    return originals
+    return originals | _unreached_copies(run)
+
+
+def _unreached_copies(run: FinishedRun) -> dict[str, str]:
+    """Such as guide/index.html, once the links lead to guide/."""
+
+    def is_original(snapshot: Snapshot) -> bool:
+        return not (snapshot.record["noindex"] or snapshot.record.get("duplicate_of"))
+
+    digests = {
+        each.record["url"]: content_of(each.document, each.record["url"]).digest
+        for each in filter(is_original, run.unreached_pages())
+        if each.document
+    }
+    if not digests:
+        return {}
+    firsts = {each.summary.content.digest: each.record["url"] for each in filter(is_original, run) if each.summary}
+    return {url: first for url, digest in digests.items() if (first := firsts.setdefault(digest, url)) != url}
 
 
 def _documents(run: FinishedRun, originals: dict[str, str | None]) -> Iterator[tuple[str, Document]]:

@@ -141,10 +141,26 @@ class FinishedRun:
         return self._read(f"id IN ({faults})")
 
     def known_pages(self) -> Iterator[Snapshot]:
-        """The run's pages, and earlier ones that it did not reach, in brief. A PDF that was read counts as one."""
-        wanted = f"(run = :run AND kind IN ('page', 'file')) OR (run < :run AND {_UNREACHED})"
-        snapshots = map(unpack_briefly, self._read_packed(wanted))
-        return (each for each in snapshots if each.record["kind"] == "page" or each.record["text"])
+        """The earlier pages that the run did not reach, and its own, in brief. A PDF that was read counts as one."""
+        yield from self.unreached_pages()
+        snapshots = map(unpack_briefly, self._read_packed("run = :run AND kind IN ('page', 'file')"))
+        yield from (each for each in snapshots if each.record["kind"] == "page" or each.record["text"])
+
+    def unreached_pages(self) -> Iterator[Snapshot]:
+        """In brief. One that this run has read all the same, in a check, has the document of that."""
+        ids = f"SELECT id FROM records WHERE run < :run AND {_UNREACHED}"
+        for snapshot in map(unpack_briefly, self._read_packed(f"id IN ({ids})")):
+            # A check runs no scripts.
+            check = None if self.summary.get("render") else self._check_of(snapshot.record["url"])
+            if check and check.document and check.record["content_type"] != "text/css":
+                snapshot.document, snapshot.record["noindex"] = check.document, "noindex" in check.document.robots
+            yield snapshot
+
+    def _check_of(self, url: str) -> Snapshot | None:
+        with storage_errors(self._path):
+            query = "SELECT stored FROM records WHERE url = ? AND run = ?"
+            row = self._database.execute(query, (f"check {url}", self.summary["run"])).fetchone()
+        return unpack(row[0]) if row else None
 
     def _read(self, condition: str) -> Iterator[Snapshot]:
         return map(unpack, self._read_packed(condition))
