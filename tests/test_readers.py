@@ -11,9 +11,10 @@ from loopback import page, web_of_pages
 from pdfs import pdf
 from programs import children, start_crawl, wait_until
 
-from harvest import Crawler
+from harvest import Crawler, HarvestError
 from harvest.components import ordering, readers
-from harvest.crawl.worker import Job, start_worker
+from harvest.crawl import worker
+from harvest.crawl.worker import READER_DIED, Job, start_worker
 from harvest.extract import stems
 from harvest.extract.reading import Extras
 from harvest.extract.stems import Stemmer
@@ -50,6 +51,17 @@ def test_a_small_crawl_starts_none(serve):
     assert seen == set(children(os.getpid()))
 
 
+def test_a_crawl_whose_pages_never_queue_up_starts_none(serve):
+    text = " ".join(f"<b>word{number}ing</b>" for number in range(10_000))
+    site, seen = (
+        serve({f"/{number or ''}": page(f"/{number + 1}", text=f"{number} {text}") for number in range(15)}),
+        set(),
+    )
+    site.before_answer = lambda asked: seen.update(children(os.getpid()))
+    assert len(crawl(site)) == 16
+    assert seen == set(children(os.getpid()))
+
+
 def test_a_worker_that_dies_costs_one_error_at_most(serve, in_workers):
     site = serve(web_of_pages(40) | {"/0": page()})
     others = set(children(os.getpid()))
@@ -59,12 +71,28 @@ def test_a_worker_that_dies_costs_one_error_at_most(serve, in_workers):
     assert kinds.count("page") >= 38
 
 
+def test_what_a_dying_worker_was_reading_is_stale(serve, in_workers, monkeypatch):
+    kind = {"Content-Type": "application/pdf"}
+    site = serve({"/": page("/a", "/b"), "/a": page(text="Figs"), "/b": (200, kind, pdf("Figs") + b" ")})
+    crawl(site, state="state", pdf=True)
+    # Other bytes, so that the answers are no 304s.
+    site.routes |= {"/a": page(text="Figs") + "\n", "/b": (200, kind, pdf("Figs") + b"\n")}
+    with monkeypatch.context() as patch:
+        read = worker.read
+        patch.setattr(worker, "read", lambda *job: read(*job) if job[1].endswith("/") else os._exit(1))
+        with pytest.raises(HarvestError, match="HTTP 200, but its reader died"):
+            crawl(site, state="state", pdf=True)
+        _, *lost = crawl(site, state="state", pdf=True, max_loss=100)
+    assert [(each["change"], each["text"], each["error"]) for each in lost] == [("stale", "Figs", READER_DIED)] * 2
+    assert [each["change"] for each in crawl(site, state="state", pdf=True)] == ["unchanged"] * 3
+
+
 def test_a_job_for_a_worker_that_has_just_died_is_handed_back():
     async def submit():
         process_id, connection = start_worker(Stemmer())
-        worker = readers._Worker(process_id, *await asyncio.open_unix_connection(sock=connection))
-        worker.stop()
-        return await asyncio.wait_for(worker.submit(Job(b"", "http://h.test/", {}, Extras(), True)), 60)
+        dead = readers._Worker(process_id, *await asyncio.open_unix_connection(sock=connection))
+        dead.stop()
+        return await asyncio.wait_for(dead.submit(Job(b"", "http://h.test/", {}, Extras(), True)), 60)
 
     assert asyncio.run(submit()) is None
 
@@ -82,9 +110,9 @@ def test_no_worker_outlives_a_killed_crawl(serve):
     site = serve({"/": page("/a.pdf", "/slow"), "/a.pdf": (200, {"Content-Type": "application/pdf"}, pdf("Figs"))})
     site.routes["/slow"] = site.hang
     with start_crawl("site", host=site.url, pdf="yes") as process:
-        (worker,) = wait_until(lambda: children(process.pid))
+        (worker_id,) = wait_until(lambda: children(process.pid))
         process.kill()
-    status = Path(f"/proc/{worker}/status")
+    status = Path(f"/proc/{worker_id}/status")
     wait_until(lambda: not status.exists() or "zombie" in status.read_text())
 
 

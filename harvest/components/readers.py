@@ -15,7 +15,7 @@ from harvest.config.options import StemOptions
 from harvest.crawl.answers import Answer, Task
 from harvest.crawl.digests import Digest, digest_of
 from harvest.crawl.frontier import LINKED, SITEMAP
-from harvest.crawl.worker import LENGTH_SIZE, MAX_SECONDS, Job, do_job, framed, start_worker
+from harvest.crawl.worker import LENGTH_SIZE, READER_DIED, Job, do_job, framed, start_worker
 from harvest.errors import HarvestError
 from harvest.extract.reading import Extras, content_type_of
 from harvest.extract.sitemaps import read_sitemap
@@ -28,9 +28,10 @@ MAX_SIZE_IN_THREAD = 3_000_000
 
 # Handing over a smaller page would cost as much as reading it, which takes under a millisecond.
 _MAX_SIZE_IN_LOOP = 4000
-# Workers pay once the thread has read for this long, and for this share of the time.
+# Workers pay once the thread has read for this long and for this share of the time, and so many jobs wait for it.
 _MIN_READING_TIME = 0.1
 _MIN_READING_SHARE = 0.1
+_MIN_QUEUE = 3
 # Another one starts when each has had so many jobs waiting for so long, while the event loop had time to spare.
 _BACKLOG, _MIN_BACKLOG_TIME = 4, 0.15
 _MAX_LOOP_SHARE = 0.5
@@ -70,7 +71,7 @@ class _Worker:
                 message = await reader.readexactly(int.from_bytes(await reader.readexactly(LENGTH_SIZE)))
                 self._end_job(pickle.loads(message))
         if self.waiting:
-            self._end_job(f"its reader died, or took over {MAX_SECONDS} s")
+            self._end_job(READER_DIED)
         self.stop()
 
     def stop(self) -> None:
@@ -89,6 +90,7 @@ class _Worker:
 class Readers:
     def __init__(self, options: StemOptions, extras: Extras, max_workers: int | None = None) -> None:
         self._choosing = asyncio.Lock()
+        self._jobs = 0  # those that wait, or are being read
         self._extras = extras
         cores = usable_cores()
         self._max_workers = min(cores if cores > 1 else 0, MAX_WORKERS) if max_workers is None else max_workers
@@ -118,6 +120,13 @@ class Readers:
     async def _do(self, job: Job, is_risky: bool) -> Digest | str:
         if len(job.body) <= _MAX_SIZE_IN_LOOP and not (is_risky or job.extras.markdown):
             return do_job(job, self._stemmer)
+        self._jobs += 1
+        try:
+            return await self._hand_over(job, is_risky)
+        finally:
+            self._jobs -= 1
+
+    async def _hand_over(self, job: Job, is_risky: bool) -> Digest | str:
         while True:
             # The thread takes one job at a time, so that those behind it can go to a worker that starts meanwhile.
             async with self._choosing:
@@ -156,7 +165,8 @@ class Readers:
 
     def _is_behind(self) -> bool:
         if not self._workers:
-            return self._reading_time > max(_MIN_READING_TIME, _MIN_READING_SHARE * (time.monotonic() - self._started))
+            enough = max(_MIN_READING_TIME, _MIN_READING_SHARE * (time.monotonic() - self._started))
+            return self._reading_time > enough and self._jobs >= _MIN_QUEUE
         if any(len(each.waiting) < _BACKLOG for each in self._workers):
             self._backlog_began = None
             return False

@@ -10,6 +10,7 @@ from harvest.crawl.differences import Edit, as_diff, changed_targets, lines_of, 
 from harvest.crawl.frontier import Facts, Frontier, History
 from harvest.crawl.snapshot import Snapshot, timestamp
 from harvest.crawl.volatile import has_kept_time, stable_text
+from harvest.crawl.worker import READER_DIED
 from harvest.extract.document import Document
 from harvest.formats.values import as_moment
 from harvest.items import Resource
@@ -26,7 +27,8 @@ _LEFT = "left"  # the topic of facts on lines that have left a page
 def is_outage(record: Resource) -> bool:
     """Whether the failure says nothing about the URL itself."""
     status = record["status"]
-    return record["kind"] == "error" and (status is None or status >= 500 or status in {408, 429})
+    is_unavailable = record["kind"] == "error" and (status is None or status >= 500 or status in {408, 429})
+    return is_unavailable or record["error"] == READER_DIED
 
 
 def replayed(previous: Snapshot, answer: Resource, *, is_stale: bool) -> Snapshot:

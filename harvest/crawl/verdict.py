@@ -9,6 +9,7 @@ from harvest.crawl.changes import TEMPORARY_REDIRECTS
 from harvest.crawl.frontier import Frontier, History
 from harvest.crawl.outline import TOPIC, Content, Outline, Outlines, content_of
 from harvest.crawl.snapshot import Snapshot
+from harvest.crawl.worker import READER_DIED
 from harvest.errors import HarvestError
 
 MIN_PAGES = 5
@@ -159,7 +160,9 @@ UNLINKED = "unlinked"  # the topic of facts on earlier pages that were asked for
 
 
 def _failure(outline: Outline) -> str:
-    return f"HTTP {outline.status}" if outline.status else "no answer"
+    if not outline.status:
+        return "no answer"
+    return f"HTTP {outline.status}" + (f", but {READER_DIED}" if outline.is_failure and outline.status < 300 else "")
 
 
 def _described(content: Content) -> str:

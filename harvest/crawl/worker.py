@@ -23,6 +23,7 @@ from harvest.extract.stems import Stemmer
 MAX_SECONDS = 60
 MAX_MEMORY = 2 * 10**9
 LENGTH_SIZE = 4
+READER_DIED = f"its reader died, or took over {MAX_SECONDS} s"
 
 _BUFFER_SIZE = 2**21
 
