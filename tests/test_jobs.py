@@ -161,6 +161,12 @@ def test_alerts_come_once_and_wait_for_a_target_that_is_down(serve, monkeypatch)
     assert statuses()["news"]["undelivered_alerts"] == 0
 
 
+def test_an_unset_target_is_named_before_any_alert_is_due(serve):
+    listing_job("news", serve({"/": result_list([1])}).url, "notify = ${NOT_SET}")
+    complaint = harvest("run").stderr
+    assert "news: an alert would not be delivered" in complaint and "NOT_SET" in complaint
+
+
 def test_a_terminal_shows_progress(serve):
     listing_job("news", serve({"/": result_list([1])}).url)
     ours, theirs = pty.openpty()

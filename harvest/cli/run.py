@@ -130,6 +130,10 @@ class Reporter(ExitStack):
                 self._warn(f"{job.name}: sources that failed: {', '.join(record.failing_sources)} (log: {record.log})")
         if record.alerts:
             self._send_alerts(job, record)
+        else:
+            # With nothing to send, this only looks the targets up.
+            for problem in self._notifier.deliver(job, record):
+                self._warn(f"{job.name}: an alert would not be delivered: {problem}")
 
     def broke(self, job: Job, error: HarvestError) -> None:
         self._failed(job, str(error))
