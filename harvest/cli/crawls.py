@@ -1,4 +1,4 @@
-"""The arguments that name a kept crawl."""
+"""The arguments that name a stored crawl."""
 
 from argparse import ArgumentParser
 

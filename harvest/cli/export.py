@@ -36,7 +36,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_crawl_arguments(parser)
     parser.add_argument(
         "-O", dest="outputs", metavar="FILE[:FORMAT]", action="append", required=True,
-        help="a file to replace, or - for stdout; repeatable",
+        help=f"a file to replace, or - for stdout; repeatable. Formats: {', '.join(_FORMATS)}",
     )  # fmt: skip
     parser.add_argument("--only", choices=("all", "pages", "new", "changes"), help="which records to write")
 

@@ -1,4 +1,4 @@
-"""Index the crawl kept in DIR, or else add NexTrieve XML to the index there."""
+"""Index the crawl stored in DIR, or else add NexTrieve XML to the index there."""
 
 import logging
 import sys
@@ -19,7 +19,7 @@ from harvest.index.embedding import ANY_MODEL, DEFAULT_MODEL
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("folder", metavar="DIR", type=Path)
+    parser.add_argument("folder", metavar="DIR", type=Path, help="a crawl's -a state=DIR; with FILE, any folder")
     parser.add_argument("files", metavar="FILE", nargs="*", help="NexTrieve XML; - reads stdin")
     parser.add_argument("--stemmer", type=checked(one_of(STEMMERS)), help="default: the crawl's, or porter")
     parser.add_argument("--replace", action="store_true", help="drop what the index holds")

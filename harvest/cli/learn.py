@@ -1,4 +1,4 @@
-"""Write a search config from the URL of a result page, or mend one after the site's layout has changed."""
+"""Write a config for a page with a list, such as news or search results, or mend one after a redesign."""
 
 import difflib
 import logging
@@ -27,7 +27,7 @@ _HITS_SHOWN = 5
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     url = checked(lambda url: web_url(url.strip()))
-    add("url", metavar="URL", nargs="?", type=url, help="a result page, or with --query a page with a search box")
+    add("url", metavar="URL", nargs="?", type=url, help="a page with a list, or with --query one with a search box")
     add("--query", metavar="WORD", type=one_line, default="", help="what to search for; leave out for a plain listing")
     add("--example", metavar="TITLE", type=one_line, default="", help="the title of one result, to settle the list")
     add("-o", dest="output", metavar="FILE.ini", type=Path, help="the config to write")

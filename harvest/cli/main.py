@@ -16,7 +16,7 @@ COMMANDS = {
     "check": "find a site's broken links and other faults",
     "run": "run the jobs in configs/ that are due",
     "status": "show how each job last went",
-    "learn": "write a search config from a page's URL, or repair one",
+    "learn": "write a config for a listing or a search, or repair one",
     "validate": "check a config, and try it on a saved page",
     "export": "write a stored crawl in any format",
     "report": "write a stored crawl's audit as one HTML file",

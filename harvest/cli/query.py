@@ -17,7 +17,7 @@ from harvest.index.snippets import Pieces
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.usage = "%(prog)s DIR WORDS... [--json] [--limit N]"
-    parser.add_argument("folder", metavar="DIR", type=Path)
+    parser.add_argument("folder", metavar="DIR", type=Path, help="the folder that was given to harvest index")
     parser.add_argument(
         "--json", action="store_true", help="one object a line, with url, link, title, snippet and more"
     )

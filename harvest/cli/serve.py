@@ -23,10 +23,10 @@ _ANSWERS_REMEMBERED = 1000
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("folder", metavar="DIR", type=Path)
+    add("folder", metavar="DIR", type=Path, help="the folder that was given to harvest index")
     add("--port", type=checked(whole_number(0, 65_535)), default=8000, help="default: 8000; 0 takes a free one")
     add("--bind", metavar="ADDRESS", default="127.0.0.1", help="default: %(default)s, which only this machine reaches")
-    add("--base-url", metavar="URL", type=checked(web_url), help="where the files of an NTV stream are published")
+    add("--base-url", metavar="URL", type=checked(web_url), help="for an index of files: where they are published")
     add(
         "--allow-origin",
         metavar="ORIGIN",
