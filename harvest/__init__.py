@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from harvest.formats.dataset import Dataset
     from harvest.webfetch.source import Source
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["Crawler", "Dataset", "HarvestError", "Search", "Source", "html_to_ntv"]
 
 sys.meta_path.insert(0, AliasImporter())

@@ -25,6 +25,12 @@ def names_of(declared: type) -> set[str]:
     return {each.name for each in fields(declared)}
 
 
+def is_given(given: Mapping[str, Given], name: str) -> bool:
+    """An empty value means the default."""
+    values = [value for written, (value, _) in given.items() if written.strip().lower() == name]
+    return any(value is not None and str(value).strip() for value in values)
+
+
 def parse_options(declared: type[T], given: Mapping[str, Given]) -> T:
     parsers = {each.name: each.metadata["parse"] for each in fields(declared)}  # type: ignore[arg-type]
     values = {}

@@ -10,7 +10,7 @@ import secrets
 import shutil
 import stat
 import tempfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,6 +20,7 @@ from harvest.arguments import option, single, yes_or_no
 from harvest.errors import HarvestError
 
 STDOUT = "/dev/stdout"
+PRIVATE_MODE = 0o600
 
 # Given the earlier content and the added content, it writes both to the third file.
 Appender = Callable[[IO[bytes], IO[bytes], IO[bytes]], None]
@@ -61,8 +62,22 @@ def writing(name: object) -> Iterator[None]:
         raise HarvestError(f"cannot write {name}: {error.strerror or error}") from error
 
 
+def keep_private(folder: Path, *files: str) -> None:
+    """Let nobody but its owner into the folder. Both it and the files are made if they are missing."""
+    with writing(folder):
+        folder.mkdir(0o700, parents=True, exist_ok=True)
+        for name in files:
+            if not (folder / name).exists():
+                (folder / name).touch(PRIVATE_MODE)
+        for path in (folder, *(folder / name for name in files)):
+            if (mode := stat.S_IMODE(path.stat().st_mode)) & 0o077:
+                path.chmod(mode & 0o700)
+
+
 class StagedFile:
-    """Write to `file`, then `prepare`, then `publish`; or `discard`. Only `publish` touches the target.
+    """Write to `file`, then `prepare`, then `publish`, and at last `discard`.
+
+    Only `publish` touches the target, and `withdraw` takes that back.
 
     Until `prepare` the content is in a file without a name, of which a killed process leaves nothing behind.
     With `append`, the target's content at the time of `publish` is part of the result.
@@ -73,11 +88,13 @@ class StagedFile:
         self._options = options or FileOptions()
         self._append = append
         self._open_files = ExitStack()
+        # Each path that `publish` has replaced, with what it held before if it existed, and the new file's inode
+        self._replaced: list[tuple[Path, Path | None, int]] = []
         with writing(path):
             if Path(path).is_dir():
                 raise HarvestError(f"cannot write {path}: it is a folder")
             # A device or a pipe is written to, never replaced.
-            self.is_device = Path(path).exists() and (not Path(path).is_file() or str(path) == STDOUT)
+            self.is_device = str(path) == STDOUT or (Path(path).exists() and not Path(path).is_file())
             self._target = Path(path) if self.is_device else Path(os.path.realpath(path))
             if self._target.name.removesuffix("-wal") in _STATE_FILES:
                 raise HarvestError(f"cannot write {path}: that is where a state folder keeps its data")
@@ -103,7 +120,8 @@ class StagedFile:
             self.file.flush()
             self.file.seek(0)
             if self.is_device:
-                with self._target.open("ab") as device:
+                # Opening /dev/stdout anew would fail for a socket, and for another user's pipe.
+                with open(os.dup(1), "wb") if str(self.name) == STDOUT else self._target.open("ab") as device:
                     shutil.copyfileobj(self.file, device)
                 return
             self._old = _status(self._target)
@@ -120,7 +138,7 @@ class StagedFile:
 
     def publish(self) -> bool:
         """Whether the target changed. Unchanged content keeps its modification time and its backup."""
-        with self, writing(self.name):
+        with writing(self.name):
             if self.is_device:
                 return True
             with _locked(self._target.parent) if self._append else nullcontext():
@@ -131,9 +149,34 @@ class StagedFile:
                     self._set_access(self._target)
                     return False
                 if self._has_backup:
-                    self._staged_backup.replace(self._backup)
-                self._staged.replace(self._target)
+                    self._replace(self._backup, self._staged_backup)
+                self._replace(self._target, self._staged)
                 return True
+
+    def _replace(self, target: Path, staged: Path) -> None:
+        kept = staged.with_suffix(".kept.staged") if target.exists() else None
+        if kept:
+            try:
+                kept.hardlink_to(target)
+            except OSError:
+                shutil.copy2(target, kept)
+            self._open_files.callback(kept.unlink, missing_ok=True)
+            with suppress(OSError):
+                fcntl.flock(self._open_files.enter_context(kept.open("rb")), fcntl.LOCK_SH | fcntl.LOCK_NB)
+        inode = staged.stat().st_ino
+        staged.replace(target)
+        self._replaced.append((target, kept, inode))
+
+    def withdraw(self) -> None:
+        """Put back what `publish` replaced, unless another run has written the file since."""
+        with writing(self.name), _locked(self._target.parent) if self._replaced else nullcontext():
+            while self._replaced:
+                target, kept, inode = self._replaced.pop()
+                if (status := _status(target)) and status.st_ino == inode:
+                    if kept:
+                        kept.replace(target)
+                    else:
+                        target.unlink()
 
     def discard(self) -> None:
         for files in (self.file, self._open_files):
@@ -226,6 +269,17 @@ def _remove_abandoned(files: Iterable[Path]) -> None:
         with suppress(OSError), path.open("rb") as file:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
             path.unlink()
+
+
+def publish_together(files: Sequence[StagedFile]) -> None:
+    """All of them, or none."""
+    for staged in files:
+        staged.prepare()
+    with ExitStack() as on_failure:
+        for staged in files:
+            on_failure.callback(staged.withdraw)
+            staged.publish()
+        on_failure.pop_all()
 
 
 def save(path: str | Path, content: Iterable[str | bytes], options: FileOptions | None = None) -> None:

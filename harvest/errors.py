@@ -1,12 +1,18 @@
 """Every failure that harvest reports to its caller."""
 
+import re
 from collections.abc import Iterable
+
+_PASSWORD = re.compile(r"(://[^\s:/]*:)(?!\d+/)\S*@")
 
 
 class HarvestError(Exception):
     """The job could not be done. The message names the place and the cause."""
 
     exit_status = 1
+
+    def __str__(self) -> str:
+        return without_password(super().__str__())
 
 
 class ConfigError(HarvestError):
@@ -27,6 +33,11 @@ class SiteUnavailableError(HarvestError):
 
     def __str__(self) -> str:
         return f"the site is down or forbids it: {super().__str__()}"
+
+
+def without_password(text: str) -> str:
+    """With *** for the password of each URI in the text."""
+    return _PASSWORD.sub(r"\1***@", text)
 
 
 def suggest(name: str, known: Iterable[str]) -> str:

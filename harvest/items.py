@@ -83,3 +83,5 @@ class Hit(Record):
     date_is_relative = False
     # Whether `content` is cleaned HTML. A config's own field of that name is plain text.
     content_is_html = False
+    # Its id in Atom, where that does not follow from its link and its `id`
+    entry_id = ""

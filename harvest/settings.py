@@ -25,7 +25,10 @@ EXTENSIONS = {
 }
 
 FEED_EXPORT_ENCODING = "utf-8"
-FEED_STORAGES = dict.fromkeys(("", "file"), "harvest.exporters.publishing.AtomicFileStorage")
+FEED_STORAGES = {
+    **dict.fromkeys(("", "file"), "harvest.exporters.publishing.AtomicFileStorage"),
+    **dict.fromkeys(("ftp", "ftps"), "harvest.exporters.ftp.FtpStorage"),
+}
 FEED_EXPORTERS = {
     **addon.FEED_EXPORTERS,
     **dict.fromkeys(("jsonl", "jsonlines", "jl"), "harvest.exporters.streams.JsonLinesExporter"),

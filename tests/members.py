@@ -15,7 +15,10 @@ FORM = """<title>Log in</title><meta charset=utf-8><form action=/find><input nam
 class Members:
     """`refusal` is how it turns a stranger away. A session ends after `lifetime` pages."""
 
-    def __init__(self, serve, pages=None, refusal="redirect", lifetime=1000, menu='<a href="/logout">Bye</a>'):
+    def __init__(
+        self, serve, pages=None, refusal="redirect", lifetime=1000, menu='<a href="/logout">Bye</a>', password=PASSWORD
+    ):
+        self.password = password
         self.site = serve({"/enter": self._enter, "*": self._page})
         self.url = self.site.url
         self.pages = pages or {"/": page(*(f"/{n}" for n in range(9)), title="Home")}
@@ -43,7 +46,7 @@ class Members:
             return self._form()
         self.posts.append(given := asked.query)
         has_token = f"t={given['token']}" in cookies_of(asked)
-        if not has_token or (given["who"], given["secret"], given["go"]) != ("fig", PASSWORD, "in"):
+        if not has_token or (given["who"], given["secret"], given["go"]) != ("fig", self.password, "in"):
             return self._form(error="<p class=error>Wrong password</p>")
         return 303, {"Location": "/", "Set-Cookie": f"{self.new_session()}; HttpOnly"}, ""
 

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from harvest.arguments import Given, parse_options
 from harvest.config.options import SiteOptions
+from harvest.config.run import RunConfig
 from harvest.crawl.answers import Answer, Failure
 from harvest.crawl.digests import digest_of
 from harvest.crawl.ending import Ending
@@ -53,7 +54,7 @@ def run_plan(routes, guard=None, concurrency=1, **arguments):
     options = parse_options(SiteOptions, {name: Given(value) for name, value in ({"host": SITE} | arguments).items()})
     records = Crawled()
     records.asked = []
-    with CrawlStore(options, options.state and Path(options.state), concurrency, 60) as store:
+    with CrawlStore(options, options.state and Path(options.state), concurrency, 60, RunConfig()) as store:
         plan = Plan(options, store.frontier, store.run, guard, reading="plain")
         plan.start()
         records.ending = ending = Ending(plan)
@@ -72,7 +73,7 @@ def run_plan(routes, guard=None, concurrency=1, **arguments):
             raise
         ending.warn_of_nofollow()
         records.harmful = [url.removeprefix(SITE) for url in ending.harmful_urls()]
-        store.finish(plan.links.home, ending.forgotten_pages(), has_credentials=bool(guard))
+        store.finish(plan.links.home, ending.forgotten_pages())
     return records
 
 

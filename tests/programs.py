@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
+from forking import can_fork, run_forked
 
 ROOT = Path(__file__).parent.parent
 # Where the commands are, if those of another installation are to be tested
@@ -24,8 +25,11 @@ def command(name, *arguments, **named):
 
 
 def run(words, status=0, **options):
-    options = {"capture_output": True, "text": True, "timeout": 120} | options
-    result = subprocess.run(words, **options, **({} if "input" in options else {"stdin": subprocess.DEVNULL}))
+    if words[0] == str(BIN / "harvest") and can_fork(options) and "HARVEST_TEST_BIN" not in os.environ:
+        result = run_forked(words, **options)
+    else:
+        options = {"capture_output": True, "text": True, "timeout": 120} | options
+        result = subprocess.run(words, **options, **({} if "input" in options else {"stdin": subprocess.DEVNULL}))
     assert "Traceback" not in str(result.stderr), result.stderr
     assert result.returncode == status, result.stderr
     return result

@@ -123,7 +123,7 @@ def test_files_hold_every_finding_and_text_stays_text():
     folder = write_site({"/": page("Home", body=links + "<img src=/>")})
     result = check(folder, "-o", "out.csv", "-o", "out.jsonl", "-o", "out.XML", json=False)
     assert "\x1b" not in result.out
-    assert [each["text"] for each in read_jsonl("out.jsonl")] == [text] * 1200 + [None]
+    assert [each["text"] for each in read_jsonl("out.jsonl")] == [text.replace("\x1b", " ")] * 1200 + [None]
     with open("out.csv", newline="") as file:
         rows = list(csv.DictReader(file))
     assert (len(rows), rows[0]["text"][:9], rows[0]["line"]) == (1201, "'=1+1 <b>", "2")

@@ -2,6 +2,7 @@
 
 from datetime import datetime
 from pathlib import Path
+from zoneinfo import ZoneInfo
 
 import pytest
 from hypothesis import given
@@ -40,6 +41,66 @@ def extract(config, html):
 def test_a_date_is_read_in_the_pages_language():
     Path("c.ini").write_text("[hit]\nrow_css = li\ntitle_css = b\ndate_css = i\n")
     assert extract("c.ini", "<html lang=es-MX><li><b>Higos</b><i>8 de marzo de 2016</i>").hits[0].date == "2016-03-08"
+
+
+def dates(language, *cells, **options):
+    Path("c.ini").write_text("[hit]\nrow_css = li\ntitle_css = b\ndate_css = i\n")
+    rows = "".join(f"<li><b>{number}</b><i>{cell}</i>" for number, cell in enumerate(cells))
+    page = ResultPage("http://h.test/", f"<html lang='{language}'>{rows}")
+    return [hit.date for hit in Extractor(load_config("c.ini"), SearchOptions(**options)).extract(page).hits]
+
+
+@pytest.mark.parametrize(
+    ("language", "cells", "first"),
+    [
+        ("de", ["04.09.2026"], "2026-09-04"),
+        ("de", ["Fr, 04.09.2026, 13:41 Uhr"], "2026-09-04T13:41:00"),
+        ("en-GB", ["04/09/26"], "2026-09-04"),
+        ("en-US", ["04/09/2026 1:30 PM"], "2026-04-09T13:30:00"),
+        ("en-US", ["04/09/2026", "24/09/2026"], "2026-09-04"),
+        ("", ["04/09/2026", "09/24/2026"], "2026-04-09"),
+        ("", ["04/09/2026", "09/24/2026", "24/09/2026"], None),
+        ("ja", ["26/09/04"], "2026-09-04"),
+        ("en", ["<time datetime=2024-03-04>4 March</time>"], "2024-03-04"),
+        ("en", ["July 14, 2026 3:00 PM ET"], "2026-07-14T19:00:00+00:00"),
+        ("en", ["July 14, 2026 15:00 IST"], None),
+    ],
+)
+def test_a_date_is_right_or_absent(language, cells, first):
+    assert dates(language, *cells)[0] == first
+
+
+def test_an_ambiguous_date_names_the_option(caplog):
+    assert dates("en", "04/09/2026", "05/09/2026") == [None, None]
+    assert [("search_day_first" in message) for message in caplog.messages] == [True]
+
+
+def test_a_weekday_is_no_month():
+    assert dates("es", "mar 14/07")[0].endswith("-07-14")
+
+
+def test_search_timezone_holds_for_times_that_name_no_zone():
+    cells = "2026-07-14 09:00", "14 Jan 2026 09:00", "2026-07-14", "2026-07-14T09:00:00Z", "14 Jul 2026 09:00 IST"
+    assert dates("en", *cells, search_timezone=ZoneInfo("Europe/Dublin")) == [
+        *("2026-07-14T09:00:00+01:00", "2026-01-14T09:00:00+00:00", "2026-07-14"),
+        *("2026-07-14T09:00:00+00:00", "2026-07-14T08:00:00+00:00"),
+    ]
+
+
+@pytest.mark.parametrize(("text", "count"), [("1’234", 1234), ("1,23,456 hits", 123456), ("1-10 of 1.234", 1234)])
+def test_a_count_in_groups(text, count):
+    Path("c.ini").write_text("[search]\ncount_css = p\n[hit]\nrow_css = li\ntitle_css = b\n")
+    assert extract("c.ini", f"<p>{text}</p>").count == count
+
+
+def test_rows_that_lack_their_end_tag_keep_their_own_values():
+    Path("c.ini").write_text("[hit]\nrow_css = div.row\ntitle_css = b\nprice_css = i\n")
+    html = "".join(f"<div class=row><b>{number}</b>{'<i>5</i>' * (number % 2)}" for number in range(1000))
+    assert [(hit.title, hit.price) for hit in extract("c.ini", html).hits] == [
+        (str(number), "5" if number % 2 else None) for number in range(1000)
+    ]
+    with pytest.raises(HarvestError, match="over 2,000 tags within each other"):
+        extract("c.ini", html * 3)
 
 
 def test_the_dialect(caplog):

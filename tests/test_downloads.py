@@ -20,7 +20,7 @@ import trustme
 from hypothesis import given
 from hypothesis import strategies as st
 from loopback import page, redirect, web_of_pages
-from programs import ROOT, crawl, free_port, program, server
+from programs import ROOT, command, crawl, free_port, program, run, server
 from scrapy import signals
 from scrapy.exceptions import StopDownload
 from scrapy.http import HtmlResponse
@@ -301,7 +301,8 @@ def test_a_file_that_a_pipeline_leaves_open_is_finished(serve, monkeypatch, modu
     )
     monkeypatch.setenv("PYTHONPATH", ".")
     site = serve({"/": page()})
-    crawl("site", "-s", 'ITEM_PIPELINES={"noting.Noting": 1}', "-O", "p.jsonl", host=site.url)
+    # A fork would end without Python's last collection.
+    run(command("harvest", "crawl", "site", "-s", 'ITEM_PIPELINES={"noting.Noting": 1}', host=site.url), timeout=60)
     written = Path("urls").read_bytes()
     assert (gzip.decompress(written) if module == "gzip" else written).decode() == f"{site.url}/\n"
 

@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from harvest import HarvestError
+from harvest.search.dates import DateReader
 from harvest.search.feeds import read_feed
 
 URL = "http://h.test/feeds/all"
@@ -32,7 +33,7 @@ def rss(*items, encoding="utf-8", label=None):
 
 
 def hits(body, name=URL, content_type=None):
-    return read_feed(body, name, content_type, {}).hits
+    return read_feed(body, name, content_type, {}, DateReader()).hits
 
 
 def json_feed(*items, **channel):
@@ -41,7 +42,7 @@ def json_feed(*items, **channel):
 
 @pytest.mark.parametrize(("link", "expected"), [('<link href="../"/>', "http://h.test/"), ("", None)])
 def test_atom(link, expected):
-    feed = read_feed(ATOM.format(link=link).encode(), URL, None, {})
+    feed = read_feed(ATOM.format(link=link).encode(), URL, None, {}, DateReader())
     one, two = feed.hits
     assert feed.channel.get("link") == expected
     assert (one.url, one.summary, one.author, one.authors) == ("http://h.test/de/1", "Kurz", "Ann", ["Ann"])
@@ -88,18 +89,32 @@ def test_dates(text):
     assert hits(rss(f"<title>x</title><pubDate>{text}</pubDate>"))[0].date == "2026-07-14T07:00:00+00:00"
 
 
-# The ids are those that 0.1.0 gave, from its garbled reading.
 @pytest.mark.parametrize(
-    ("body", "title", "identity"),
+    ("body", "title"),
     [
-        (rss("<title>Груши</title>", encoding="cp1251", label="cp-1251"), "Груши", "49378b5a3c870b27"),
-        (rss("<title>Чай</title>", encoding="utf-16"), "Чай", "a5baa8966836c2ad"),
-        (rss("<title>R&D &amp; Q&A & more</title>"), "R&D & Q&A & more", "f5cca3beb2841668"),
-        (rss("<title>R&D</title><guid>http://h.test/?a=1&b=2</guid>"), "R&D", "http://h.test/?a=1&b;=2"),
+        (rss("<title>Груши</title>", encoding="cp1251", label="cp-1251"), "Груши"),
+        (rss("<title>Чай</title>", encoding="utf-16"), "Чай"),
+        (rss("<title>R&D &amp; Q&A & more</title>"), "R&D & Q&A & more"),
     ],
 )
-def test_a_mended_entry_keeps_its_id(body, title, identity):
-    assert [(hit.title, hit.id) for hit in hits(body)] == [(title, identity)]
+def test_a_faulty_entry_is_mended(body, title):
+    assert [hit.title for hit in hits(body)] == [title]
+
+
+@pytest.mark.parametrize(
+    ("language", "text", "date"),
+    [
+        ("en", "Tue, 14 Jul 2026 4:30 PM EDT", "2026-07-14T20:30:00+00:00"),
+        ("en", "Tue, 14 Jul 2026 12:15 AM GMT", "2026-07-14T00:15:00+00:00"),
+        ("de", "Di, 13 Okt 2026 09:00:00 +0200", "2026-10-13T07:00:00+00:00"),
+        ("es", "mar, 14 jul 2026 09:00:00 +0200", "2026-07-14T07:00:00+00:00"),
+        ("de", "04.09.2026", "2026-09-04T00:00:00+00:00"),
+        ("en", "04/09/2026", None),
+    ],
+)
+def test_a_date_is_right_or_absent(language, text, date):
+    item = f"<language>{language}</language><item><title>x</title><pubDate>{text}</pubDate></item>"
+    assert hits(f"<rss version='2.0'><channel>{item}</channel></rss>".encode())[0].date == date
 
 
 def test_json_feed():
@@ -114,7 +129,9 @@ def test_json_feed():
         "attachments": [{"url": "/1.m4a", "mime_type": "audio/x-m4a", "size_in_bytes": 5}],
     }
     short = {"id": "http://h.test/2", "content_text": "1 < 2\n\nSo", "author": {"name": "Bo"}}
-    feed = read_feed(json_feed(item, short, title="Figs", authors=[{"name": "Ann"}]), URL, "application/json", {})
+    feed = read_feed(
+        json_feed(item, short, title="Figs", authors=[{"name": "Ann"}]), URL, "application/json", {}, DateReader()
+    )
     one, two = feed.hits
     assert feed.channel == {"title": "Figs"}
     assert (one.id, one.url, one.title, one.summary) == ("7", "http://h.test/1", "a <b>", "Long on")

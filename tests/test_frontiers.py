@@ -7,6 +7,7 @@ from contextlib import ExitStack, closing
 import pytest
 
 from harvest import HarvestError
+from harvest.config.run import RunConfig
 from harvest.crawl.frontier import EXTRA, LINKED, URGENT, Visit
 from harvest.crawl.snapshot import Snapshot
 from harvest.items import Resource
@@ -27,7 +28,9 @@ def reopen(request, tmp_path):
             if redis_url:
                 shared = RedisFrontier(redis_url, name, arguments, window=window, concurrency=window, patience=60)
                 return stack.enter_context(closing(shared))
-            return stack.enter_context(Run.open(tmp_path / name, name, arguments)).frontier(max_pages, window)
+            return stack.enter_context(Run.open(tmp_path / name, name, arguments, RunConfig())).frontier(
+                max_pages, window
+            )
 
         yield open_frontier
 
@@ -66,7 +69,7 @@ def test_only_pages_count_towards_max(reopen):
         "gone",
         "image",
     ]
-    assert frontier.is_capped()
+    assert frontier.waiting()
 
 
 def test_the_order_of_answers_does_not_change_the_order_of_leases(reopen):
@@ -102,7 +105,7 @@ def stored_urls(folder):
 
 @pytest.mark.parametrize("occasion", ["lease", "keep_alive", "close"])
 def test_sqlite_commits_visits_before_the_next_lease_or_a_moment_later(tmp_path, occasion):
-    with Run.open(tmp_path, "a", {}) as run:
+    with Run.open(tmp_path, "a", {}, RunConfig()) as run:
         frontier = run.frontier(0, 2)
         frontier.add([("a", 2, LINKED), ("b", 1, LINKED)], "")
         for lease in frontier.lease(), frontier.lease():
@@ -112,7 +115,7 @@ def test_sqlite_commits_visits_before_the_next_lease_or_a_moment_later(tmp_path,
 
 
 def test_a_visit_that_cannot_be_stored_leaves_a_run_that_resumes_whole(tmp_path):
-    with Run.open(tmp_path, "a", {}) as run:
+    with Run.open(tmp_path, "a", {}, RunConfig()) as run:
         frontier = run.frontier(0, 3)
         frontier.add([("a", 3, LINKED), ("b", 2, LINKED), ("c", 1, LINKED)], "")
         a, b, c = frontier.lease(), frontier.lease(), frontier.lease()
@@ -124,7 +127,7 @@ def test_a_visit_that_cannot_be_stored_leaves_a_run_that_resumes_whole(tmp_path)
         assert not frontier.finish(c, visit("c"))
         frontier.abandon()
         frontier.close()
-    with Run.open(tmp_path, "a", {}) as run, closing(run.frontier(0, 3)) as frontier:
+    with Run.open(tmp_path, "a", {}, RunConfig()) as run, closing(run.frontier(0, 3)) as frontier:
         assert run.is_resumed
         drain(frontier, {"a": visit("a", ("d", 1, LINKED))})
     assert stored_urls(tmp_path) == ["a", "b", "c", "d"]

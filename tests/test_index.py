@@ -7,6 +7,7 @@ import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from urllib.request import urlopen
 
 import pytest
 from loopback import page, redirect
@@ -116,7 +117,7 @@ def test_a_newer_format_is_refused(monkeypatch):
 def test_the_query_command():
     assert "has no index" in harvest("query", "state", "fig", status=2).stderr
     harvest("index", "state", "-", input=stream(a="<title>A</title>ripe figs \x9b2J", b="hard fig"))
-    assert "ripe *figs*  2J" in harvest("query", "state", "fig").stdout
+    assert "ripe *figs* 2J" in harvest("query", "state", "fig").stdout
     hit = json.loads(harvest("query", "state", "fig", "-hard", "--json").stdout)
     assert (list(hit)[:4], hit["url"]) == (["url", "title", "snippet", "score"], "a")
     assert "Leaving out the pages with: hard" in harvest("query", "state", "fig", "-hard").stderr
@@ -190,13 +191,25 @@ def test_a_crawl_without_sections_gains_them_with_its_next_refresh():
         Crawler("http://site.invalid/", ua=pages, state="state").crawl()
 
 
-def test_serving_a_crawl_that_was_logged_in_warns(serve):
+def test_serving_a_crawl_that_was_logged_in_needs_a_flag(serve):
     Path("c.ini").write_text(f"[options]\nhost={serve({'/': page()}).url}\n[login]\nuser=ann\npassword=secret")
     crawl("site", config="c.ini", state="state")
     index_crawl(Path("state"))
     port = free_port()
-    with server(command("harvest", "serve", "state", "--port", port), port, stderr=subprocess.PIPE) as process:
-        assert b"the crawl was logged in" in process.stderr.readline()
+    assert "--allow-private" in harvest("serve", "state", "--port", port, status=2).stderr
+    with server(command("harvest", "serve", "state", "--port", port, "--allow-private"), port):
+        assert json.load(urlopen(f"http://127.0.0.1:{port}/search.json?q=page"))["total"] == 1
+
+
+def test_a_server_does_not_pick_up_a_private_index(serve):
+    site = serve({"/": page()})
+    Crawler(site.url, state="state").crawl()
+    index_crawl(Path("state"))
+    index = SiteIndex(Path("state"), refuses_private=True)
+    Crawler(site.url, state="state", settings={"HTTPAUTH_USER": "ann", "HTTPAUTH_PASS": "secret"}).crawl()
+    index_crawl(Path("state"))
+    with pytest.raises(HarvestError, match="--allow-private"):
+        index.search("page")
 
 
 def test_equal_scores_keep_their_order():

@@ -19,7 +19,7 @@ from harvest.jobs.config import Job, JobOptions, check_job, find_jobs, named_job
 from harvest.jobs.hosts import Needs
 from harvest.jobs.overview import write_overview
 from harvest.jobs.records import Alert, JobFolder, Record
-from harvest.jobs.schedule import due_at, is_due, is_overdue, status_of
+from harvest.jobs.schedule import due_at, is_due, is_overdue, statuses_of
 
 SITE = "[options]\nhost = example.org\n"
 HOURLY = Job(Path("hourly.ini"), options=JobOptions(every=3600))
@@ -51,7 +51,7 @@ def test_the_environment_is_not_needed_for_a_check_or_a_status(monkeypatch):
     (job,) = find_jobs()
     assert "EVERY is not set" in job.error
     JobFolder("a").save(Record(digest=job.digest, every=60, finished_at=NOON, succeeded_at=NOON))
-    assert status_of(job, NOON).is_healthy and status_of(job, NOON + 121).is_overdue
+    assert statuses_of([job], NOON)[0].is_healthy and statuses_of([job], NOON + 121)[0].is_overdue
     monkeypatch.setenv("EVERY", "1.5 H")
     assert find_jobs()[0].options.every == 5400
 
@@ -100,7 +100,7 @@ def test_an_hourly_job_misses_no_hourly_call():
 
 
 def test_the_pause_after_a_failure_grows():
-    pauses = [due_at(HOURLY, Record(finished_at=NOON, failures=count)) - NOON for count in (1, 2, 3, 4, 5000)]
+    pauses = [due_at(HOURLY, Record(finished_at=NOON, failures=count), NOON, {}) - NOON for count in (1, 2, 3, 4, 5000)]
     assert pauses == [300, 600, 1200, 1800, 1800]
     assert is_due(HOURLY, Record(finished_at=NOON, failures=4, digest="before the repair"), NOON)
 

@@ -247,7 +247,8 @@ def test_a_merge_announces_its_own_hits_and_shows_a_dead_source(serve, monkeypat
     alerts = f"notify = {inbox.url}\nnotify_on = new failure recovery"
     write_config("all", f"[options]\ndelay = 0\n{sources}\n[job]\nevery = 1h\n{alerts}")
     assert harvest("run").stderr.startswith("harvest: all: sources that failed: dead (log: ")
-    assert inbox.titles == ["all has a source that failed", "all has 2 new hits"] and len(subscriptions()) == 2
+    assert inbox.titles == ["all has a source that failed", "all has 2 new hits"]
+    assert (len(subscriptions()), Path("private/all.atom").exists()) == (1, True)
     assert "HTTP 404" in inbox.messages[0]["message"] and "hunter2" not in str(inbox.messages)
     assert "1 source failed" in Path("feeds/index.html").read_text()
     shown = harvest("status").stdout

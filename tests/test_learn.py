@@ -202,4 +202,4 @@ def test_the_command_warns_of_an_ambiguous_date_once(serve):
     answer = search_page("table")
     site = serve({"/s": lambda asked: re.sub(r"\d\d\.03\.2026", "03/04/2026", answer(asked))})
     result = harvest("learn", f"{site.url}/s", "-o", "c.ini", "-s", "DOWNLOAD_DELAY=0")
-    assert result.stderr.count("is read month first") == 1
+    assert result.stderr.count("set search_day_first") == 1

@@ -221,7 +221,7 @@ def test_http_basic(serve, public):
 def test_a_page_that_repeats_the_credentials_is_redacted(serve, config):
     site = serve({"/": lambda asked: page(text=f"{asked.headers['Authorization']} {asked.headers['Cookie']}")})
     (record,) = crawled(site.url, config).values()
-    assert "0" * 16 in record.text
+    assert "***" in record.text
     assert "Zmln" not in record.text
 
 

@@ -5,14 +5,21 @@ import gzip
 import json
 import os
 import re
+import socket
+import sqlite3
+import subprocess
 import sys
 from argparse import Namespace
+from contextlib import closing
 from pathlib import Path
 
 import feedparser
 import pytest
+from jobs import Inbox, listing_job
 from loopback import page, result_list
-from programs import crawl, free_port, harvest, need, read_jsonl, server, start_crawl, wait_until
+from programs import command, crawl, free_port, harvest, need, read_jsonl, server, start_crawl, wait_until
+from scrapy import Spider
+from scrapy.crawler import Crawler as ScrapyCrawler
 
 from harvest import Crawler, Dataset, HarvestError, Source
 from harvest.atomicfile import FileOptions, StagedFile, save
@@ -20,6 +27,7 @@ from harvest.cli import export
 from harvest.config.actions import read_actions
 from harvest.config.files import load_config
 from harvest.errors import ConfigError
+from harvest.exporters.publishing import FeedPublisher
 from harvest.formats.appending import CsvAppender, append_lines
 
 FTP_SERVER = """
@@ -134,7 +142,64 @@ def test_an_action_uploads_by_ftp_and_no_log_has_the_password(site, monkeypatch)
         done = search(site, "-L", "DEBUG", more=actions)
     assert len(feedparser.parse("ann/c.atom").entries) == 3
     assert "s3cret" not in refused + done
-    assert sorted(os.listdir()) == ["ann", "c.ini", "f.rss"]
+    assert (sorted(os.listdir()), os.listdir("ann")) == (["ann", "c.ini", "f.rss"], ["c.atom"])
+
+
+def test_a_storage_gets_the_values_of_variables_as_they_are(monkeypatch):
+    for name, value in {"WHO": "feeds@example.org", "WORD": "a/b%41", "WHERE": "public_html/feeds"}.items():
+        monkeypatch.setenv(name, value)
+    uri = "ftp://${WHO}:${WORD}@h.test/${WHERE}/a.jsonl"
+    publisher = FeedPublisher(ScrapyCrawler(Spider, {"FEEDS": {uri: {"format": "jsonl"}}}))
+    storage = publisher._get_storage(uri, {})
+    assert (storage.username, storage.password) == ("feeds@example.org", "a/b%41")
+    assert storage.path == "/public_html/feeds/a.jsonl"
+
+
+def test_an_upload_neither_joins_two_documents_nor_hangs(site):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        uri = f"ftp://127.0.0.1:{silent.getsockname()[1]}/a.atom"
+        assert "cannot be appended to" in search(site, "-o", uri, status=2)
+        assert "silent for 1 s" in search(site, "-O", uri, "-O", "a.rss", "-s", "DOWNLOAD_TIMEOUT=1", status=1)
+    assert not Path("a.rss").exists()
+
+
+def test_files_are_taken_back_if_the_state_cannot_be_written(serve):
+    site = serve({"/": result_list([1])})
+    inbox = Inbox(serve)
+    actions = "[actions]\natom = f.atom backup=yes\njsonl = new.jsonl only=new"
+    listing_job("news", site.url, f"notify = {inbox.url}\nnotify_on = new", actions)
+    harvest("run", "news")
+    site.routes["/"] = result_list([2, 1])
+    before = {name: Path(name).read_bytes() for name in ("f.atom", "new.jsonl")}
+    with closing(sqlite3.connect("state/news/hits.sqlite")) as database:
+        database.executescript("CREATE TRIGGER full BEFORE INSERT ON hits BEGIN SELECT RAISE(FAIL, 'full'); END")
+        harvest("run", "news", status=1)
+        crawl("search", "-o", "all.jsonl", config="news", state="state/news", status=1)
+        assert {file.name: file.read_bytes() for file in Path().iterdir() if file.is_file()} == before
+        database.executescript("DROP TRIGGER full")
+    harvest("run", "news")
+    assert [hit["title"] for hit in read_jsonl("new.jsonl")] == ["Hit 2"]
+    assert inbox.titles == ["news has 1 new hit"] * 2
+
+
+def test_an_export_goes_to_a_stdout_that_is_a_socket(serve):
+    Crawler(serve({"/": page(title="Figs")}).url, state="state").crawl()
+    ours, theirs = socket.socketpair()
+    with ours, theirs:
+        subprocess.run(command("harvest", "export", "state", "-O-:jsonl"), stdout=theirs, check=True)
+        assert json.loads(ours.recv(9999))["title"] == "Figs"
+
+
+def test_atom_ids_outlast_a_new_link_and_a_new_title():
+    def ids(title, link):
+        item = f"<item><title>Figs</title><guid isPermaLink='false'>42</guid><link>{link}</link></item>"
+        Path("in.rss").write_text(f"<rss version='2.0'><channel><title>{title}</title>{item}</channel></rss>")
+        crawl("feed", "-O", "a.atom", "-O", "b.atom", url="in.rss")
+        first, second = map(feedparser.parse, ("a.atom", "b.atom"))
+        return first.entries[0].id, first.feed.id, second.feed.id
+
+    before = ids("News", "http://h.test/1")
+    assert (ids("Old news", "https://new.test/figs"), len(set(before))) == (before, 3)
 
 
 @pytest.mark.parametrize(
@@ -150,7 +215,8 @@ def test_overlapping_runs_both_append(append, contents, expected):
         staged.file.write(content)
         staged.prepare()
     for staged in reversed(files):
-        staged.publish()
+        with staged:
+            staged.publish()
     assert (Path("f").read_bytes(), os.listdir()) == (expected, ["f"])
 
 
@@ -219,9 +285,9 @@ def test_a_crawl_and_its_export_tell_the_same_changes(serve):
 
     def night():
         crawl("site", "-s", "RETRY_ENABLED=0", host=site.url, state="state", config="c.ini")
-        for only, file in (("changes", "again.atom"), (None, "again.md")):
+        for only, file in (("changes", "again/told.atom"), (None, "again.md")):
             export.run(Namespace(place="state", host=None, only=only, outputs=[file]))
-        assert Path("again.atom").read_text() == Path("told.atom").read_text()
+        assert Path("again/told.atom").read_text() == Path("told.atom").read_text()
         assert Path("again.md").read_text() == Path("site.md").read_text()
         return {each.link.removeprefix(site.url): each for each in feedparser.parse("told.atom").entries}
 

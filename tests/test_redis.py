@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 from loopback import page, redirect, web_of_pages
-from programs import crawl, free_port, harvest, read_jsonl, start_crawl, wait_until
+from programs import crawl, free_port, harvest, program, read_jsonl, server, start_crawl, wait_until
 
 from harvest import Crawler
 
@@ -71,18 +71,44 @@ def test_a_killed_worker_loses_and_doubles_nothing(workers):
     assert urls("b.jsonl") == Counter(site.url + path for path in site.routes)
 
 
-def test_a_finished_crawl_is_exported_again_until_it_is_cleared(serve, redis_url):
+def test_the_next_night_is_a_new_crawl_and_the_last_good_one_outlasts_a_bad_one(serve, redis_url):
     site = serve(web_of_pages(5))
-    for _ in range(2):
-        crawl("site", "-O", "p.jsonl", host=site.url, redis=redis_url)
-    assert len(site.asked) == len(urls("p.jsonl")) == 6
-    assert "another max" in crawl("site", host=site.url, redis=redis_url, max=3, status=2).stderr
+    for night, limit in enumerate((0, 50), 1):
+        crawl("site", "-O", "p.jsonl", host=site.url, redis=redis_url, max=limit)
+        assert (len(site.asked), len(urls("p.jsonl"))) == (6 * night, 6)
+    site.routes["/"] = 404, {}, ""
+    crawl("site", host=site.url, redis=redis_url, status=1)
+    harvest("export", redis_url, "-O", "last.jsonl")
+    assert urls("last.jsonl") == urls("p.jsonl")
     harvest("clear", redis_url)
-    crawl("site", host=site.url, redis=redis_url)
-    assert len(site.asked) == 12
+    assert "holds no crawl" in harvest("export", redis_url, "-O", "last.jsonl", status=2).stderr
 
 
-def test_a_followed_redirect_is_no_record_of_the_second_export_either(serve, redis_url):
+def test_a_worker_with_other_arguments_cannot_join(serve, redis_url):
+    site = serve()
+    site.routes["/"] = site.hang
+    with start_crawl("site", host=site.url, redis=redis_url) as first:
+        wait_until(lambda: site.asked)
+        assert "another max" in crawl("site", host=site.url, redis=redis_url, max=3, status=2).stderr
+        first.kill()
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        (("--maxmemory", "9mb", "--maxmemory-policy", "allkeys-random"), "noeviction"),
+        (("--cluster-enabled", "yes"), "cluster"),
+    ],
+)
+def test_a_redis_that_could_lose_a_part_is_refused(serve, flags, cause):
+    port, site = free_port(), serve({"/": page()})
+    words = [program("redis-server"), "--bind", "127.0.0.1", "--port", str(port), "--cluster-port", str(free_port())]
+    with server([*words, "--save", "", *flags], port):
+        assert cause in crawl("site", host=site.url, redis=f"redis://127.0.0.1:{port}", status=2).stderr
+    assert not site.log
+
+
+def test_a_followed_redirect_is_no_record_of_a_later_crawl_either(serve, redis_url):
     site = serve({"/": page("/old"), "/old": redirect("/new"), "/new": page(text="New")})
     for _ in range(2):
         assert list(Crawler(site.url, delay=0, redis=redis_url).crawl()) == [f"{site.url}/", f"{site.url}/new"]

@@ -136,7 +136,7 @@ def test_crawled_text_stays_text_and_fits_a_phone(serve, open_report):
     text = HOSTILE.replace("<", "&lt;") + "w" * 200
     site = serve({"/": page(text, f"/{text}", "/a", "/b"), "/a": page("A")})
     check(site.url, "-a", "max=2", "-o", "report.html")
-    assert "capped at 2 pages" in open_report().inner_text("main")
+    assert "stopped at max=2 with 1 URL left" in open_report().inner_text("main")
     check(site.url, "-o", "report.html")
     for view in ("#overview", "#findings", "#pages", "#figures"):
         tab = open_report(view, width=360)

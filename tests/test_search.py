@@ -247,14 +247,14 @@ def test_known_hits_outlast_renamed_dates_and_teasers(serve, caplog):
     site = serve({"/find": listing([2, 1])})
     search = Search(config(site, ROWS + "date_css = .day\nsummary_css = .teaser\nbadge_css = b\n"), state="state")
     assert len(list(search.results("fig"))) == 2
-    assert "found nothing" not in caplog.text
+    assert "c.ini:11: [hit] badge_css found nothing in any row. " in caplog.text
     site.routes["/find"] = listing([3, 2, 1], "new-")
     for _ in range(2):
         caplog.clear()
         new, *known = search.results("fig")
         assert [(hit.date, hit.summary) for hit in known] == [("2026-01-02", "On 2"), ("2026-01-01", "On 1")]
-        assert (new.date, new.summary) == (new.first_seen, None)
-        assert "c.ini:9: [hit] date_css and c.ini:10: [hit] summary_css found nothing in any row" in caplog.text
+        assert (new.date, new.summary) == (None, None)
+        assert "c.ini:9: [hit] date_css and c.ini:10: [hit] summary_css and " in caplog.text
 
 
 def test_a_field_that_one_hit_loses_stays_lost(serve):

@@ -54,11 +54,7 @@ class _LearningSpider(_ProbingSpider):
 
     async def probe(self) -> Learned:
         options = self.options
-        learned = await Learner(self._fetch, options.query, self._example, options.render).learn(self.start_url)
-        # A site may repeat a credential in a form or a link, from where it would get into the file.
-        learned.draft.options = {name: self.hide_secrets(value) for name, value in learned.draft.options.items()}
-        learned.notes = list(map(self.hide_secrets, learned.notes))
-        return learned
+        return await Learner(self._fetch, options.query, self._example, options.render).learn(self.start_url)
 
 
 class _RepairingSpider(_ProbingSpider):
@@ -73,9 +69,7 @@ class _RepairingSpider(_ProbingSpider):
         super().open_state(None)
 
     async def probe(self) -> Repaired:
-        repaired = await Repairer(self._fetch, self.options.query, Draft.of(self.config), self._known).repair()
-        repaired.notes = list(map(self.hide_secrets, repaired.notes))
-        return repaired
+        return await Repairer(self._fetch, self.options.query, Draft.of(self.config), self._known).repair()
 
 
 def _result(spider: type[_ProbingSpider], arguments: Mapping[str, Any], settings: Mapping[str, Any]) -> Any:

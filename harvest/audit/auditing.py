@@ -15,6 +15,7 @@ from harvest.audit.ignoring import IgnoreList
 from harvest.audit.registry import NOTE, SEVERITIES, Rule, Rules
 from harvest.audit.site import Site
 from harvest.extract.urls import authority_of, is_web_url, origin_of
+from harvest.storage.crawls import cap_of
 
 # Enough to rank a site's words. Counting all would take a quarter of a large audit's time.
 RECORDS_WITH_STEMS = 3000
@@ -96,8 +97,8 @@ class Audit:
     def caveats(self) -> list[str]:
         """What the audit has not seen, so that few findings are not taken for a sound site."""
         site, caveats = self.site, []
-        if site.summary.get("is_capped"):
-            caveats.append(f"This is part of the site: the crawl was capped at {site.summary['max']:,} pages.")
+        if cap := cap_of(site.summary):
+            caveats.append(f"This is part of the site: the crawl {cap}.")
         unasked = [url for url in site.targets if url not in site.entries and url not in site.verdicts]
         on_site = sum(map(site.is_on_site, unasked))
         if names := self.rules_needing_refresh():

@@ -10,7 +10,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from harvest.atomicfile import StagedFile, writing
+from harvest.atomicfile import StagedFile, publish_together, writing
 from harvest.audit import outputs
 from harvest.audit.auditing import Audit
 from harvest.audit.findings import Finding
@@ -78,9 +78,7 @@ def run(options: Namespace) -> int:
                 staged.file.writelines(
                     each.encode(errors="replace") for each in _content(str(staged.name), audit, fails)
                 )
-            staged.prepare()
-        for staged in files:
-            staged.publish()
+        publish_together(files)
     for place in accepted.unused_places():
         logger.warning("%s matches no finding", place)
     _print(audit, options)

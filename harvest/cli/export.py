@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from harvest.atomicfile import STDOUT, StagedFile, writing
+from harvest.atomicfile import STDOUT, StagedFile, publish_together, writing
 from harvest.cli.crawls import add_crawl_arguments
 from harvest.errors import ConfigError, suggest
 from harvest.formats.registry import WRITERS
@@ -18,7 +18,7 @@ from harvest.formats.selection import is_wanted
 from harvest.formats.sitemap import Sitemap, SitemapFile
 from harvest.formats.spooling import Table, site_feed_defaults
 from harvest.items import Resource
-from harvest.storage.crawls import StoredCrawl, open_crawl
+from harvest.storage.crawls import StoredCrawl, cap_of, open_crawl
 from harvest.storage.inlinks import Inlinks
 from harvest.storage.jsonlines import json_line, json_lines, with_inlinks
 
@@ -48,6 +48,8 @@ def run(options: Namespace) -> None:
         raise ConfigError("-O names one file twice")
     with open_crawl(options.place, options.host) as crawl, ExitStack() as stack:
         start_url = crawl.summary["start_url"]
+        if cap := cap_of(crawl.summary):
+            print(f"harvest: this is part of the site: the crawl {cap}", file=sys.stderr)
         if "md" in formats.values() and not crawl.summary.get("markdown"):
             raise ConfigError(
                 f"md: the crawl of {start_url} has no Markdown; run its command again with -a markdown=yes, then export"
@@ -58,10 +60,7 @@ def run(options: Namespace) -> None:
         ]
         with writing(" or ".join(formats)):
             _write(crawl, list(zip(formats.values(), files, strict=True)), options.only)
-        for staged in files:
-            staged.prepare()
-        for staged in files:
-            staged.publish()
+        publish_together(files)
     if named := [file for file in formats if file != STDOUT]:
         print(f"wrote {', '.join(named)}", file=sys.stderr)
 
@@ -99,7 +98,7 @@ def _open(name: str, staged: StagedFile, start_url: str, only: str | None) -> _O
     if name in _LINES:
         return _Output(lambda record: staged.file.write(json_line(record)), staged.file.flush)
     if name in WRITERS:
-        table = Table(name, {"only": only})
+        table = Table(name, {"only": only, "file_name": Path(staged.name).name})
         return _Output(table.add, partial(table.write, staged.file, site_feed_defaults(start_url)))
     if isinstance(staged, SitemapFile):
         sitemap = Sitemap(start_url)

@@ -18,7 +18,7 @@ class Problem(NamedTuple):
 
 
 class FilterParser(Parser):
-    def __init__(self, prog: str, description: str, default_encoding: str) -> None:
+    def __init__(self, prog: str, description: str, default_encoding: str | None) -> None:
         super().__init__(prog, description)
         add = self.add_argument
         add("--version", action="version", version=f"{prog} (harvest) {__version__}")
@@ -29,7 +29,7 @@ class FilterParser(Parser):
             metavar="ENC",
             default=default_encoding,
             type=checked(ntv.codec_for),
-            help="encoding of input that declares none (default: %(default)s)",
+            help=f"encoding of input that declares none (default: {default_encoding or 'detected'})",
         )
         add("-n", dest="declaration", action="store_false", help="leave out the <?xml ...?> line")
         add("-b", dest="container", action="store_false", help="bare XML: leave out the <ntv:docseq> container")

@@ -11,6 +11,7 @@ from harvest.cli.filters import FilterParser, Problem, write_sequence
 from harvest.cli.running import run_command
 from harvest.errors import HarvestError
 from harvest.extract import ntv
+from harvest.extract.text import decode
 from harvest.parallel import map_batches
 
 MAX_FILE_SIZE = 50_000_000
@@ -24,7 +25,7 @@ def main() -> int:
     parser = FilterParser(
         "html2ntvml",
         "Convert HTML files to NexTrieve XML. Their names come from -f, and then from stdin, one a line.",
-        ntv.DEFAULT_ENCODING,
+        None,
     )
     add = parser.add_argument
     add("-t", dest="title_length", metavar="N", type=int, default=0, help="cut the title attribute to N characters")
@@ -78,7 +79,7 @@ def _convert(name: str, options: Namespace) -> bytes | Problem:
             return Problem(f"{name}: larger than the limit of {MAX_FILE_SIZE // 10**6} MB")
         if not data:
             return Problem(f"{name}: empty, skipped", fails=False)
-        html = ntv.strip_server_code(ntv.decode(data, options.encoding), asp=options.asp, php=options.php)
+        html = ntv.strip_server_code(decode(data, default=options.encoding)[1], asp=options.asp, php=options.php)
         if options.skip_binary and _is_binary(html):
             return b""
         return ntv.html_to_ntv(html, name, title_length=options.title_length).encode()

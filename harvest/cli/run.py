@@ -121,6 +121,8 @@ class Reporter(ExitStack):
         (self._warn if self._is_named else self.tell)(f"{job.name}: left to another call of harvest run")
 
     def ended(self, job: Job, record: Record) -> None:
+        for notice in record.notices:
+            self._warn(f"{job.name}: {notice}")
         if record.error:
             self._failed(job, record.error + (f" (log: {record.log})" if record.log else ""))
         else:

@@ -27,6 +27,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--port", type=checked(whole_number(0, 65_535)), default=8000, help="default: 8000; 0 takes a free one")
     add("--bind", metavar="ADDRESS", default="127.0.0.1", help="default: %(default)s, which only this machine reaches")
     add("--base-url", metavar="URL", type=checked(web_url), help="for an index of files: where they are published")
+    add("--allow-private", action="store_true", help="serve an index of pages that were read with a secret")
     add(
         "--allow-origin",
         metavar="ORIGIN",
@@ -47,9 +48,7 @@ def _origin(text: str) -> str:
 
 
 def run(options: Namespace) -> None:
-    index = SiteIndex(options.folder.expanduser(), _ANSWERS_REMEMBERED)
-    if index.about.has_credentials:
-        logging.warning("warning: the crawl was logged in, and whoever reaches this server can read its pages' text")
+    index = SiteIndex(options.folder.expanduser(), _ANSWERS_REMEMBERED, refuses_private=not options.allow_private)
     app = search_app(index, options.base_url or "", options.allow_origin)
     is_ipv6 = ":" in options.bind
     try:

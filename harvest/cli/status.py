@@ -6,7 +6,7 @@ from argparse import ArgumentParser, Namespace
 
 from harvest.cli.terminal import harmless
 from harvest.jobs.config import DAY, HOUR, MINUTE
-from harvest.jobs.schedule import Status, due_at, require_jobs, status_of
+from harvest.jobs.schedule import Status, require_jobs, statuses_of
 
 _HEADINGS = ("JOB", "OUTCOME", "LAST SUCCESS", "LAST NEW", "DUE")
 
@@ -17,7 +17,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> int:
     now = time.time()
-    statuses = [status_of(job, now) for job in require_jobs()]
+    statuses = statuses_of(require_jobs(), now)
     if options.json:
         for status in statuses:
             print(json.dumps(status.as_json()))
@@ -38,13 +38,13 @@ def _print_table(statuses: list[Status], now: float) -> None:
 def _cells(status: Status, now: float) -> tuple[str, ...]:
     record = status.record
     past = (f"{_roughly(now - moment)} ago" if moment else "never" for moment in (record.succeeded_at, record.new_at))
-    wait = due_at(status.job, record) - now
+    wait = status.due_at - now
     due = "-" if status.outcome == "running" else f"in {_roughly(wait)}" if wait > 0 else "now"
     return harmless(status.job.name), status.outcome + ", overdue" * status.is_overdue, *past, due
 
 
 def _notes(status: Status) -> list[str]:
-    record, notes = status.record, [f"warning: {each}" for each in status.record.warnings]
+    record, notes = status.record, [*status.record.caps, *(f"warning: {each}" for each in status.record.warnings)]
     if status.error:
         notes.append(f"{status.error}{f' ({record.failures} failures in a row)' * (record.failures > 1)}")
         notes += [f"log: {record.log}"] if record.log else []

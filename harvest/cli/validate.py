@@ -2,8 +2,6 @@
 
 from argparse import ArgumentParser, Namespace
 
-from w3lib.encoding import html_to_unicode
-
 from harvest.arguments import Given, parse_options
 from harvest.cli.terminal import harmless, print_hits
 from harvest.config.actions import check_field_names, read_actions, read_feed_defaults, read_wk_names
@@ -12,6 +10,7 @@ from harvest.config.options import CommonOptions, SiteOptions
 from harvest.config.run import RunConfig
 from harvest.config.secrets import Secrets
 from harvest.errors import ConfigError
+from harvest.extract.text import decode
 from harvest.jobs.config import check_job, spider_of
 from harvest.search.extractor import Extractor
 from harvest.search.options import FeedOptions
@@ -74,7 +73,7 @@ def _spider_for(config: Config) -> str:
 
 
 def _try_on_page(query: SiteQuery, extractor: Extractor, file: str, url: str | None) -> None:
-    encoding, text = html_to_unicode(None, read_bytes(file), query.options.search_encoding)
+    encoding, text = decode(read_bytes(file), default=query.options.search_encoding)
     page = ResultPage(url or query.options.search_url, text, encoding)
     found = extractor.extract(page)
     if found.hits:

@@ -7,16 +7,19 @@ import re
 import time
 from collections.abc import Iterator
 from email.utils import mktime_tz, parsedate_tz
-from typing import NamedTuple, Self
+from functools import cache, lru_cache
+from typing import TYPE_CHECKING, NamedTuple, Self
 from urllib.parse import urlsplit
 
 from harvest.extract.urls import authority_of
+
+if TYPE_CHECKING:
+    from tldextract import TLDExtract
 
 # A browser's limits
 MAX_COOKIE_SIZE = 4096
 MAX_COOKIES_OF_DOMAIN = 180
 
-_PUBLIC_SUFFIX = re.compile(r"[^.]+|(?:ac|com?|edu|gov?|net?|org?)\.[a-z]{2}")
 _IP_ADDRESS = re.compile(r"[\d.]+|.*:.*")
 _CONTROL = re.compile(rb"[\x00-\x08\x0a-\x1f\x7f]")
 
@@ -52,7 +55,7 @@ def parse_cookie(header: bytes, url: str) -> Cookie | None:
     attributes = {key.strip().lower(): text.strip() for key, _, text in pairs}
     parts = urlsplit(url)
     host, domain = parts.hostname or "", attributes.get("domain", "").lower().lstrip(".")
-    if domain and domain != host and (domain not in _domains_of(host) or _PUBLIC_SUFFIX.fullmatch(domain)):
+    if domain and (domain not in _domains_of(host) or (domain != host and _is_public_suffix(domain))):
         return None
     path = attributes.get("path", "")
     return Cookie(
@@ -61,11 +64,24 @@ def parse_cookie(header: bytes, url: str) -> Cookie | None:
         domain or host,
         authority_of(url),
         path if path.startswith("/") else parts.path.rpartition("/")[0] or "/",
-        has_subdomains=bool(domain),
+        has_subdomains=bool(domain) and not _is_public_suffix(domain),
         is_secure="secure" in attributes,
         is_http_only="httponly" in attributes,
         expires=_expiry(attributes),
     )
+
+
+@lru_cache(maxsize=1000)
+def _is_public_suffix(domain: str) -> bool:
+    return "." not in domain or _suffix_list()(domain).suffix == domain
+
+
+@cache
+def _suffix_list() -> "TLDExtract":
+    """The copy that comes with tldextract, which would otherwise download one."""
+    from tldextract import TLDExtract
+
+    return TLDExtract(cache_dir=None, suffix_list_urls=(), include_psl_private_domains=True)
 
 
 def _expiry(attributes: dict[str, str]) -> float | None:

@@ -18,6 +18,7 @@ from scrapy.utils.python import to_bytes
 from harvest.components.context import context_of
 from harvest.components.cookiejar import Cookie, CookieJar, parse_cookie
 from harvest.components.meta import LOGIN_STEP, PART_OF_PAGE, SET_COOKIES, START, START_COOKIES
+from harvest.components.secrets import is_session_cookie
 from harvest.components.stack import is_set
 from harvest.config.run import RunConfig
 from harvest.extract.urls import authority_of
@@ -76,7 +77,7 @@ class CookiesMiddleware:
         self._has_start_cookies = False
 
     def cookies_for(self, url: str, jar: CookieJar | None = None) -> list[Cookie]:
-        cookies = (jar or self.jar).for_url(url)
+        cookies = (jar or self.jar).for_url(self._run.secrets.reveal_url(url))
         if cookies and self._run.has_credentials and (authority := authority_of(url)) not in self.site_hosts:
             return [cookie for cookie in cookies if cookie.authority == authority]
         return cookies
@@ -109,7 +110,8 @@ class CookiesMiddleware:
             return response
         meta, chain = request.meta, _chain_of(request)
         headers = response.headers.getlist(b"Set-Cookie")
-        cookies = [cookie for header in headers if (cookie := parse_cookie(header, request.url))]
+        url = self._run.secrets.reveal_url(request.url) if headers else ""
+        cookies = [cookie for header in headers if (cookie := parse_cookie(header, url))]
         is_redirect = response.status // 100 == 3 and b"Location" in response.headers
         if not (self._keeps_all or meta.get(START) or "cookiejar" in meta):
             if not is_redirect or meta.get(PART_OF_PAGE):
@@ -121,11 +123,18 @@ class CookiesMiddleware:
         for cookie in cookies:
             # A host that is not the site's must not replace the site's cookie of the same name.
             if not self._run.has_credentials or cookie.authority in self.site_hosts or not self._is_sites(cookie):
-                jar.add(cookie)
+                self.keep(cookie, jar)
         if cookies or chain in self._chains:
             meta[SET_COOKIES] = True
             self._has_start_cookies |= bool(meta.get(START))
         return response
+
+    def keep(self, cookie: Cookie, jar: CookieJar) -> None:
+        jar.add(cookie)
+        if self._run.is_private and is_session_cookie(cookie):
+            self._run.secrets.add_sessions(
+                each.value.decode(errors="replace") for each in jar if is_session_cookie(each)
+            )
 
     def process_exception(self, request: Request, exception: Exception) -> None:
         _take_back(request)

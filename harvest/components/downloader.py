@@ -17,7 +17,8 @@ from harvest.components.context import context_of
 from harvest.components.failures import Interrupted
 from harvest.components.internals import SlotlessDownloader
 from harvest.components.meta import LOAD_TIME, LOGIN_STEP, PART_OF_PAGE
-from harvest.components.politeness import MAX_LONG_REFUSALS, MAX_RETRY_AFTER, Host, retry_after
+from harvest.components.politeness import MAX_HOLD, MAX_LONG_REFUSALS, MAX_RETRY_AFTER, Host, retry_after
+from harvest.components.secrets import exchange
 from harvest.extract.urls import authority_of
 
 # Each holds a file descriptor, of which a process often has 1,024.
@@ -68,7 +69,7 @@ class PoliteDownloader(SlotlessDownloader):
                 raise IgnoreRequest(f"{host.name} asks to be left alone for over {MAX_RETRY_AFTER:g} s (Retry-After)")
             async with self._transfers:
                 started = time.perf_counter()
-                response = await self.handlers.download_request_async(request)
+                response = await exchange(request, self.handlers.download_request_async, self._context.run.secrets)
             request.meta[LOAD_TIME] = elapsed = time.perf_counter() - started
             # Checking a password is slow on purpose, and says nothing about the host's load.
             if not request.meta.get(LOGIN_STEP):
@@ -86,8 +87,11 @@ class PoliteDownloader(SlotlessDownloader):
         return self._context.politeness.host(name, own.get("concurrency"), own.get("delay"))
 
     def _back_off(self, host: Host, request: Request, response: Response) -> None:
-        wait = retry_after(response.headers.get("Retry-After"))
-        if wait is None:
+        wait = retry_after(response.headers.get("Retry-After"), response.headers.get("Date"))
+        if wait is not None:
+            holds = self._context.politeness.holds
+            holds[host.name] = max(holds.get(host.name, 0), time.time() + min(wait, MAX_HOLD))
+        else:
             wait = 2.0 ** request.meta.get("retry_times", 0) * (1 if response.status == 429 else 0.1)
         if wait > MAX_RETRY_AFTER:
             request.meta["dont_retry"] = True

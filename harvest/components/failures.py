@@ -24,6 +24,4 @@ class Interrupted(IgnoreRequest):
 
 
 def describe(error: BaseException) -> str:
-    if "DOWNLOAD_MAXSIZE" in str(error) and "decompress" in str(error):
-        return "too large when decompressed (the limit is DOWNLOAD_MAXSIZE)"
     return str(error) or type(error).__name__

@@ -37,6 +37,7 @@ from harvest.components.internals import check_stop_download, tls_context
 from harvest.components.meta import FIRST_BYTES, MEASURED, READ_TYPES, SAMPLE, TRUSTED
 from harvest.crawl.scope import is_public, refuses_off_site
 from harvest.errors import HarvestError
+from harvest.extract.markup import one_line
 from harvest.extract.reading import HTML_TYPES, content_type_of
 
 logger = logging.getLogger("harvest")
@@ -47,12 +48,14 @@ _address = lru_cache(maxsize=256)(ip_address)
 
 
 def media_type(response_headers: Headers) -> str | None:
-    return _type_of(b"\n".join(response_headers.getlist(b"Content-Type")))
+    return _type_of(*(b"\n".join(response_headers.getlist(name)) for name in (b"Content-Type", b"Content-Disposition")))
 
 
 @lru_cache(maxsize=256)
-def _type_of(header: bytes) -> str | None:
-    return content_type_of({"content-type": header.decode("latin-1")})
+def _type_of(header: bytes, disposition: bytes) -> str | None:
+    return content_type_of(
+        {"content-type": header.decode("latin-1"), "content-disposition": disposition.decode("latin-1")}
+    )
 
 
 class HttpHandler(BaseDownloadHandler):
@@ -208,7 +211,8 @@ class _BodyReader:
             if max(size, 0 if enough else answer.content_length or 0) > limit:
                 raise Unfetchable(f"larger than {limit:,} bytes (the limit is DOWNLOAD_MAXSIZE)")
         if 0 < request.meta.get("download_warnsize", self._warn_size) < size:
-            logger.warning("%s has %s bytes, more than DOWNLOAD_WARNSIZE", request.url, f"{size:,}")
+            url = context_of(self._crawler).run.secrets.hide(request.url)
+            logger.warning("%s has %s bytes, more than DOWNLOAD_WARNSIZE", url, f"{size:,}")
 
     async def _measure(self, request: Request, answer: Answer, chunks: list[bytes]) -> bool:
         """Count a sample's bytes. With no Content-Length, count on for a while to learn the size.
@@ -250,7 +254,7 @@ def _translated(error: Exception) -> Exception:
     if isinstance(error, aiohttp.ClientHttpProxyError):
         return DownloadFailedError(f"the proxy answered HTTP {error.status}")
     reason = getattr(error, "message", None) or error
-    return DownloadFailedError(f"broken answer: {' '.join(str(reason).split())[:200]}")
+    return DownloadFailedError(f"broken answer: {one_line(str(reason))[:200]}")
 
 
 async def _is_public_host(host: str | None) -> bool:

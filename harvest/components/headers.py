@@ -23,7 +23,6 @@ class SiteHeadersMiddleware:
     def from_crawler(cls, crawler: Crawler) -> Self:
         run, settings = context_of(crawler).run, crawler.settings
         headers = {}
-        run.secrets.add(str(settings["HTTPAUTH_PASS"] or ""), "[password]")
         if run.login and run.login.is_basic:
             headers["Authorization"] = basic_auth_header(run.login.user, run.login.password, "utf-8").decode()
         elif has_siteless_httpauth(settings):

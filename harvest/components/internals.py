@@ -10,9 +10,7 @@ from scrapy.downloadermiddlewares.redirect import RedirectMiddleware
 from scrapy.http import Response
 from scrapy.settings import BaseSettings
 from scrapy.utils import _download_handlers
-from scrapy.utils._compression import _DecompressionMaxSizeExceeded
 
-DecompressionLimitError = _DecompressionMaxSizeExceeded
 check_stop_download = _download_handlers.check_stop_download
 
 

@@ -14,6 +14,7 @@ from harvest.crawl.harm import logs_out
 from harvest.crawl.verbs import LOGIN, words_of
 from harvest.errors import HarvestError
 from harvest.extract.links import base_of, refresh_target
+from harvest.extract.markup import one_line
 from harvest.extract.urls import join
 
 _PASSWORD = 'input[type="password" i]'
@@ -49,7 +50,7 @@ class Page(NamedTuple):
     @property
     def complaint(self) -> str:
         """The error message that it shows, if it marks one."""
-        texts = (" ".join(each.text.split()) for each in (self.tree.select(_COMPLAINT) if self.tree else ()))
+        texts = (one_line(each.text) for each in (self.tree.select(_COMPLAINT) if self.tree else ()))
         return next((text for text in texts if 0 < len(text) < 300), "")
 
 

@@ -6,7 +6,7 @@ import pprint
 import time
 from collections import Counter
 from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any, Self
 
 from scrapy import Spider, signals
@@ -34,6 +34,9 @@ class Outcome:
         self.error: HarvestError | None = None
         self.counts: Counter[str] = Counter()
         self.remarks: list[str] = []
+        self.caps: list[str] = []  # how a limit cut the run short
+        # It unwinds once the verdict is final, which is when published files are either withdrawn or left for good.
+        self.cleanup = ExitStack()
         self._publishers: list[Callable[[], Awaitable[None]]] = []
         self._commits: list[Callable[[], None]] = []
         self.on_interrupt: list[Callable[[], object]] = []
@@ -118,6 +121,8 @@ class Outcome:
         except Exception as error:
             logger.exception("could not finish the run")
             self.error = self.error or HarvestError(f"could not finish the run: {error!r}")
+        with self.guard():
+            self.cleanup.close()
         stats.set_value("harvest/outcome", "failed" if self.error else "done")
         for kind, count in self.counts.items():
             stats.set_value(f"harvest/{kind}", count)
@@ -133,7 +138,9 @@ class Outcome:
         else:
             summary = f"{self.tally()} in {time.monotonic() - self._started:.1f} s"
             logger.log(
-                logging.DEBUG if is_nested else logging.INFO, "outcome: done: %s", "; ".join([summary, *self.remarks])
+                logging.DEBUG if is_nested else logging.INFO,
+                "outcome: done: %s",
+                "; ".join([summary, *self.caps, *self.remarks]),
             )
 
 

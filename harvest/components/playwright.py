@@ -1,6 +1,8 @@
 """Rendering with Chromium. The browser has no network of its own: what it asks for goes through Scrapy."""
 
 import asyncio
+import logging
+import os
 import shutil
 from contextlib import AsyncExitStack, suppress
 from functools import partial
@@ -20,11 +22,13 @@ from harvest.errors import ConfigError, HarvestError
 from harvest.extract.urls import authority_of
 
 try:
-    from playwright.async_api import Browser, BrowserContext, Error, async_playwright
+    from playwright.async_api import Browser, BrowserContext, BrowserType, Error, async_playwright
 
     from harvest.components.chromium_tab import Tab
 except ImportError:
     raise ConfigError("render=playwright needs Playwright; install harvest with its playwright extra") from None
+
+logger = logging.getLogger("harvest")
 
 MAX_TABS = 4
 
@@ -53,11 +57,23 @@ class PlaywrightRenderer:
     async def _start(self) -> Browser:
         try:
             playwright = await self._exits.enter_async_context(async_playwright())
-            browser = await playwright.chromium.launch(executable_path=self._program, args=_FLAGS, handle_sigint=False)
+            browser = await self._launch_in_sandbox(playwright.chromium)
         except Error as error:
             raise HarvestError(f"{self._program} does not start: {error.message.splitlines()[0]}") from error
         self._exits.push_async_callback(browser.close)
         return browser
+
+    async def _launch_in_sandbox(self, chromium: BrowserType) -> Browser:
+        """Playwright turns the sandbox off unless asked. Root cannot have one, nor can some containers."""
+        launch = partial(chromium.launch, executable_path=self._program, args=_FLAGS, handle_sigint=False)
+        if os.geteuid() != 0:
+            try:
+                return await launch(chromium_sandbox=True)
+            except Error as error:
+                if "sandbox" not in error.message.lower():
+                    raise
+                logger.warning("this system gives Chromium no sandbox, so it runs without one")
+        return await launch()
 
     async def render(self, response: HtmlResponse) -> Rendered:
         self._launch = self._launch or asyncio.create_task(self._start())

@@ -12,6 +12,7 @@ MIN_ADAPTIVE_DELAY = 0.2
 MAX_ADAPTIVE_DELAY = 10.0
 MAX_RETRY_AFTER = 120.0
 MAX_LONG_REFUSALS = 3
+MAX_HOLD = 7 * 86400
 
 
 class Turns(Protocol):
@@ -52,6 +53,8 @@ class Politeness:
     def __init__(self, delay: float | None, concurrency: int) -> None:
         self.concurrency = concurrency
         self.turns: Turns = LocalTurns()
+        # Until when each host has asked to be left alone, in seconds since the epoch. A job passes these on.
+        self.holds: dict[str, float] = {}
         self._delay = delay
         self._hosts: dict[str, Host] = {}
 
@@ -60,6 +63,8 @@ class Politeness:
         if name not in self._hosts:
             slots = asyncio.Semaphore(concurrency or self.concurrency)
             self._hosts[name] = Host(name, slots, self._delay if delay is None else delay)
+            if self.holds.get(name, 0) > time.time():
+                self._hosts[name].long_refusals = MAX_LONG_REFUSALS
         return self._hosts[name]
 
     async def wait_for_turn(self, host: Host, *, is_part_of_page: bool = False) -> None:
@@ -75,10 +80,11 @@ class Politeness:
         self.turns.pause(name, seconds)
 
 
-def retry_after(header: bytes | None) -> float | None:
-    """The seconds that a Retry-After header asks for, as a number or a date."""
+def retry_after(header: bytes | None, date: bytes | None) -> float | None:
+    """The seconds that a Retry-After header asks for, as a number or as a date by the server's own clock."""
     text = (header or b"").decode("latin-1").strip()
     if text.isascii() and text.isdigit():
         return float(text)
     moment = as_moment(text)
-    return max((moment - datetime.now(UTC)).total_seconds(), 0) if moment else None
+    now = as_moment((date or b"").decode("latin-1")) or datetime.now(UTC)
+    return max((moment - now).total_seconds(), 0) if moment else None

@@ -12,12 +12,15 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
 from scrapy.http import HtmlResponse, Response
 
+from harvest.components.context import context_of
 from harvest.components.meta import MEASURED, RENDER, UNANSWERED
 from harvest.components.renderer import Renderer
+from harvest.config.secrets import Secrets
 
 
 class RenderMiddleware:
-    def __init__(self, renderer: Renderer) -> None:
+    def __init__(self, renderer: Renderer, secrets: Secrets) -> None:
+        self._secrets = secrets
         self._renderer = renderer
 
     @classmethod
@@ -34,15 +37,16 @@ class RenderMiddleware:
         else:
             raise NotConfigured
         crawler.signals.connect(renderer.close, signals.spider_closed)
-        return cls(renderer)
+        return cls(renderer, context_of(crawler).run.secrets)
 
     async def process_response(self, request: Request, response: Response) -> Response:
         if not (request.meta.get(RENDER) and isinstance(response, HtmlResponse) and response.status // 100 == 2):
             return response
         request.meta[MEASURED] = len(response.body), len(response.body)
-        html, unanswered = await self._renderer.render(response)
+        # The scripts may read a key from the address of their page.
+        html, unanswered = await self._renderer.render(response.replace(url=self._secrets.reveal_url(response.url)))
         # Those of other sites are mostly advertising and statistics.
-        own = [f"{url}: {why}" for url, why in unanswered if _domain(url) == _domain(response.url)]
+        own = [self._secrets.hide(f"{url}: {why}") for url, why in unanswered if _domain(url) == _domain(response.url)]
         request.meta[UNANSWERED] = next(iter(own), None)
         headers = response.headers.copy()
         headers["Content-Type"] = "text/html; charset=utf-8"

@@ -21,7 +21,16 @@ MAX_CRAWL_DELAY = 300
 MAX_AGE = 24 * 3600
 
 _MAX_UNPACKED_SIZE = 64_000_000
+_BROWSER_TOKENS = {"Mozilla", "AppleWebKit", "Chrome", "Safari", "Gecko", "Firefox", "Version", "Mobile", "Edg"}
 _AGENT_VERSION = re.compile(rb"^([ \t]*user[- ]?agent[ \t]*:[ \t]*[^\s/#]+)/.*", re.IGNORECASE | re.MULTILINE)
+
+
+def product_token(user_agent: str) -> str:
+    """The name by which robots.txt addresses a crawler, which often stands behind those of a browser."""
+    if declared := re.search(r"compatible;\s*(?!MSIE)([\w-]+)", user_agent):
+        return declared[1]
+    names = re.findall(r"(?:^|\s)([A-Za-z][\w-]*)", re.sub(r"\([^)]*\)", " ", user_agent))
+    return next((name for name in names if name not in _BROWSER_TOKENS), user_agent.partition("/")[0])
 
 
 def robots_request(origin: str) -> Request:
@@ -40,7 +49,9 @@ def _readable_part(body: bytes) -> bytes:
 class RobotsMiddleware:
     def __init__(self, crawler: Crawler) -> None:
         self._crawler = crawler
-        self._agent = crawler.settings["ROBOTSTXT_USER_AGENT"] or crawler.settings["USER_AGENT"].partition("/")[0]
+        headers = {name.lower(): value for name, value in context_of(crawler).run.headers.items()}
+        user_agent = headers.get("user-agent") or crawler.settings["USER_AGENT"] or ""
+        self._agent = product_token(crawler.settings["ROBOTSTXT_USER_AGENT"] or user_agent)
         self._files: dict[str, tuple[float, asyncio.Task[Protego | None]]] = {}
 
     @classmethod

@@ -16,7 +16,6 @@ from harvest.components.cookies import CookiesMiddleware
 from harvest.components.failures import Interrupted, describe
 from harvest.components.loginpages import LoginPages, Page, Standing
 from harvest.components.meta import LOGIN_STEP
-from harvest.components.redaction import is_session_cookie
 from harvest.config.login import Login
 from harvest.crawl.harm import HarmGuard
 from harvest.errors import HarvestError, SiteUnavailableError
@@ -117,8 +116,6 @@ class Session:
         except HarvestError as error:
             self._error = error
             raise
-        for cookie in filter(is_session_cookie, self._cookies.jar):
-            self._run.secrets.add(cookie.value.decode(errors="replace"), "[cookie]")
         self._crawler.stats.inc_value("harvest/logins")
         self.number += 1
         self._is_open = True
@@ -159,7 +156,7 @@ class Session:
             is_for_start = f".{start.hostname}".endswith(f".{saved.domain}")
             if is_for_start or saved.domain in self._cookies.site_hosts:
                 values: dict[str, Any] = saved._asdict() | {"name": saved.name.encode(), "value": saved.value.encode()}
-                self._cookies.jar.add(Cookie(authority=authority_of(self._run.start_url), **values))
+                self._cookies.keep(Cookie(authority=authority_of(self._run.start_url), **values), self._cookies.jar)
         if not any(self._cookies.jar):
             raise LoginError(f"{file} has no cookie for {start.hostname} that has not expired; export them again")
         await self._verify(f"the cookies in {file} do not log in; export them again", Standing.UNKNOWN)

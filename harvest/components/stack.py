@@ -46,10 +46,11 @@ DEFAULTS: dict[str, Any] = {
         "harvest.components.guard.GuardMiddleware": 90,
         "harvest.components.robots.RobotsMiddleware": 100,
         "harvest.components.headers.SiteHeadersMiddleware": 510,
-        "harvest.components.redaction.RedactionMiddleware": 530,
+        "harvest.components.secrets.SecretsMiddleware": 530,
         "harvest.components.rendering.RenderMiddleware": 540,
         "harvest.components.login.FormLoginMiddleware": 545,
         "harvest.components.login.BasicLoginMiddleware": 546,
+        "harvest.components.compression.CompressionMiddleware": 590,
         "harvest.components.redirects.RedirectMiddleware": 600,
         "harvest.components.cookies.CookiesMiddleware": 700,
     },
@@ -174,5 +175,5 @@ def _select_stock(settings: BaseSettings) -> None:
 def _hide_password(record: logging.LogRecord) -> bool:
     """Scrapy logs every setting that has been changed."""
     if isinstance(record.args, dict) and isinstance(listing := record.args.get("settings"), str):
-        record.args = {"settings": re.sub(r"('HTTPAUTH_PASS': ).*(?:\n {2,}.*)*", r"\1'[password]',", listing)}
+        record.args = {"settings": re.sub(r"('HTTPAUTH_(?:USER|PASS)': ).*(?:\n {2,}.*)*", r"\1'***',", listing)}
     return True

@@ -32,6 +32,7 @@ UNUSED = (
     Unused("MetaCopyDetectionMiddleware", "the spiders pass meta on by design"),
     Unused("MetaRefreshMiddleware", "a refresh counts as a link of its page", ("METAREFRESH_",)),
     Unused("RobotsTxtMiddleware", "harvest's own follows RFC 9309 and Crawl-delay", ("ROBOTSTXT_PARSER",)),
+    Unused("HttpCompressionMiddleware", "harvest's own refuses a body that is cut short"),
     Unused("RedirectMiddleware", "a subclass resolves targets as a browser does"),
     Unused("CookiesMiddleware", "harvest's own keeps cookies out of the log and off other hosts", ("COOKIES_DEBUG",)),
     Unused(

@@ -5,12 +5,10 @@ import shlex
 from collections.abc import Collection
 from hashlib import blake2b
 from typing import Any, NamedTuple
-from urllib.parse import quote
 
-from harvest.arguments import Given
 from harvest.config.files import Config
-from harvest.config.secrets import Secrets
-from harvest.errors import ConfigError, suggest
+from harvest.config.secrets import VARIABLE
+from harvest.errors import ConfigError, suggest, without_password
 from harvest.formats.dataset import WELL_KNOWN, infer_wk_names
 from harvest.formats.html import PLACEHOLDER
 from harvest.formats.options import CSV_DIALECT, CSV_OPTIONS, output_options
@@ -19,8 +17,6 @@ from harvest.formats.registry import WRITERS
 # What any format can do. The other options need the whole table, which the streaming formats never hold.
 _FOR_ANY_FORMAT = {"only", "fields", "filter", "mode", "group", "backup"}
 _URI = re.compile(r"[a-z][a-z0-9+.-]*://|stdout:$", re.IGNORECASE)
-_PASSWORD = re.compile(r"(://[^\s:/]*:)\S*@")
-_VARIABLE = re.compile(r"\$\{\w+\}")
 
 
 class Action(NamedTuple):
@@ -32,15 +28,6 @@ class Action(NamedTuple):
     def is_uri(self) -> bool:
         """Whether it names one of Scrapy's feed storages, and no path."""
         return bool(_URI.match(self.file))
-
-
-def without_password(text: str) -> str:
-    return _PASSWORD.sub(r"\1***@", text)
-
-
-def with_variables(uri: str, place: str) -> str:
-    """The URI with each ${NAME} filled in from the environment, escaped so that any password can stand there."""
-    return _VARIABLE.sub(lambda found: quote(Secrets().expand(Given(found[0], place), "[actions]").value, ""), uri)
 
 
 def read_actions(config: Config, formats: Collection[str]) -> list[Action]:
@@ -64,7 +51,7 @@ def _read_action(name: str, line: str, place: str) -> Action:
         raise ConfigError(f"{place}{str(error).lower()}") from error
     if not file:
         raise ConfigError(f"{place}the file name is missing")
-    braces = re.findall(r"\{\w*\}", _VARIABLE.sub("", without_password(file)) if _URI.match(file) else file)
+    braces = re.findall(r"\{\w*\}", VARIABLE.sub("", without_password(file)) if _URI.match(file) else file)
     if unknown := [each for each in braces if each not in {"{name}", "{query}"}]:
         raise ConfigError(f"{place}{unknown[0]} is neither {{name}} nor {{query}}")
     options: dict[str, Any] = {}

@@ -79,7 +79,7 @@ def _fields(given: Given, secrets: Secrets) -> dict[str, str]:
         name, equals, value = map(str.strip, pair.partition("="))
         if not (name and equals):
             raise ConfigError(f"{given.place}fields: write each as name=value, on a line of its own or joined by &")
-        fields[unquote(name)] = secrets.expand(given._replace(value=unquote(value)), "fields").value
+        fields[unquote(name)] = secrets.fill_credential(given._replace(value=unquote(value)), "fields").value
     return fields
 
 
@@ -108,17 +108,20 @@ class Login(_Keys):
         return bool(self.url or self.cookies)
 
 
+def _filled(name: str, given: Given, secrets: Secrets) -> Given:
+    if name.lower() == "fields":
+        return given._replace(value=_fields(given, secrets))
+    is_sent = name.lower() in {"user", "password"}
+    return secrets.fill_credential(given, name) if is_sent else secrets.fill_option(given, name)
+
+
 def read_login(section: Section, secrets: Secrets) -> Login | None:
     if not section:
         return None
-    given = {
-        name: each._replace(value=_fields(each, secrets)) if name.lower() == "fields" else secrets.expand(each, name)
-        for name, each in section.items()
-    }
+    given = {name: _filled(name, each, secrets) for name, each in section.items()}
     keys = parse_options(_Keys, given)
     if fault := _fault_of(keys):
         raise ConfigError(f"{section.place}[login] {fault}")
-    secrets.add(keys.password, "[password]")
     return Login(**vars(keys), saved_cookies=read_cookie_file(keys.cookies) if keys.cookies else ())
 
 

@@ -13,6 +13,10 @@ from harvest.extract.urls import is_web_url, normalise
 from harvest.textfiles import read_text
 
 
+def describe_cap(limit: int, left: str) -> str:
+    return f"stopped at max={limit} with {left} left (max=0 lifts the limit)"
+
+
 def web_url(value: Any) -> str:
     url = single(value)
     if not is_web_url(url) or not normalise(url):
@@ -103,6 +107,3 @@ class SiteOptions(CommonOptions, StemOptions):
         if self.host:
             raise ConfigError("host and folder both say what to crawl; give one")
         return replace(self, host=start_url, base_url=base_url, scope="path")
-
-    def with_markdown(self) -> Self:
-        return replace(self, markdown=True)

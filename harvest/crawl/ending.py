@@ -44,7 +44,7 @@ class Ending:
         """Only asking tells a removed page from one that merely lost its links."""
         if not self._frontier.recall("home"):
             raise HarvestError(f"the request for {self._plan.options.host} was dropped by a middleware")
-        is_capped = self._frontier.is_capped()
+        is_capped = bool(self._frontier.waiting())
         self._frontier.note("is_capped", is_capped)
         if self._plan.history and not is_capped:
             links = self._plan.links
@@ -96,7 +96,7 @@ class Ending:
     def forgotten_pages(self) -> list[str]:
         """Earlier runs' pages that robots.txt or the scope no longer admits."""
         history, scope = self._plan.history, self._plan.links.scope
-        unseen = history.unseen_pages() if history and not self._frontier.is_capped() else []
+        unseen = history.unseen_pages() if history and not self._frontier.waiting() else []
         return [url for url in unseen if not scope.admits_page(url)] + [
             url for url, _ in self._frontier.facts(EXCLUDED)
         ]
@@ -106,7 +106,7 @@ class Ending:
 
     def warn_of_nofollow(self) -> None:
         """If it has kept the crawl from more pages than it visited."""
-        unfollowed = [] if self._frontier.is_capped() else self.unvisited(NOFOLLOW)
+        unfollowed = [] if self._frontier.waiting() else self.unvisited(NOFOLLOW)
         if unfollowed and not any(islice(self._frontier.facts(TOPIC), len(unfollowed), None)):
             logger.warning(
                 "the crawl ended early: its pages say nofollow, so %d links were not followed; "

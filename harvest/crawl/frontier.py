@@ -74,8 +74,8 @@ class Frontier(Protocol):
 
     def is_drained(self) -> bool: ...
 
-    def is_capped(self) -> bool:
-        """Whether URLs were left waiting."""
+    def waiting(self) -> int:
+        """Once the frontier has drained, the number of URLs for which `max` left no room."""
 
     def note(self, name: str, value: Any) -> None: ...
 

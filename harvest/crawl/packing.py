@@ -6,8 +6,8 @@ converted only when it is read.
 """
 
 import struct
-import sys
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import fields
 from functools import partial
@@ -18,13 +18,9 @@ import orjson
 from harvest.crawl.digests import PageSummary
 from harvest.crawl.snapshot import Snapshot
 from harvest.errors import HarvestError
+from harvest.extract.compression import zstd
 from harvest.extract.document import LINK, MEDIA, Document, Link
 from harvest.items import Resource
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
 
 # The format, whether it is a hop, and the lengths of the first two frames
 _HEADER = struct.Struct(">B?II")
@@ -105,6 +101,19 @@ def links_of(packed: bytes) -> tuple[str, set[str]]:
         return record["url"], set(record["links"] or ())
     url, summary, _, _ = _load(_frames(packed)[1])
     return url, {link for urls in summary[0][:3] for link in urls} if summary else set()
+
+
+def rewritten(packed: bytes, change: Callable[[bytes], bytes]) -> bytes:
+    """With `change` applied to the JSON of each frame."""
+
+    def frame_of(frame: bytes) -> bytes:
+        plain = frame and _decompress(frame)
+        return frame if (changed := change(plain)) == plain else zstd.compress(changed, options=_COMPRESSION)
+
+    if packed[0] != _FORMAT:
+        return frame_of(packed)
+    first, second, document = map(frame_of, _frames(packed))
+    return b"".join([_HEADER.pack(_FORMAT, packed[1], len(first), len(second)), first, second, document])
 
 
 def pack_document(document: Document) -> bytes:

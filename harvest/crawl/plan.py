@@ -288,10 +288,9 @@ class Plan:
 
 def _is_remembered(previous: Snapshot) -> bool:
     is_good = previous.record["kind"] in {*GOOD_KINDS, "redirect"} and previous.record.get("change") != "stale"
-    is_recent = (
-        previous.fetched_at and datetime.now(UTC) - datetime.fromisoformat(previous.fetched_at) < OFF_SITE_MEMORY
-    )
-    return bool(is_good and is_recent)
+    # A time in the future comes from a clock that was wrong.
+    age = previous.fetched_at and datetime.now(UTC) - datetime.fromisoformat(previous.fetched_at)
+    return is_good and isinstance(age, timedelta) and timedelta() <= age < OFF_SITE_MEMORY
 
 
 def _bad_start(record: Resource) -> HarvestError:

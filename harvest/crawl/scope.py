@@ -24,7 +24,7 @@ class Scope:
         self._deny = deny
         self._authorities = {authority_of(home) for home in homes}
         self._folders = tuple(folder_of(home).partition("//")[2] for home in homes[-1:])
-        self._domains = tuple(_dotted_host(home).removeprefix(".www") for home in homes)
+        self._domains = tuple("." + _dotted_host(home)[1:].removeprefix("www.") for home in homes)
 
     def is_on_site(self, url: str) -> bool:
         if self._kind == "domain":

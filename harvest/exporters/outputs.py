@@ -1,5 +1,6 @@
-"""Where a run writes: the command line's outputs, the config's [actions], or else a file under feeds/."""
+"""Where a run writes: the command line's outputs, the config's [actions], or else files under feeds/ or private/."""
 
+import logging
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,20 +12,22 @@ from scrapy.settings import BaseSettings
 from scrapy.utils.misc import load_object
 
 from harvest.arguments import word_list
+from harvest.atomicfile import PRIVATE_MODE, FileOptions, keep_private, save, writing
 from harvest.config.actions import (
     Action,
     file_name_part,
     read_actions,
     read_feed_defaults,
     read_wk_names,
-    with_variables,
-    without_password,
 )
 from harvest.config.files import Config
-from harvest.errors import ConfigError
+from harvest.config.run import RunConfig
+from harvest.errors import ConfigError, without_password
 from harvest.exporters.streams import SitemapExporter
 from harvest.exporters.tables import TableExporter
 from harvest.formats.registry import WRITERS
+
+logger = logging.getLogger(__name__)
 
 _FEED_KEYS = ("only", "mode", "group", "backup")
 
@@ -47,7 +50,7 @@ class Places:
 
 
 def configure_feeds(
-    settings: BaseSettings, config: Config, places: Places, parts: dict[str, str], *, has_state: bool
+    settings: BaseSettings, config: Config, places: Places, parts: dict[str, str], run: RunConfig
 ) -> None:
     safe = {name: file_name_part(text) for name, text in parts.items()}
     if config.name:
@@ -58,15 +61,12 @@ def configure_feeds(
         is_path = ":" not in str(uri)
         feeds[str(places.resolve(str(uri), "output")) if is_path else str(uri)] = dict(feed)
     if not feeds and not actions:
-        actions = [Action("jsonl", f"feeds/{'-'.join(filter(None, safe.values()))}.jsonl", {})]
+        name = safe["name"] if settings.getbool("HARVEST_JOB") else "-".join(filter(None, safe.values()))
+        actions = [_default_action(name, each, places, run) for each in settings.getlist("HARVEST_FORMATS", ["jsonl"])]
 
     for action in actions:
         file = _filled(action.file, safe)
-        uri = (
-            with_variables(file, f"{config.name}: ")
-            if action.is_uri
-            else str(places.resolve(file, "output").absolute())
-        )
+        uri = file if action.is_uri else str(places.resolve(file, "output").absolute())
         if uri in feeds:
             raise ConfigError(f"{config.name}: [actions] names {without_password(action.file)} twice")
         feeds[uri] = _feed_of(action, config)
@@ -77,7 +77,7 @@ def configure_feeds(
         feed |= {"overwrite": False} if uri == "stdout:" else {}
         if only := feed.get("only"):
             feed["only"] = only = only.lower()
-        if only in {"new", "changes"} and not has_state:
+        if only in {"new", "changes"} and not run.options.state:
             raise ConfigError(
                 f"{without_password(uri)}: only={only} needs state, the folder that remembers earlier runs"
             )
@@ -86,6 +86,24 @@ def configure_feeds(
     # For Scrapy's own %(query)s in a feed's name
     own = settings["FEED_URI_PARAMS"]
     settings.set("FEED_URI_PARAMS", partial(_uri_params, safe["query"], own and load_object(own)), "cmdline")
+
+
+def _default_action(name: str, format_name: str, places: Places, run: RunConfig) -> Action:
+    """What was read with a secret stays out of feeds/, which a web server may publish."""
+    file = f"{name}.{format_name}"
+    if not run.is_private:
+        return Action(format_name, f"feeds/{file}", {})
+    public, private = (places.resolve(folder, "output") for folder in ("feeds", "private"))
+    keep_private(private)
+    # The second name is that of a backup.
+    for left in filter(Path.is_file, (public / file, public / f"O{file}")):
+        with writing(left):
+            if not (private / left.name).exists():
+                with left.open("rb") as lines:
+                    save(private / left.name, map(run.hide, lines), FileOptions(mode=PRIVATE_MODE))
+            left.unlink()
+        logger.warning("moved %s to %s, as it was read with a secret", left, private, extra={"is_notice": True})
+    return Action(format_name, f"private/{file}", {"mode": PRIVATE_MODE})
 
 
 def _uri_params(query: str, own: UriParamsCallableT | None, params: dict[str, Any], spider: Spider) -> dict[str, Any]:
@@ -117,6 +135,8 @@ def _tell_exporter(
     if not exporter or not issubclass(cls := load_object(exporter), TableExporter | SitemapExporter):
         return
     kwargs = feed["item_export_kwargs"] = dict(feed.get("item_export_kwargs") or {})
+    if name == "atom":
+        kwargs["file_name"] = Path(uri).name
     if issubclass(cls, TableExporter) and feed.get("only"):
         kwargs["only"] = feed["only"]
     if public := kwargs.pop("self", None) or feed.get("self") or kwargs.get("self_link") or default_self:

@@ -2,24 +2,28 @@
 
 import asyncio
 import logging
+import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO, Any, Self
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
 from scrapy import Spider, signals
 from scrapy.crawler import Crawler
 from scrapy.exceptions import CloseSpider, NotConfigured
-from scrapy.extensions.feedexport import FeedExporter, FeedSlot
+from scrapy.extensions.feedexport import FeedExporter, FeedSlot, FeedStorageProtocol
 from scrapy.extensions.postprocessing import PostProcessingManager
 from scrapy.utils.conf import feed_complete_default_values_from_settings
 from w3lib.url import file_uri_to_path
 
+from harvest.arguments import Given
 from harvest.atomicfile import Appender, StagedFile, writing
+from harvest.components.context import context_of
 from harvest.components.outcome import outcome_of
-from harvest.config.actions import without_password
-from harvest.errors import ConfigError, HarvestError, suggest
+from harvest.config.secrets import VARIABLE
+from harvest.errors import ConfigError, HarvestError, suggest, without_password
+from harvest.exporters.ftp import FtpStorage
 from harvest.exporters.selection import OnlyFilter
 from harvest.exporters.streams import SitemapExporter
 from harvest.formats.appending import CsvAppender, append_bytes, append_lines
@@ -44,8 +48,6 @@ class AtomicFileStorage:
         self._options = output_options({name: feed.get(name) for name in _FILE_OPTIONS}, f"{uri}: ")
         # Scrapy appends unless told otherwise, which only ever suited the formats of one record a line.
         self.appends = not feed.get("overwrite", self._format not in _APPENDED_BY_DEFAULT)
-        if self.appends and self._format not in {*_APPENDED_BY_DEFAULT, "csv"}:
-            raise ConfigError(f"{uri}: {self._format} cannot be appended to; replace the file with -O, or use jsonl")
 
     def open(self, spider: Spider) -> IO[bytes]:
         if self._format == "sitemap":
@@ -96,7 +98,6 @@ class FeedPublisher(FeedExporter):
 
     @contextmanager
     def _guard(self, name: str) -> Iterator[None]:
-        name = without_password(name)
         with self._outcome.guard(), writing(name):
             try:
                 yield
@@ -109,6 +110,7 @@ class FeedPublisher(FeedExporter):
         """Open the files now, so that an unwritable folder stops the run before its first request."""
         self._outcome = outcome_of(self.crawler)
         self._outcome.at_end(self._publish)
+        self._outcome.cleanup.callback(self._clean_up)
         _scrapy_logger.addFilter(self._fail_on_storage_error)
         with self._guard("the feeds"):
             super().open_spider(spider)
@@ -157,8 +159,29 @@ class FeedPublisher(FeedExporter):
             self._put_in_place()
         finally:
             _scrapy_logger.removeFilter(self._fail_on_storage_error)
-            for staged in filter(None, map(_staged, self._all_slots)):
-                staged.discard()
+
+    def _clean_up(self) -> None:
+        """A run that fails after publishing, as when its state cannot be written, takes its files back."""
+        with ExitStack() as steps:
+            for staged in filter(None, map(_published_by, self._all_slots)):
+                steps.callback(staged.discard)
+                if self._outcome.error:
+                    steps.callback(staged.withdraw)
+
+    def _get_storage(self, uri: str, feed_options: dict[str, Any]) -> FeedStorageProtocol:
+        """Only the storage gets the values of a URI's ${NAME}s. They are escaped just until it has split the URI."""
+        secrets, values = context_of(self.crawler).run.secrets, {}
+
+        def escaped(variable: re.Match[str]) -> str:
+            value = secrets.fill_credential(Given(variable[0], "[actions] "), without_password(uri)).value
+            values[quote(value, "")] = value
+            return quote(value, "")
+
+        storage = super()._get_storage(VARIABLE.sub(escaped, uri) if "://" in uri else uri, feed_options)
+        for name, part in vars(storage).items() if values else ():
+            if isinstance(part, str):
+                setattr(storage, name, re.sub("|".join(map(re.escape, values)), lambda found: values[found[0]], part))
+        return storage
 
     async def _finish_local_files(self) -> None:
         for uri, each in self.filters.items():
@@ -191,7 +214,8 @@ class FeedPublisher(FeedExporter):
 
     def _put_in_place(self) -> None:
         written: dict[str, list[str]] = {}
-        for slot in self._all_slots:
+        # An upload cannot always be taken back, so those come last.
+        for slot in sorted(self._all_slots, key=lambda slot: not _staged(slot)):
             with self._guard(slot.uri):
                 if self._outcome.error or not slot.exporter:
                     continue
@@ -199,6 +223,8 @@ class FeedPublisher(FeedExporter):
                     verb = "wrote" if staged.publish() else "unchanged:"
                     written.setdefault(verb, []).append(_shown(Path(staged.name)))
                 elif slot.uri != "stdout:":
+                    if isinstance(slot.storage, FtpStorage):
+                        slot.storage.publish()
                     written.setdefault("wrote", []).append(without_password(slot.uri))
         self._outcome.remarks += [f"{verb} {', '.join(paths)}" for verb, paths in written.items()]
 
@@ -213,6 +239,11 @@ def _check_feeds(crawler: Crawler) -> None:
         name = feed_complete_default_values_from_settings(feed, crawler.settings, str(uri))["format"]
         if not formats.get(name):
             raise ConfigError(f"FEEDS: unknown format {name!r}; {suggest(name or '', formats)}")
+        # Only a local CSV file can be written anew under one heading.
+        scheme = urlsplit(str(uri)).scheme
+        can_append = name in _APPENDED_BY_DEFAULT or scheme == "stdout" or (name == "csv" and scheme in {"", "file"})
+        if not (feed.get("overwrite", True) or can_append):
+            raise ConfigError(f"{uri}: {name} cannot be appended to; replace the file with -O, or use jsonl")
 
 
 def _hide_passwords(record: logging.LogRecord) -> bool:
@@ -222,6 +253,10 @@ def _hide_passwords(record: logging.LogRecord) -> bool:
 
 def _staged(slot: FeedSlot) -> StagedFile | None:
     return slot.storage.staged if isinstance(slot.storage, AtomicFileStorage) else None
+
+
+def _published_by(slot: FeedSlot) -> StagedFile | FtpStorage | None:
+    return slot.storage if isinstance(slot.storage, FtpStorage) else _staged(slot)
 
 
 def _shown(path: Path) -> str:

@@ -7,12 +7,11 @@ from typing import BinaryIO
 from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
-from w3lib.encoding import html_to_unicode
-
 from harvest.errors import HarvestError
 from harvest.extract.document import Document
 from harvest.extract.markup import escape, escape_attribute, one_line
 from harvest.extract.ntv import codec_for
+from harvest.extract.text import decode
 
 MAX_DOCUMENT_SIZE = 200_000_000
 MAX_DEPTH = 100
@@ -48,7 +47,7 @@ def read_documents(stream: BinaryIO, name: str, default_encoding: str = "utf-8")
 def _decode(stream: BinaryIO, default_encoding: str) -> Iterator[str]:
     """The stream as text, in pieces that never cut a declaration in two."""
     data = stream.read(_CHUNK)
-    encoding = html_to_unicode(None, data[:200].partition(b"<document")[0], codec_for(default_encoding))[0]
+    encoding = decode(data[:200].partition(b"<document")[0], default=codec_for(default_encoding))[0]
     decoder = codecs.getincrementaldecoder(encoding)()
     held = ""
     while data:

@@ -5,6 +5,7 @@ import re
 from harvest.extract.document import Document
 from harvest.extract.head import read_head
 from harvest.extract.links import base_of, html_references, resolved
+from harvest.extract.markup import one_line
 from harvest.extract.sections import read_sections
 from harvest.extract.text import drop_unread, parse_tree
 from harvest.extract.urls import join, normalise
@@ -17,7 +18,7 @@ def parse_html(html: str, url: str, encoding: str = "utf-8", *, with_hints: bool
     base = base_of(tree, url)
     document.links = resolved(html_references(tree, with_hints=with_hints), base, encoding)
     document.anchors = list(dict.fromkeys(map(str, tree.xpath_iter("//@id | //a/@name"))))
-    document.lang = (tree.root and (tree.root.attr("lang") or tree.root.attr("xml:lang") or "").strip()) or None
+    document.lang = (tree.root and one_line(tree.root.attr("lang") or tree.root.attr("xml:lang") or "")) or None
     if canonical := tree.select_one('link[rel~="canonical" i][href]'):
         absolute = join(base, canonical.attr("href") or "")
         document.canonical = normalise(absolute, encoding) or absolute or None

@@ -8,6 +8,7 @@ from turbohtml import Element
 
 from harvest.errors import HarvestError
 from harvest.extract.document import ASSET, LINK, MEDIA, META, Link
+from harvest.extract.markup import one_line, without_controls
 from harvest.extract.urls import folder_of, is_web_url, join, resolve
 
 MAX_LINKS = 100_000
@@ -59,6 +60,8 @@ def resolved(references: Iterable[Reference], base: str, encoding: str = "utf-8"
     encoding = "utf-8" if encoding.startswith("utf") else encoding
     for (href, text, element, rel, kind, hints), (line, times) in found.items():
         address, _, fragment = href.strip().partition("#")
+        if not href.isprintable():
+            href, fragment = without_controls(href), without_controls(fragment)
         # The pages of one folder share most links, and so the cache.
         if url := resolve(folder if address and address[0] != "?" else base, address, encoding):
             links.append(Link._make((url, fragment, href, text, element, rel, kind, line, times, hints)))
@@ -68,7 +71,7 @@ def resolved(references: Iterable[Reference], base: str, encoding: str = "utf-8"
 def html_references(tree: Tree, *, with_hints: bool = False) -> Iterator[Reference]:
     for element in tree.iter_elements("a"):
         if (href := element.attr("href")) is not None:
-            text = " ".join(element.text[: 5 * MAX_TEXT].split())[:MAX_TEXT] or _label(element)
+            text = one_line(element.text[: 5 * MAX_TEXT])[:MAX_TEXT] or _label(element)
             hints = _hints(element) if with_hints else ""
             yield href, text, "a", (element.attr("rel") or "").lower(), LINK, hints, element.source_line or 0
     for element in tree.iter_elements([*_SOURCES, "link", "meta", "style"]):
@@ -100,7 +103,7 @@ def _references_of(element: Element) -> Iterator[tuple[str | None, str, str, str
             yield get("content"), "", name, META
     elif tag != "input" or (get("type") or "").lower() == "image":
         attribute, kind = _SOURCES[tag]
-        text = " ".join((get("alt") or get("title") or "").split())
+        text = one_line(get("alt") or get("title") or "")
         more = [get("poster"), *_SRCSET_URL.findall((get("srcset") or "").rstrip(", \t\n"))] if kind == MEDIA else []
         yield from ((href, text, "", kind) for href in (get(attribute), *more))
 
@@ -108,7 +111,7 @@ def _references_of(element: Element) -> Iterator[tuple[str | None, str, str, str
 def _label(anchor: Element) -> str:
     image = anchor.find("img")
     label = anchor.attr("aria-label") or anchor.attr("title") or (image and image.attr("alt")) or ""
-    return " ".join(label.split())[:MAX_TEXT]
+    return one_line(label)[:MAX_TEXT]
 
 
 def _hints(element: Element) -> str:

@@ -1,24 +1,24 @@
 """Documents as NexTrieve XML."""
 
-from w3lib.encoding import html_to_unicode, resolve_encoding
+from w3lib.encoding import resolve_encoding
 
 from harvest.errors import ConfigError
 from harvest.extract.document import Document
 from harvest.extract.head import parse_text
 from harvest.extract.markup import escape
+from harvest.extract.text import decode
 
 NAMESPACE = "http://www.nextrieve.com/1.0"
 DECLARATION = '<?xml version="1.0" encoding="utf-8"?>\n'
 OPEN_SEQUENCE = f'<ntv:docseq xmlns:ntv="{NAMESPACE}">\n'
 CLOSE_SEQUENCE = "</ntv:docseq>\n"
-DEFAULT_ENCODING = "iso-8859-1"
 
 
 def html_to_ntv(
     html: str | bytes,
     filename: str = "",
     *,
-    encoding: str = DEFAULT_ENCODING,
+    encoding: str | None = None,
     title_length: int = 0,
     strip_asp: bool = False,
     strip_php: bool = False,
@@ -27,7 +27,7 @@ def html_to_ntv(
     if title_length < 0:
         raise ConfigError(f"title_length: {title_length} is below 0")
     if isinstance(html, bytes):
-        html = decode(html, encoding)
+        html = decode(html, default=encoding and codec_for(encoding))[1]
     html = strip_server_code(html, asp=strip_asp, php=strip_php)
     return document_to_ntv(parse_text(html), filename, title_length)
 
@@ -36,10 +36,6 @@ def codec_for(label: str) -> str:
     if codec := resolve_encoding(label.strip()):
         return codec
     raise ConfigError(f"unknown encoding {label!r}")
-
-
-def decode(html: bytes, default_encoding: str) -> str:
-    return html_to_unicode(None, html, default_encoding=codec_for(default_encoding))[1]
 
 
 def strip_server_code(html: str, *, asp: bool, php: bool) -> str:

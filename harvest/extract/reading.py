@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
+import orjson
 from w3lib.encoding import html_to_unicode
 
 from harvest.errors import HarvestError
@@ -10,6 +11,7 @@ from harvest.extract.document import ASSET, LINK, Document
 from harvest.extract.head import robots_directives
 from harvest.extract.html import as_html, parse_html
 from harvest.extract.links import css_urls, refresh_target, resolved
+from harvest.extract.markup import one_line
 from harvest.extract.pdf import read_pdf
 
 HTML_TYPES = frozenset({"text/html", "application/xhtml+xml"})
@@ -22,13 +24,16 @@ class Extras(NamedTuple):
 
     hints: bool = False
     markdown: bool = False
+    hide: Callable[[bytes], bytes] | None = None  # takes the secrets out of a PDF's text, which is packed on the wire
 
 
 def content_type_of(headers: Headers) -> str | None:
-    """As in a browser, the last of several types counts."""
+    """As in a browser, the last of several types counts, and HTML that is offered for download is no page."""
     written = headers.get("content-type", "").replace("\n", ",").split(",")
     types = [each.partition(";")[0].strip().lower() for each in written]
-    return next((each for each in reversed(types) if "/" in each and each != "*/*"), types[0]) or None
+    found = one_line(next((each for each in reversed(types) if "/" in each and each != "*/*"), types[0])) or None
+    is_download = headers.get("content-disposition", "").lstrip().lower().startswith("attachment")
+    return "application/octet-stream" if is_download and found in {*HTML_TYPES, None} else found
 
 
 def read(body: bytes, url: str, headers: Headers, extras: Extras | None = None) -> Document:
@@ -56,7 +61,8 @@ def _read_html(body: bytes, url: str, headers: Headers, extras: Extras) -> Docum
 
 
 def _read_pdf(body: bytes, url: str, headers: Headers, extras: Extras) -> Document:
-    return read_pdf(body)
+    document = read_pdf(body)
+    return Document.from_json(orjson.loads(extras.hide(orjson.dumps(document.as_json())))) if extras.hide else document
 
 
 def _read_css(body: bytes, url: str, headers: Headers, extras: Extras) -> Document:

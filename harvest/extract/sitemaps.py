@@ -3,11 +3,11 @@
 import html
 import io
 import re
-import zlib
 
 from w3lib.encoding import html_to_unicode
 
 from harvest.errors import HarvestError
+from harvest.extract.compression import GZIP_MAGIC, decompress
 from harvest.extract.document import META, Document, Link
 from harvest.extract.urls import is_web_url, resolve
 
@@ -15,19 +15,22 @@ MAX_SITEMAP_SIZE = 52_428_800  # the protocol's own limit
 
 _COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
 _ROOT = re.compile(r"<(\w+:)?([A-Za-z]\w*)")
+_XML_ROOTS = {"urlset", "sitemapindex", "rss", "feed", "rdf"}
 _REFERENCE = re.compile(r"&#?\w+;")
 
 
 def read_sitemap(body: bytes, url: str) -> Document:
     """Its links have the element "sitemap" for a page, and "sitemapindex" for another sitemap."""
-    if body.startswith(b"\x1f\x8b"):
-        body = _gunzip(body)
-    text = _COMMENT.sub("", html_to_unicode(None, body, "utf-8")[1]).strip()
+    if body.startswith(GZIP_MAGIC):
+        body = decompress(body, "gzip", MAX_SITEMAP_SIZE)
+    text = _COMMENT.sub("", html_to_unicode("; charset=utf-8", body)[1]).strip()
     root = _ROOT.search(text)
     name = root[2].lower() if root else ""
+    if root and name in _XML_ROOTS and not re.search(rf"</{root[0][1:]}\s*>|{root[0]}[^<>]*/>", text, re.IGNORECASE):
+        raise HarvestError("the sitemap is cut short")
     if root and name in {"urlset", "sitemapindex"}:
         entries = _locations(text, root[1] or "")
-    elif name in {"rss", "feed", "rdf"}:
+    elif name in _XML_ROOTS:
         import feedparser
 
         entries = [entry.get("link", "") for entry in feedparser.parse(io.BytesIO(body)).entries]
@@ -38,16 +41,6 @@ def read_sitemap(body: bytes, url: str) -> Document:
     element = "sitemapindex" if name == "sitemapindex" else "sitemap"
     targets = {resolve(url, each.strip()): each.strip() for each in entries if each.strip()}
     return Document(links=[Link(target, "", href, "", element, "", META) for target, href in targets.items() if target])
-
-
-def _gunzip(body: bytes) -> bytes:
-    try:
-        plain = zlib.decompressobj(wbits=31).decompress(body, MAX_SITEMAP_SIZE + 1)
-    except zlib.error:
-        raise HarvestError("not a sitemap") from None
-    if len(plain) > MAX_SITEMAP_SIZE:
-        raise HarvestError(f"a sitemap of over {MAX_SITEMAP_SIZE:,} bytes")
-    return plain
 
 
 def _locations(xml: str, prefix: str) -> list[str]:

@@ -2,14 +2,22 @@
 
 import turbohtml
 from turbohtml import Document as Tree
+from w3lib.encoding import html_body_declared_encoding, html_to_unicode, http_content_type_encoding
 
-from harvest.extract.markup import one_line
+from harvest.extract.markup import one_line, without_controls
 
 _INLINE = (
     "a, span, code, em, abbr, acronym, b, bdi, bdo, big, cite, data, del, dfn, font, i, ins, kbd, mark, nobr, q, "
     "ruby, s, samp, small, strike, strong, sub, sup, time, tt, u, var, wbr, meta, link, base, path, polygon"
 )
 _UNREAD = "script, style, template, title, iframe, noembed, noframes"
+
+
+def decode(body: bytes, content_type: str | None = None, default: str | None = None) -> tuple[str, str]:
+    """The encoding and the text. `default` is the user's choice for a body that declares none."""
+    if default and not (http_content_type_encoding(content_type) or html_body_declared_encoding(body)):
+        content_type = f"; charset={default}"
+    return html_to_unicode(content_type, body)
 
 
 def parse_tree(html: str) -> Tree:
@@ -29,7 +37,7 @@ def flatten(tree: Tree) -> str:
     if body is None:
         return ""
     body.strip_tags(_INLINE).normalize()
-    return "\n".join(body.strings)
+    return without_controls("\n".join(body.strings))
 
 
 def plain_text(html: str) -> str:

@@ -20,6 +20,7 @@ _NOISE_PARAMETER = re.compile(
     rf"(?:{_SESSION}|{_TRACKING})(?:=|$)|sid=[0-9a-f]{{32}}$|session_?id=(?!\d{{1,9}}$)", re.IGNORECASE
 )
 _PERCENT_ESCAPE = re.compile("%[0-9a-fA-F]{2}")
+_ESCAPED_PLACEHOLDER = re.compile(r"\$%7B(\w+)%7D")
 _UNRESERVED = re.compile(r"[\w.~-]", re.ASCII)
 # Most URLs: those that need nothing beyond the WHATWG rules
 _PLAIN = re.compile(r"https?://[a-z0-9.-]+(?::\d+)?(?:/(?!\.\.?(?:/|$))[\w.~-]*+)++", re.ASCII)
@@ -44,7 +45,12 @@ def normalise(url: str, encoding: str = "utf-8") -> str | None:
         authority += f":{port}"
     path = _PERCENT_ESCAPE.sub(_canonical_escape, _PATH_SESSION.sub("", parts.path)) or "/"
     query = "&".join(pair for pair in parts.query.split("&") if pair and not _NOISE_PARAMETER.match(pair))
-    return f"{parts.scheme}://{authority}{path}{'?' if query else ''}{query}"
+    return with_placeholders(f"{parts.scheme}://{authority}{path}{'?' if query else ''}{query}")
+
+
+def with_placeholders(url: str) -> str:
+    """Undo the escaping of each ${NAME}, which stands for a secret."""
+    return _ESCAPED_PLACEHOLDER.sub(r"${\1}", url) if "$" in url else url
 
 
 def _canonical_escape(escape: re.Match[str]) -> str:
@@ -63,7 +69,8 @@ def join(base: str, reference: str) -> str:
     if not address and rest[:1] != "?":
         return base.partition("#")[0] + rest
     try:
-        return (join_url(_split(base)[0], address) if is_web_url(base) else normalize_url(address)) + rest
+        joined = join_url(_split(base)[0], address) if is_web_url(base) else normalize_url(address)
+        return with_placeholders(joined) + rest
     except ValueError:
         # A feed that was read from a file has no base.
         return "" if is_web_url(base) else address + rest
@@ -101,6 +108,12 @@ def is_web_url(url: str) -> bool:
 def origin_of(url: str) -> str:
     """Scheme, host and port of an absolute URL."""
     return "/".join(url.partition("?")[0].split("/", 3)[:3])
+
+
+def origins_like(url: str) -> frozenset[str]:
+    """The URL's own origin, and the same over https."""
+    plain = normalise(url)
+    return frozenset({origin_of(url).lower(), origin_of(plain), f"https://{authority_of(plain)}"} if plain else ())
 
 
 def authority_of(url: str) -> str:

@@ -19,6 +19,7 @@ from harvest.formats.values import Html, Values, as_link, as_moment, as_text, se
 STRUCTURED_KEYS = frozenset({"categories", "authors", "enclosures", "diff"})
 # When a page stopped answering. It is set only on the record that tells of this.
 STALE_SINCE = "stale_since"
+ENTRY_ID = "_entry_id"
 
 _MEDIA_TYPE = re.compile(r"[\w.+-]+/[\w.+-]+.*")
 
@@ -42,6 +43,7 @@ class Entry(NamedTuple):
     enclosures: list[Enclosure]
     image: str
     source: str
+    urn: str  # its id in Atom, if the record has one
 
 
 def require(data: Dataset, format_name: str, *alternatives: str) -> None:
@@ -72,6 +74,7 @@ def entry_of(data: Dataset, record: Values) -> Entry:
         _enclosures(record, link),
         _web_url(record.get("image"), link),
         one_line(printable(as_text(record.get("source")))),
+        record.get(ENTRY_ID) or "",
     )
 
 
@@ -84,6 +87,10 @@ def dates_of(data: Dataset, record: Values) -> tuple[datetime | None, datetime |
 
 def urn(name: str) -> str:
     return uuid.uuid5(uuid.NAMESPACE_URL, escape(name)).urn
+
+
+def entry_urn(link: str, identity: str) -> str:
+    return urn(f"{link.partition('?')[0]} {identity}")
 
 
 def _id(data: Dataset, record: Values, link: str, title: str) -> str:

@@ -125,6 +125,9 @@ class OutputOptions(FileOptions):
     image_url: str = option(single, "")
     # Users write `self`, which cannot be a keyword argument of Scrapy's methods.
     self_link: str = option(_web_url, "")
+    # These two name an Atom feed, whatever its title. They are set by harvest.
+    feed_id: str = option(single, "")
+    file_name: str = option(single, "")
     csv: CsvOptions = option(_csv_options, _PLAIN_CSV)
 
 

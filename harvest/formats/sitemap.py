@@ -4,6 +4,7 @@ import logging
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any
 from urllib.parse import quote
@@ -117,6 +118,7 @@ class SitemapFile(StagedFile):
         self._path, self._part_options = Path(path), options
         self._stem = self._path.name.removesuffix(".gz").removesuffix(".xml")
         self._parts: list[StagedFile] = []
+        self._unlisted: list[Path] = []  # the earlier parts that the published index no longer names
 
     def open_part(self) -> tuple[str, IO[bytes]]:
         if self.is_device:
@@ -133,12 +135,19 @@ class SitemapFile(StagedFile):
 
     def publish(self) -> bool:
         changes = [*(part.publish() for part in self._parts), super().publish()]
-        for path in self._surplus:
-            with writing(path):
-                path.unlink(missing_ok=True)
+        self._unlisted = self._surplus
         return any(changes)
 
+    def withdraw(self) -> None:
+        self._unlisted = []
+        super().withdraw()
+        for part in self._parts:
+            part.withdraw()
+
     def discard(self) -> None:
+        for path in self._unlisted:
+            with suppress(OSError):
+                path.unlink()
         for part in self._parts:
             part.discard()
         super().discard()

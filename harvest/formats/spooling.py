@@ -9,7 +9,7 @@ from typing import IO, Any
 
 from harvest.extract.urls import authority_of
 from harvest.formats.dataset import Dataset, infer_wk_names
-from harvest.formats.entries import STALE_SINCE, STRUCTURED_KEYS
+from harvest.formats.entries import ENTRY_ID, STALE_SINCE, STRUCTURED_KEYS
 from harvest.formats.options import output_options
 from harvest.formats.registry import WRITERS
 from harvest.formats.values import Html, as_text
@@ -64,6 +64,8 @@ class Table:
             if self._format != "csv" and chosen_fields is None:
                 # It turns false on the next run, which would change a feed whose hits are the same.
                 values.pop("new", None)
+            if self._format == "atom":
+                values[ENTRY_ID] = item.entry_id
             if item.content_is_html and values.get("content"):
                 values["content"] = Html(values["content"])
         elif isinstance(item, Resource) and item.is_newly_stale and self._options.only == "changes":

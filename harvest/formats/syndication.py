@@ -7,7 +7,7 @@ from email.utils import format_datetime
 
 from harvest.extract.markup import escape, escape_attribute, one_line
 from harvest.formats.dataset import Dataset
-from harvest.formats.entries import Entry, dates_of, entries, require, urn
+from harvest.formats.entries import Entry, dates_of, entries, entry_urn, require, urn
 from harvest.formats.options import OutputOptions
 from harvest.formats.values import as_link, select
 
@@ -77,7 +77,7 @@ def write_atom(data: Dataset, options: OutputOptions) -> Iterator[str]:
     title = options.title or "harvest"
     yield f'{_DECLARATION}<feed xmlns="{_ATOM}" xmlns:media="{_MEDIA}">\n'
     yield _elements(
-        id=urn(f"{options.link} {title}"),
+        id=urn(f"{options.feed_id or options.link or title} {options.file_name}"),
         title=title,
         subtitle=options.description,
         updated=updated.isoformat(),
@@ -96,7 +96,7 @@ def write_atom(data: Dataset, options: OutputOptions) -> Iterator[str]:
 
 def _atom_entry(entry: Entry, now: datetime) -> Iterator[str]:
     yield _elements(
-        id=entry.id if _URI.fullmatch(entry.id) else urn(f"{entry.link.partition('?')[0]} {entry.id}"),
+        id=entry.id if _URI.fullmatch(entry.id) else entry.urn or entry_urn(entry.link, entry.id),
         title=entry.title or "Untitled",
         published=entry.published.isoformat() if entry.published else "",
         updated=(entry.updated or now).isoformat(),

@@ -1,5 +1,6 @@
 """Bringing an index up to date with a crawl, or adding documents to it."""
 
+import logging
 import math
 import tempfile
 from collections import defaultdict
@@ -22,9 +23,12 @@ from harvest.index.layout import FOLDER_NAME, STREAMED, key_of
 from harvest.index.linktexts import LinkTexts
 from harvest.index.pages import read_page
 from harvest.index.updates import Tally, Update, updating
+from harvest.storage.crawls import cap_of
 from harvest.storage.database import locked
 from harvest.storage.inlinks import Inlinks
 from harvest.storage.runs import FILE_NAME, FinishedRun
+
+logger = logging.getLogger(__name__)
 
 
 def index_crawl(folder: Path, stemmer: str | None = None, *, replaces: bool = False, model: str | None = None) -> Tally:
@@ -32,6 +36,8 @@ def index_crawl(folder: Path, stemmer: str | None = None, *, replaces: bool = Fa
     if not replaces and not (folder / FILE_NAME).exists() and (folder / FOLDER_NAME / META).exists():
         return _build(folder, stemmer, replaces, model, lambda update: _keep_pages(update, folder, model))
     with closing(FinishedRun(folder)) as run:
+        if cap := cap_of(run.summary):
+            logger.warning("this is part of the site: the crawl %s", cap)
         stemmer = stemmer or run.summary["stemmer"]
         return _build(folder, stemmer, replaces, model, lambda update: _add_crawl(update, run))
 

@@ -60,7 +60,7 @@ class About:
     pages: int = 0
     site_name: str = ""
     site_url: str = ""
-    has_credentials: bool = False  # the crawl was logged in
+    has_credentials: bool = False  # the site was read with a secret
 
     def as_bytes(self) -> bytes:
         return json.dumps(asdict(self)).encode()

@@ -41,10 +41,11 @@ class _Opened:
 class SiteIndex:
     """Each search reads the latest commit. Threads may share it."""
 
-    def __init__(self, folder: Path, answers_remembered: int = 0) -> None:
+    def __init__(self, folder: Path, answers_remembered: int = 0, *, refuses_private: bool = False) -> None:
         """An answer that is remembered is shared, and so must not be changed."""
         self._path = folder / FOLDER_NAME
         self._lock = Lock()
+        self._refuses_private = refuses_private
         self._answers_remembered = answers_remembered
         self._open()
 
@@ -77,6 +78,11 @@ class SiteIndex:
         stamp = self._stamp()
         if not (commit := read_commit(self._path)):
             raise ConfigError(f"{self._path.parent} has no index; make one with: harvest index {self._path.parent}")
+        if commit.about.has_credentials and self._refuses_private:
+            raise ConfigError(
+                f"{self._path.parent} holds pages that were read with a secret, and every visitor could read them; "
+                "--allow-private serves it all the same"
+            )
         self._opened = _Opened(commit, Vocabulary(commit), self._meaning())
         self._answer = lru_cache(self._answers_remembered)(partial(_answer, self._opened))
         self._opened_stamp = stamp

@@ -54,7 +54,7 @@ class Notifier:
         problems = []
         for number, written in enumerate(split_targets(job.options.notify), 1):
             try:
-                urls = split_targets(Secrets().expand(Given(written), "notify").value)
+                urls = split_targets(Secrets().fill(Given(written), "notify").value)
             except ConfigError as error:
                 problems.append(str(error))
                 continue

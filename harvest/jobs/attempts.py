@@ -5,11 +5,11 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Protocol, Self
 
-from harvest.atomicfile import save
+from harvest.atomicfile import PRIVATE_MODE, FileOptions, save
 from harvest.errors import HarvestError
 from harvest.storage.database import check_version
 
-FORMAT = 1
+FORMAT = 2
 MAX_LISTED = 20
 
 
@@ -24,7 +24,7 @@ class Task:
     ignore: str
     wants_findings: bool
     owes_findings: bool  # the last crawl ended, but its findings were never read
-    default_outputs: list[str]
+    holds: dict[str, float]  # the hosts that have asked to be left alone, and until when
 
 
 @dataclass(frozen=True)
@@ -58,6 +58,10 @@ class Result:
     summary: str = ""
     warnings: list[str] = field(default_factory=list)
     failed_sources: dict[str, str] = field(default_factory=dict)  # of a merge, with each one's cause
+    notices: list[str] = field(default_factory=list)  # for whoever reads cron's mail
+    caps: list[str] = field(default_factory=list)
+    holds: dict[str, float] = field(default_factory=dict)
+    is_private: bool = False
     has_changes: bool = False
     owes_findings: bool = False
     hits: Listing = field(default_factory=Listing)
@@ -65,7 +69,11 @@ class Result:
     outputs: list[Output] = field(default_factory=list)
 
     def save(self, path: Path) -> None:
-        save(path, [json.dumps({"format": FORMAT, **asdict(self)})])
+        save(
+            path,
+            [json.dumps({"format": FORMAT, **asdict(self)})],
+            FileOptions(mode=PRIVATE_MODE if self.is_private else None),
+        )
 
     @classmethod
     def load(cls, path: Path) -> Self | None:

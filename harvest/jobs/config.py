@@ -98,6 +98,15 @@ def written(config: Config, name: str, section: str = "options") -> str:
     return next((str(given.value).strip() for key, given in config[section].items() if key.lower() == name), "")
 
 
+def secrets_of(config: Config) -> Secrets:
+    """Those that this environment knows."""
+    secrets = Secrets(required=False)
+    for title in ("options", "sources", "headers", "login"):
+        for name, given in config[title].items():
+            secrets.fill_url(given, name)
+    return secrets
+
+
 def spider_of(config: Config) -> str:
     if (named := written(config, "spider", "job").lower()) in _SPIDERS:
         return named
@@ -125,12 +134,12 @@ def check_job(config: Config) -> None:
 
 def _read_options(config: Config) -> JobOptions:
     section, secrets = config["job"], Secrets()
-    given = {name: each if name.lower() == "notify" else secrets.expand(each, name) for name, each in section.items()}
+    given = {name: each if name.lower() == "notify" else secrets.fill(each, name) for name, each in section.items()}
     try:
         options = parse_options(JobOptions, given)
     except ConfigError as error:
         # A URL in the wrong place is one of notify's, and so a secret.
-        raise ConfigError(re.sub(r"://\S+", "://...", secrets.hide(str(error)))) from None
+        raise ConfigError(re.sub(r"://\S+", "://...", secrets.as_written(str(error)))) from None
     place = f"{section.place}[job] "
     if "job" in config.sections and not options.every:
         raise ConfigError(f"{place}every is missing, as in every = 6h")

@@ -1,18 +1,20 @@
 """One job's way through one call, from taking its lock to recording its outcome."""
 
-import secrets
 import time
 from datetime import UTC, datetime
 from pathlib import Path
+from secrets import token_hex
 
+from harvest.atomicfile import save
 from harvest.errors import HarvestError
 from harvest.jobs.attempts import Attempt, Result, Task
-from harvest.jobs.config import Job, describe_duration
+from harvest.jobs.config import Job, describe_duration, secrets_of
 from harvest.jobs.hosts import Needs
 from harvest.jobs.local import LocalAttempt
 from harvest.jobs.locks import Lock
 from harvest.jobs.outcomes import note_discoveries, note_failure, note_success
 from harvest.jobs.records import JobFolder, Record
+from harvest.jobs.schedule import current_holds
 from harvest.jobs.scrapyd import Cluster, NodeAttempt, NodeError
 
 # Seconds between asking a job to stop and killing it
@@ -73,23 +75,33 @@ class Execution:
         job, record, cluster = self.job, self.record, self._cluster
         self._is_inherited = False
         record.config, record.digest, record.every = str(job.path), job.digest, job.options.every or record.every
-        record.started_at, record.log = self._called_at, ""
+        record.started_at, record.log, record.notices = self._called_at, "", []
+        if not record.is_private:
+            self._take_secrets_out()
         if job.error:
             raise HarvestError(job.error)
         if cluster:
             record.node = record.node or cluster.assign(job, record)
             node = cluster.node(record.node)
-        attempt = f"{datetime.now(UTC):%Y%m%d-%H%M%S-%f}-{secrets.token_hex(2)}"
+        attempt = f"{datetime.now(UTC):%Y%m%d-%H%M%S-%f}-{token_hex(2)}"
         log = self.folder.new_log(attempt)
         self.folder.result_file.unlink(missing_ok=True)
         record.attempt, record.log, record.state, record.spider = attempt, str(log), job.state, job.spider
         self.folder.save(record)
-        task = _task_for(job, record)
+        task = _task_for(job, record, {} if self._is_forced else current_holds(time.time()))
         if cluster:
             cluster.schedule(node, job, task)
             self._follow(NodeAttempt(node, attempt, job.spider, log))
         else:
             self._follow(LocalAttempt(task, self.folder.result_file.absolute(), log.absolute()))
+
+    def _take_secrets_out(self) -> None:
+        """An earlier release may have left them in the logs, and in alerts that still wait."""
+        secrets = secrets_of(self.job.config)
+        for alert in self.record.alerts:
+            alert.body = secrets.hide(alert.body)
+        for log in self.folder.path.glob("*.log") if secrets else ():
+            save(log, [secrets.hide_bytes(log.read_bytes())])
 
     def _follow(self, attempt: Attempt) -> None:
         self.attempt, self._deadline, self._has_timed_out = attempt, time.monotonic() + self.job.timeout, False
@@ -147,10 +159,8 @@ class Execution:
             self.attempt = None
 
 
-def _task_for(job: Job, record: Record) -> Task:
+def _task_for(job: Job, record: Record, holds: dict[str, float]) -> Task:
     options = job.options
-    # Without [actions] a crawl writes JSON Lines alone, to which no reader can subscribe.
-    endings = ("jsonl", "atom") if job.spider != "site" and not job.config["actions"] else ()
     return Task(
         attempt=record.attempt,
         spider=job.spider,
@@ -161,5 +171,5 @@ def _task_for(job: Job, record: Record) -> Task:
         ignore=options.ignore,
         wants_findings=bool(options.notify) and "findings" in options.notify_on,
         owes_findings=record.owes_findings,
-        default_outputs=[f"feeds/{job.name}.{ending}" for ending in endings],
+        holds=holds,
     )

@@ -9,6 +9,7 @@ from scrapy import signals
 from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
 
+from harvest.atomicfile import PRIVATE_MODE
 from harvest.components.context import context_of
 from harvest.components.outcome import outcome_of
 from harvest.formats.dataset import infer_wk_names
@@ -45,7 +46,21 @@ class JobExtension:
         return extension
 
     def _opened(self) -> None:
-        outcome_of(self._crawler).at_end(self._save)
+        outcome = outcome_of(self._crawler)
+        outcome.at_end(self._save_discoveries)
+        outcome.cleanup.callback(self._save_ending)
+        self._before = Result.load(self._file) or Result()
+        self._before.is_private = context_of(self._crawler).run.is_private
+        self._before.save(self._file)
+        if self._before.is_private:
+            Path(self._crawler.settings["LOG_FILE"]).chmod(PRIVATE_MODE)
+
+    def _save_ending(self) -> None:
+        """If the run has failed after all, its files are withdrawn, and the next one finds the same hits."""
+        outcome = outcome_of(self._crawler)
+        result = self._before if outcome.error else Result.load(self._file) or self._before
+        result.caps, result.holds = outcome.caps, context_of(self._crawler).politeness.holds
+        result.save(self._file)
 
     def _scraped(self, item: Any) -> None:
         # An alert takes what a feed would, and so no copy of a page.
@@ -58,7 +73,7 @@ class JobExtension:
             title, url = (item.get(names.get(name, name)) for name in ("title", "url"))
             self._hits.add(as_text(title), context.run.secrets.without_credentials(as_link(url)))
 
-    async def _save(self) -> None:
+    async def _save_discoveries(self) -> None:
         """After the files are published and before the hits count as seen, so that a kill loses no alert."""
         if outcome_of(self._crawler).error:
             return
@@ -74,6 +89,6 @@ class JobExtension:
         for uri, feed in self._crawler.settings.getdict("FEEDS").items():
             if (path := Path(uri)).is_file():
                 options = context.feed_defaults | feed | feed.get("item_export_kwargs", {})
-                title, url = (context.run.secrets.hide(as_text(options.get(name))) for name in ("title", "self_link"))
+                title, url = (as_text(options.get(name)) for name in ("title", "self_link"))
                 selection = json.dumps([options.get("only") or "pages", as_text(options.get("filter"))])
                 yield Output(portable_path(path), feed["format"], title, url, selection)

@@ -21,7 +21,7 @@ _START_OPTIONS = ("host", "url", "search_url")
 
 
 def _expanded(text: str) -> str:
-    return str(Secrets(required=False).expand(Given(text), "").value)
+    return str(Secrets(required=False).fill(Given(text), "").value)
 
 
 def _hosts_of(config: Config, visited: set[str]) -> set[str]:

@@ -10,7 +10,8 @@ _MAX_CAUSE = 1000
 
 def note_discoveries(job: Job, record: Record, result: Result, now: float) -> None:
     """Also of an attempt that failed later on: the next crawl will not call them new again."""
-    record.owes_findings = result.owes_findings
+    record.owes_findings, record.notices, record.holds = result.owes_findings, result.notices, result.holds
+    record.is_private = result.is_private or (record.is_private and bool(result.error or not result.finished_at))
     if result.outputs:
         is_complete = result.finished_at and not result.error
         reports = [] if is_complete else [each for each in record.outputs if each.format == "report"]
@@ -27,7 +28,7 @@ def note_success(job: Job, record: Record, result: Result, now: float) -> None:
         queue_alert(job, record, "recovery", "has recovered", body)
     _note_sources(job, record, result.failed_sources, now)
     record.finished_at = record.succeeded_at = now
-    record.summary, record.warnings = result.summary, result.warnings
+    record.summary, record.warnings, record.caps = result.summary, result.warnings, result.caps
     record.error, record.failures, record.is_failure_announced = "", 0, False
 
 

@@ -4,7 +4,7 @@ import logging
 import os
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from urllib.parse import quote
 
@@ -13,15 +13,15 @@ from harvest.errors import LayoutChangedError, SiteUnavailableError
 from harvest.extract.markup import one_line, printable
 from harvest.extract.urls import is_web_url
 from harvest.jobs.attempts import Output
-from harvest.jobs.config import Job, describe_duration
+from harvest.jobs.config import Job, describe_duration, written
 from harvest.jobs.locks import Lock
 from harvest.jobs.records import JOBS
-from harvest.jobs.schedule import Status, iso_time, status_of
+from harvest.jobs.schedule import Status, iso_time, statuses_of
 from harvest.web.templating import template
 
 logger = logging.getLogger(__name__)
 
-FEEDS = Path("feeds")
+FEEDS, PRIVATE = Path("feeds"), Path("private")
 
 _MARK = b"Written by harvest run"
 # In the order in which a reader is offered them
@@ -57,6 +57,8 @@ class Row:
 
 def _address(output: Output, base_url: str | None) -> str:
     path, folder = Path(os.path.abspath(output.path)), FEEDS.absolute()
+    if path.is_relative_to(PRIVATE.absolute()):
+        return ""
     if not base_url:
         return path.as_uri()
     if path.is_relative_to(folder):
@@ -67,7 +69,13 @@ def _address(output: Output, base_url: str | None) -> str:
 def _row(status: Status, base_url: str | None) -> Row:
     outputs = [each for name in _LISTED for each in status.record.outputs if each.format == name]
     links = [Link(each, _LISTED[each.format], _address(each, base_url)) for each in outputs]
-    title = next((one_line(printable(each.title)) for each in outputs if each.title.strip()), status.job.name)
+    # A feed takes its title from the site.
+    titles = (
+        [written(status.job.config, "title", "feed")] if status.record.is_private else [each.title for each in outputs]
+    )
+    title = next((one_line(printable(each)) for each in titles if each.strip()), status.job.name)
+    if status.record.is_private:
+        links = [replace(link, output=replace(link.output, title=title)) for link in links]
     health = "overdue" if status.is_overdue and status.outcome != "failed" else status.outcome
     cause = next((each.rstrip(": ") for each in _PUBLIC_CAUSES if status.error.startswith(each)), "")
     if (count := len(status.record.failing_sources)) and not status.error:
@@ -77,7 +85,7 @@ def _row(status: Status, base_url: str | None) -> Row:
 
 def write_overview(jobs: Sequence[Job], base_url: str | None) -> None:
     with Lock(JOBS / ".locks" / "overview").held():
-        rows = [_row(status_of(job, time.time()), base_url) for job in jobs]
+        rows = [_row(status, base_url) for status in statuses_of(jobs, time.time())]
         values = {"rows": rows, "mark": _MARK.decode(), "iso_time": iso_time, "duration": describe_duration}
         for name, source in (("index.html", "jobs.html"), ("feeds.opml", "jobs.opml")):
             path = FEEDS / name

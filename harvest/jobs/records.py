@@ -4,13 +4,13 @@ import json
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from harvest.atomicfile import save
+from harvest.atomicfile import keep_private, save
 from harvest.errors import HarvestError
 from harvest.jobs.attempts import Output
 from harvest.storage.database import check_version
 
 JOBS = Path("jobs")
-FORMAT = 1
+FORMAT = 2
 LOGS_KEPT = 10
 
 
@@ -36,6 +36,10 @@ class Record:
     error: str = ""
     summary: str = ""
     warnings: list[str] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
+    caps: list[str] = field(default_factory=list)  # how a limit cut the last good run short
+    holds: dict[str, float] = field(default_factory=dict)  # until when each host has asked to be left alone
+    is_private: bool = False  # the site is read with a secret
     failures: int = 0  # in a row
     is_failure_announced: bool = False
     failing_sources: dict[str, float] = field(default_factory=dict)  # of a merge, with when each last worked
@@ -75,6 +79,8 @@ class JobFolder:
             raise HarvestError(f"{self._record_file} is damaged; restore it, or delete it to start afresh") from error
 
     def save(self, record: Record) -> None:
+        if record.is_private:
+            keep_private(self.path)
         save(self._record_file, [json.dumps({"format": FORMAT, **asdict(record)}, indent=1), "\n"])
 
     def new_log(self, attempt: str) -> Path:

@@ -33,10 +33,13 @@ class _LogReader(logging.Handler):
         super().__init__()
         self.outcome = ""
         self.warnings: list[str] = []
+        self.notices: list[str] = []
 
     def emit(self, record: logging.LogRecord) -> None:
         if (message := record.getMessage()).startswith("outcome: "):
             self.outcome = message.split(": ", 2)[-1]
+        elif getattr(record, "is_notice", False):
+            self.notices.append(message)
         elif record.levelno == logging.WARNING and len(self.warnings) < MAX_WARNINGS:
             self.warnings.append(message)
 
@@ -79,7 +82,10 @@ def _crawl(task: Task, result_file: Path, log: Path) -> str:
     settings = project_settings()
     settings["EXTENSIONS"][JobExtension] = 1000
     settings.setdict({RESULT_SETTING: str(result_file), "LOG_FILE": str(log)}, "cmdline")
-    words = [task.spider, f"-aconfig={task.config}", *(f"-O{each}" for each in task.default_outputs)]
+    # No reader can subscribe to JSON Lines.
+    formats = ["jsonl"] if task.spider == "site" else ["jsonl", "atom"]
+    settings.setdict({"HARVEST_JOB": True, "HARVEST_FORMATS": formats, "HARVEST_HOLDS": task.holds}, "cmdline")
+    words = [task.spider, f"-aconfig={task.config}"]
     # The config's own state may hold a ${NAME}, which only the spider can hide.
     words += [f"-astate={task.state}"] if task.state and "${" not in task.state else []
     # On the root logger, where the spider hides secrets from each handler.
@@ -87,12 +93,10 @@ def _crawl(task: Task, result_file: Path, log: Path) -> str:
     status = _run_crawl_command(words, settings)
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)
-    if status:
-        return reader.outcome or f"the crawl ended with status {status}; see the log"
     result = Result.load(result_file) or Result()
-    result.summary, result.warnings = reader.outcome, reader.warnings
+    result.summary, result.warnings, result.notices = reader.outcome, reader.warnings, reader.notices
     result.save(result_file)
-    return ""
+    return (reader.outcome or f"the crawl ended with status {status}; see the log") if status else ""
 
 
 def _run_crawl_command(words: list[str], settings: Settings) -> object:
@@ -165,9 +169,9 @@ def _ignore_flag(task: Task) -> list[str]:
 def _harvest(command: str, task: Task, *flags: str) -> bytes:
     """In a process of its own, which starts without the crawl's memory."""
     secrets = Secrets()
-    state = Path(secrets.expand(Given(task.state), "state").value).expanduser().absolute()
+    state = Path(secrets.fill(Given(task.state), "state").value).expanduser().absolute()
     done = subprocess.run([sys.executable, "-P", "-m", "harvest", command, state, *flags], capture_output=True)
-    complaint = secrets.hide(done.stderr.decode(errors="replace"))
+    complaint = done.stderr.decode(errors="replace")
     print(complaint, end="", flush=True)
     if done.returncode:
         cause = complaint.strip().rpartition("\n")[2].removeprefix("harvest: ") or f"status {done.returncode}"

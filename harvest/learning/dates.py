@@ -134,9 +134,10 @@ def _without_times(dates: list[re.Match[str]]) -> list[re.Match[str]]:
 def _checked_rule(dates: list[re.Match[str]], code: str, declared_language: str, total: int) -> DateRule | None:
     languages = tuple(dict.fromkeys((code, "en")))
     options = {"search_language": " ".join(languages)} if code != "en" else {}
-    day_first = _is_day_first([date[0] for date in dates], declared_language)
+    day_first = _is_day_first([date[0] for date in dates], languages, declared_language)
     options |= {} if day_first is None else {"search_day_first": "yes" if day_first else "no"}
-    reader = DateReader(languages, day_first, warns=False)
+    # The rule is right in either order. The spider says which option decides it.
+    reader = DateReader(languages, day_first is not False, warns=False)
     by_pattern = {date.re.pattern: date for date in dates}
     sample = [*by_pattern.values(), *dates[:2]][:_CHECKED]
     readings = [reader.read(date[0]) for date in sample]
@@ -167,11 +168,10 @@ def _simplified(pattern: str, dates: list[re.Match[str]]) -> str:
     return pattern.replace(_WORD, r"[^\W\d]") if all(date[0].isascii() for date in dates) else pattern
 
 
-def _is_day_first(dates: list[str], declared_language: str) -> bool | None:
-    numbers = [found for date in dates if (found := re.match(r"(\d\d?)([-./])(\d\d?)[-./]", date))]
-    if any(int(each[1]) > 12 for each in numbers):
-        return True
-    if any(int(each[3]) > 12 for each in numbers):
-        return False
-    is_american = declared_language.lower() in {"", "en", "en-us"}
-    return True if numbers and (numbers[0][2] == "." or not is_american) else None
+def _is_day_first(dates: list[str], languages: tuple[str, ...], declared_language: str) -> bool | None:
+    """It is written down, as tomorrow's rows may not show it."""
+    if not any(re.match(r"\d\d?[-./]\d\d?[-./]", date) for date in dates):
+        return None
+    reader = DateReader(languages)
+    reader.note_order(dates)
+    return reader.is_day_first(declared_language)

@@ -68,3 +68,10 @@ def entry(key: str, value: str) -> str:
 
 def comment(text: str) -> dict[str, str]:
     return {f"# {text}": ""}
+
+
+def without_entry(section: dict[str, str], key: str) -> dict[str, str]:
+    """Also without the comment above it."""
+    keys = list(section)
+    above = keys[keys.index(key) - 1] if key in keys[1:] else ""
+    return {name: value for name, value in section.items() if name != key and not (name == above and name[0] == "#")}

@@ -54,7 +54,9 @@ def for_json(page: ResultPage, empty: ResultPage | None, rows: answers.Rows, dra
     search = draft.query(query and NONSENSE)
     request = search.request()
     # [search] takes no ${NAME}, and the value must not be written out.
-    has_address = request.method == "GET" and search.secrets.hide(request.url) == request.url
+    has_address = (
+        request.method == "GET" and search.secrets.as_written(request.url) == request.url and "${" not in request.url
+    )
     parts = urlsplit(request.url.replace(NONSENSE, "{query}"))
     template = f"{parts.path}?{parts.query}{'&' * bool(parts.query)}" if has_address else None
     return Guesses(

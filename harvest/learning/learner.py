@@ -21,6 +21,7 @@ from harvest.learning.trials import NONSENSE, Fetch, ProvenPaging, Trials
 from harvest.search.page import ResultPage
 from harvest.search.query import PageRequest
 
+_NEWEST_HITS = 100
 _MOST = 0.8  # of the rows
 
 
@@ -54,6 +55,9 @@ class Learner:
         count = self._trials.proven_count(draft, guessed.count, pages, empty, least)
         count = _explained(count, "How many results the site claims")
         draft |= count | self._paging_rules(paging) if paging else self._without_paging(draft, count, page, guessed)
+        if paging and not self._query and {"date_css", "date_xpath", "date_json"} & draft.hit.keys():
+            why = "The newest hits are enough for a feed. With 0, every run reads the whole archive."
+            draft |= Draft(comment(why) | {"max": str(_NEWEST_HITS)})
         if empty:
             draft |= self._marker(draft, guessed, pages, empty)
         if detail := await detail_rules(hits, self._trials, page, is_search=bool(self._query)):

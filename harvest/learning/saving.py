@@ -12,7 +12,7 @@ from harvest.config.files import Config, load_config
 from harvest.config.secrets import Secrets
 from harvest.errors import ConfigError
 from harvest.extract.urls import authority_of
-from harvest.learning.draft import Draft, comment
+from harvest.learning.draft import Draft, comment, without_entry
 from harvest.learning.editing import ConfigText
 from harvest.search.extractor import Extractor
 from harvest.search.options import HitOptions
@@ -71,7 +71,7 @@ def find_config_file(reference: str) -> ConfigFile:
 def _host_of(config: Config) -> str:
     """The host and port that its credentials are for, or "" if it names none."""
     places = [config["options"].get(name) for name in ("search_url", "host", "url")] + [config["login"].get("url")]
-    url = next((Secrets(required=False).expand(given, "").value.strip() for given in places if given), "")
+    url = next((Secrets(required=False).fill(given, "").value.strip() for given in places if given), "")
     return authority_of(url if "://" in url else f"//{url}").lower()
 
 
@@ -93,6 +93,8 @@ def config_text(draft: Draft, heading: Sequence[str], lender: ConfigFile | None,
     if old:
         written = ConfigText(old.text)
         lines += [line for line in written.heading() if not line.startswith(_MARK)]
+        if old.own_options & {"max", "maximum_to_retrieve"}:
+            draft.options = without_entry(draft.options, "max")
         own_options = written.entries("options", old.own_options - {*draft.options})
         own_sections = written.sections(old.own_sections)
         draft.detail = {} if "detail" in old.own_sections else draft.detail

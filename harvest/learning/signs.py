@@ -10,7 +10,7 @@ from harvest.learning.layout import Layout, Region
 from harvest.learning.selectors import as_xpath, best_selector, literal, named_steps, select, selectors
 from harvest.search.page import ResultPage
 
-_NUMBER = r"(\d[\d,.]*)"
+_NUMBER = r"(\d[\d,.'’]*)"
 _THINGS = (
     "result|match|hit|item|document|entr|record|package|product|post|article|book|page(?=s? (?:found|match))"
     "|treffer|ergebnis|artikel|produkt|résultat|produit|risultat|prodott|artículo|результат|товар"

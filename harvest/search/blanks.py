@@ -9,11 +9,11 @@ EXPECTED_ROLES = ("date", "summary", "author")
 
 
 class BlankFields:
-    """Of the fields that should have values, those that no hit of this run has had so far."""
+    """The fields that no hit of this run has had so far."""
 
     def __init__(self, field_keys: Mapping[str, str], expected: Iterable[str]) -> None:
-        expected = set(expected)
-        self._keys = {name: key for name, key in field_keys.items() if name in expected}
+        self._keys = dict(field_keys)
+        self._expected = set(expected)
         self._has_hits = False
 
     def note(self, hits: list[Hit]) -> None:
@@ -27,3 +27,8 @@ class BlankFields:
     def keys(self) -> dict[str, str]:
         """Each such field, and the key of its rule."""
         return self._keys if self._has_hits else {}
+
+    @property
+    def lost(self) -> list[str]:
+        """Those of them that should have values. Another one, such as a badge, may rightly be empty today."""
+        return [name for name in self.keys if name in self._expected]

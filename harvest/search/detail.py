@@ -10,7 +10,6 @@ from harvest.errors import ConfigError, HarvestError
 from harvest.extract.text import plain_text
 from harvest.items import Hit
 from harvest.search import signs
-from harvest.search.dates import DateReader
 from harvest.search.entries import web_link
 from harvest.search.hits import digest, distinct, enclosure, with_absolute_links
 from harvest.search.metadata import declared_fields
@@ -41,11 +40,14 @@ class DetailReader:
         rest.update(section)
         self._is_auto = _take_auto(rest)
         self._rules = read_detail_rules(rest)
-        self._dates = DateReader(options.search_language, options.search_day_first)
+        self._dates = options.date_reader()
         self._date_fields = {"date", "updated", *options.search_dates, wk_names.get("date")}
+        self._rules.mark_dates(self._date_fields)
         self._search = SearchWords(getattr(options, "query", ""))
         written = sorted((key.lower(), value.strip()) for key, (value, _) in section.items())
-        self._version = repr((written, options.search_language, options.search_day_first))
+        self._version = repr((written, options.search_language, options.search_day_first)) + str(
+            options.search_timezone or ""
+        )
         self.reads_json = self._rules.reads_json
         self.field_keys = self._rules.field_keys
         named = [*self.field_keys, *(("content", *_DECLARED) if self._is_auto else ())]

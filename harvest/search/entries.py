@@ -1,6 +1,7 @@
 """What the readers of all feed formats produce."""
 
 import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from harvest.extract.markup import escape, one_line
@@ -27,11 +28,17 @@ def web_link(base: str, reference: str | None) -> str | None:
     return url if url and is_web_url(url) else None
 
 
-def utc_date(text: str) -> str | None:
-    """A feed's date, which counts as UTC if it names no zone."""
-    reading = DateReader(warns=False).read(one_line(text)) if text else None
-    moment = as_moment(reading.iso) if reading and not reading.is_relative else None
-    return moment.isoformat(timespec="seconds") if moment else None
+class FeedDates:
+    """Reads the dates of one feed. They count as UTC if neither they nor search_timezone name a zone."""
+
+    def __init__(self, reader: DateReader, language: str, texts: Iterable[str]) -> None:
+        self._reader, self._language = reader, language
+        reader.note_order(texts)
+
+    def read(self, text: str) -> str | None:
+        reading = self._reader.read(one_line(text), page_language=self._language) if text.strip() else None
+        moment = as_moment(reading.iso) if reading and not reading.is_relative else None
+        return moment.isoformat(timespec="seconds") if moment else None
 
 
 def set_content(hit: Hit, text: str | None, base: str, *, is_html: bool) -> None:

@@ -11,7 +11,6 @@ from harvest.config.files import Config
 from harvest.errors import ConfigError, suggest
 from harvest.extract.urls import is_web_url, join
 from harvest.items import Hit
-from harvest.search.dates import DateReader
 from harvest.search.detail import DetailReader
 from harvest.search.hits import distinct, enclosure, hit_url, make_hit, with_absolute_links
 from harvest.search.options import SearchOptions
@@ -23,7 +22,7 @@ from harvest.search.rules import Fields, PatternRule, RowRule, SearchWords
 _LISTS = {"add_related_url": "related_urls", "add_related_title": "related_titles", "add_sources": "sources"}
 _ADDED = ("url", "title", "id", "position", "first_seen", "new", "date_text", "urls")
 _FILE_REFERENCE = re.compile(r"\S*/\S*|\S+\.[a-zA-Z]\w{1,4}(\?\S*)?")
-_NUMBER = r"\d{1,3}(?:[,.' ]\d{3}\b)+|\d+"
+_NUMBER = r"\d{1,3}(?:,\d\d(?=,))*(?:[,.'’ ]\d{3}\b)+|\d+"
 _HIDDEN = (
     "//head | //script | //template | //noscript | //comment() | //*[@hidden or @aria-hidden "
     "or contains(@style, 'none') or contains(@class, 'hid') or contains(@class, 'd-none')]"
@@ -46,7 +45,7 @@ class Extractor:
         self._options = options
         self._page_rules = read_page_rules(config)
         self._hit_rules = read_hit_rules(config)
-        self._dates = DateReader(options.search_language, options.search_day_first)
+        self._dates = options.date_reader()
         self._search = SearchWords(options.query, options.search_encoding or "utf-8")
         self.reads_json = self._hit_rules.reads_json
         self.page_keys = self._page_rules.field_keys
@@ -63,6 +62,7 @@ class Extractor:
         self.fields += self.detail_fields
         self.wk_names = read_wk_names(config, self.fields)
         self._date_fields = {*options.search_dates, self.wk_names.get("date")}
+        self._hit_rules.mark_dates(self._date_fields)
         usual = (self.wk_names.get(name, name) for name in ("url", "title"))
         self.required = options.search_required or tuple(name for name in usual if name in self.field_keys)
         if options.search_dates != SearchOptions.search_dates and (
@@ -85,6 +85,9 @@ class Extractor:
                 rows = list(rule.rows(page, self._search))
                 found.matches.update(rule.fields[name].key for row in rows for name in row if any(row[name]))
             found.matches[rule.key] += len(rows)
+            self._dates.note_order(
+                text for row in rows for name in self._date_fields for text in row.get(name or "", ())
+            )
             # A heading or a spacer among the rows has none of the fields.
             found.hits += [self._hit(row, page) for row in rows if any(map(any, row.values()))]
         return found

@@ -4,26 +4,29 @@ from collections import Counter
 
 from w3lib.encoding import html_to_unicode
 
+from harvest.extract.markup import without_controls
 from harvest.formats.values import as_link
 from harvest.formats.wf import is_wf, read_wf
+from harvest.search.dates import DateReader
 from harvest.search.entries import Feed
 from harvest.search.hits import hit_url, make_hit
 from harvest.search.jsonfeed import read_json_feed
 from harvest.search.xmlfeed import read_xml_feed
 
 
-def read_feed(body: bytes, name: str, content_type: str | None, wk_names: dict[str, str]) -> Feed:
+def read_feed(body: bytes, name: str, content_type: str | None, wk_names: dict[str, str], dates: DateReader) -> Feed:
     """`name` is the URL, against which links resolve, or the path."""
     # wf and JSON declare no encoding, but one of their values may quote a page that does.
     text = html_to_unicode(content_type if "charset" in (content_type or "") else "; charset=utf-8", body)[1]
     if is_wf(text):
         return _read_wf(text, name, wk_names)
-    feed = read_json_feed(text, name) if text.lstrip().startswith("{") else read_xml_feed(body, name, content_type)
+    is_json = text.lstrip().startswith("{")
+    feed = read_json_feed(text, name, dates) if is_json else read_xml_feed(body, name, content_type, dates)
     return feed._replace(wk_names=wk_names)
 
 
 def _read_wf(text: str, name: str, wk_names: dict[str, str]) -> Feed:
-    data = read_wf(text, name)
+    data = read_wf(without_controls(text), name)
     wk_names = data.wk_names | wk_names
     hits = []
     repeats: Counter[str] = Counter()

@@ -8,13 +8,14 @@ from harvest.extract.markup import one_line, printable
 from harvest.extract.text import plain_text
 from harvest.extract.urls import is_web_url
 from harvest.items import Hit
-from harvest.search.entries import Feed, set_content, utc_date, web_link
+from harvest.search.dates import DateReader
+from harvest.search.entries import Feed, FeedDates, set_content, web_link
 from harvest.search.hits import distinct, enclosure, hit_url, make_hit, with_absolute_links
 
 Object = dict[str, Any]
 
 
-def read_json_feed(text: str, name: str) -> Feed:
+def read_json_feed(text: str, name: str, reader: DateReader) -> Feed:
     try:
         feed = json.loads(text, strict=False)
     except (ValueError, RecursionError) as error:
@@ -28,11 +29,13 @@ def read_json_feed(text: str, name: str) -> Feed:
         "description": _line(feed, "description"),
         "image_url": web_link(base, _text(feed, "icon")),
     }
-    hits = [_item(item, feed, base) for item in _objects(feed, "items")]
+    items = _objects(feed, "items")
+    dates = FeedDates(reader, _text(feed, "language"), (_text(item, "date_published") for item in items))
+    hits = [_item(item, feed, base, dates) for item in items]
     return Feed(hits, {key: value for key, value in channel.items() if value}, {})
 
 
-def _item(item: Object, feed: Object, base: str) -> Hit:
+def _item(item: Object, feed: Object, base: str, dates: FeedDates) -> Hit:
     markup, text = _text(item, "content_html"), _text(item, "content_text")
     identity = str(item["id"]) if isinstance(item.get("id"), int | float) else _text(item, "id").strip()
     link = _text(item, "url") or _text(item, "external_url") or (identity if is_web_url(identity) else "")
@@ -44,7 +47,7 @@ def _item(item: Object, feed: Object, base: str) -> Hit:
         if (url := web_link(base, _text(each, "url")))
     ]
     first_enclosure = enclosures[0]["url"] if enclosures else None
-    published, updated = (utc_date(_text(item, key)) for key in ("date_published", "date_modified"))
+    published, updated = (dates.read(_text(item, key)) for key in ("date_published", "date_modified"))
     hit = make_hit(
         {
             "url": hit_url(base, link) or first_enclosure,

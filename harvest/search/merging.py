@@ -20,7 +20,7 @@ def in_common_form(name: str, hits: list[Hit], wk_names: Mapping[str, str]) -> l
     """A source's hits with the well-known fields under their usual names, and ids that hold across sources."""
     fields = list(dict.fromkeys(field for hit in hits for field in hit if field not in _OF_ONE_RUN))
     roles = infer_wk_names(fields) | dict(wk_names)
-    uses = Counter(hit["url"] for hit in hits)
+    uses = Counter(url for hit in hits for url in {hit["url"], hit.get("enclosure")})
     common = []
     for hit in hits:
         each = Hit({role: hit.get(roles.get(role, role)) for role in _ROLES})
@@ -28,8 +28,10 @@ def in_common_form(name: str, hits: list[Hit], wk_names: Mapping[str, str]) -> l
             each["summary"] = plain_text(each["summary"] or "") or None
         own = {field: value for field, value in hit.items() if field not in {*_ROLES, *_OF_ONE_RUN}}
         each.update({"own_source" if field == "source" else field: value for field, value in own.items()})
-        # A podcast may give all of its episodes one link.
-        address = (uses[hit["url"]] > 1 and hit.get("enclosure")) or hit["url"]
+        # A podcast or a changelog may give all of its entries one link.
+        address = hit["url"] if uses[hit["url"]] == 1 else hit.get("enclosure")
+        if address != hit["url"] and uses[address] > 1:
+            address = None
         each.update(id=digest(address or f"{name} {hit.id}"), position=None, source=name)
         each.content_is_html = hit.content_is_html
         common.append(each)

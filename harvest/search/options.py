@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
+from zoneinfo import ZoneInfo, available_timezones
 
 from harvest.arguments import one_of, option, parse_options, single, whole_number, word_list, yes_or_no
 from harvest.config.files import Config
@@ -10,6 +11,7 @@ from harvest.config.options import CommonOptions, web_url
 from harvest.config.secrets import Secrets
 from harvest.errors import ConfigError
 from harvest.extract.ntv import codec_for
+from harvest.search.dates import DateReader
 
 
 def _encoding(value: Any) -> str:
@@ -23,6 +25,13 @@ def _languages(value: Any) -> tuple[str, ...]:
     from dateparser.data.languages_info import language_order
 
     return tuple(map(one_of(language_order), word_list(value)))
+
+
+def _zone(value: Any) -> ZoneInfo:
+    known = {name.lower(): name for name in available_timezones()}
+    if name := known.get(single(value).lower()):
+        return ZoneInfo(name)
+    raise ValueError(f"{value!r} is not a time zone such as Europe/Berlin or UTC")
 
 
 def _url_or_path(value: Any) -> str:
@@ -39,7 +48,7 @@ def _debug_level(value: Any) -> bool:
 
 @dataclass(frozen=True, kw_only=True)
 class HitOptions(CommonOptions):
-    max: int = option(whole_number(0), 500)
+    max: int = option(whole_number(0), 0)
     keep_hits: int = option(whole_number(0), 100)
     stop_at_known: bool = option(yes_or_no, False)
 
@@ -53,19 +62,21 @@ class DateOptions:
     search_dates: tuple[str, ...] = option(word_list, ("date", "change_date", "index_date"))
     search_day_first: bool | None = option(yes_or_no, None)
     search_language: tuple[str, ...] = option(_languages, ("en",))
+    search_timezone: ZoneInfo | None = option(_zone, None)
+
+    def date_reader(self) -> DateReader:
+        return DateReader(self.search_language, self.search_day_first, self.search_timezone)
 
 
 @dataclass(frozen=True, kw_only=True)
 class MergeOptions(HitOptions):
     query: str = option(single, "")
-    max: int = option(whole_number(0), 0)
     order: str = option(one_of(("auto", "date", "rank")), "auto")
 
 
 @dataclass(frozen=True, kw_only=True)
 class FeedOptions(HitOptions, DateOptions):
     url: str = option(_url_or_path, "")
-    max: int = option(whole_number(0), 0)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -93,8 +104,5 @@ class SearchOptions(HitOptions, DateOptions):
 
 
 def read_feed_options(config: Config, arguments: Mapping[str, Any], secrets: Secrets) -> FeedOptions:
-    given = {name: secrets.expand(value, name) for name, value in config.options_with(arguments).items()}
-    try:
-        return parse_options(FeedOptions, given)
-    except ConfigError as error:
-        raise ConfigError(secrets.hide(str(error))) from None
+    given = {name: secrets.fill_option(value, name) for name, value in config.options_with(arguments).items()}
+    return parse_options(FeedOptions, given)

@@ -3,20 +3,23 @@
 import json
 import re
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
+from lxml import etree, html
 from parsel import Selector
 
-from harvest.errors import LayoutChangedError
-from harvest.extract.markup import one_line
+from harvest.errors import HarvestError, LayoutChangedError
+from harvest.extract.markup import one_line, without_controls
 from harvest.extract.urls import is_web_url, join
+
+_PARSING = {"recover": True, "encoding": "utf-8", "huge_tree": True}
 
 
 class ResultPage:
     def __init__(self, url: str, text: str, encoding: str = "utf-8", unanswered: str | None = None) -> None:
         self.unanswered = unanswered  # a request of its scripts that failed
         self.url = url
-        self.text = text.replace("\r\n", "\n").replace("\r", "\n")
+        self.text = without_controls(text.replace("\r\n", "\n").replace("\r", "\n"))
         self.encoding = "utf-8" if encoding.startswith("utf") else encoding
 
     @cached_property
@@ -24,11 +27,19 @@ class ResultPage:
         if re.match(r"\s*<\?xml", self.text) and not re.search(
             r"<html|<!doctype html", self.text[:2000], re.IGNORECASE
         ):
-            selector = Selector(self.text.lstrip(), type="xml")
+            selector = self._parsed(self.text, etree.XMLParser(resolve_entities=False, **_PARSING), "xml")
             selector.remove_namespaces()
             return selector
         # libxml2 drops whatever follows </html>, where browsers read on.
-        return Selector(re.sub(r"(?i)</(?:html|body)\s*>", "", self.text) or " ", type="html", base_url=self.url)
+        return self._parsed(re.sub(r"(?i)</(?:html|body)\s*>", "", self.text), html.HTMLParser(**_PARSING), "html")
+
+    def _parsed(self, text: str, parser: Any, kind: Literal["html", "xml"]) -> Selector:
+        """parsel would not tell that the parser has given up halfway."""
+        source = text.strip().replace("\0", "").encode(errors="replace") or b"<html/>"
+        root = etree.fromstring(source, parser, base_url=self.url)
+        if any(error.type_name == "ERR_RESOURCE_LIMIT" for error in parser.error_log):
+            raise HarvestError(f"{self.url} has over 2,000 tags within each other, so only a part of it can be read")
+        return Selector(root=etree.fromstring(b"<html/>", parser) if root is None else root, type=kind)
 
     @cached_property
     def is_json(self) -> bool:

@@ -1,7 +1,7 @@
 """Reading [search], [hit] and [detail] into rules, with errors that name the line."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from dataclasses import dataclass, field
 
 from harvest.config.files import Config
@@ -44,6 +44,11 @@ class Rules:
     def reads_json(self) -> bool:
         rules: list[PatternRule | RowRule | FieldRule] = [*self.rows, *self.fields.values()]
         return any(not isinstance(rule, PatternRule) and rule.query and rule.query.language == "json" for rule in rules)
+
+    def mark_dates(self, names: Container[str | None]) -> None:
+        for fields in (self.fields, *(rule.fields for rule in self.rows if isinstance(rule, RowRule))):
+            for name, rule in fields.items():
+                rule.is_date = name in names
 
     def read_page(self, page: ResultPage, search: SearchWords) -> Fields:
         """The fields of the page as a whole, for a section that has no rows."""

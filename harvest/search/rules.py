@@ -120,6 +120,13 @@ def _text_of(found: Any, name: str) -> str:
     return plain_text(re.sub(r"(?i)</t[dh]>", " ", found.get()))
 
 
+def _machine_date(found: Any) -> str:
+    """A <time> has the whole date in its attribute, where its text may lack the year or the zone."""
+    is_element = isinstance(found, Selector) and isinstance(found.root, etree._Element)
+    values = found.xpath("descendant-or-self::*/@datetime").getall() if is_element else []
+    return one_line(values[0]) if len(values) == 1 and re.match(r"\s*\d{4}-\d\d", values[0]) else ""
+
+
 def _captured(text: str, name: str) -> str:
     """What a pattern captured from HTML, as the value of the named field."""
     if name == "raw":
@@ -138,6 +145,7 @@ class FieldRule:
     query: Query | None = None
     pattern: "ForgivingPattern | None" = None
     template: str | None = None
+    is_date: bool = False
     is_html: bool = False  # its values are markup, as those of `raw` are
 
     def values(self, found: list[Any], source: str) -> list[str]:
@@ -145,7 +153,8 @@ class FieldRule:
         kind = "raw" if self.is_html else self.name
         if not self.query:
             return [_captured(text, kind) for text in self._refined(source)] if self.pattern else []
-        texts = [_text_of(each, kind) for each in found]
+        prefers_attribute = self.is_date and not self.pattern
+        texts = [(prefers_attribute and _machine_date(each)) or _text_of(each, kind) for each in found]
         return [part for text in texts for part in self._refined(text)] if self.pattern else texts
 
     def _refined(self, text: str) -> list[str]:
@@ -233,7 +242,7 @@ class RowRule:
         return {name: rule.key for name, rule in self.fields.items()}
 
     def rows(self, page: ResultPage, search: SearchWords) -> Iterator[Fields]:
-        for row in self.query.find_in_page(page):
+        for row in _side_by_side(self.query.find_in_page(page)):
             if isinstance(row, Selector) and not isinstance(row.root, etree._Element):
                 continue
             fields = {
@@ -241,3 +250,16 @@ class RowRule:
                 for name, rule in self.fields.items()
             }
             yield apply_templates(self.fields, fields, search)
+
+
+def _side_by_side(rows: list[Any]) -> list[Any]:
+    """A row that lacks its end tag holds all the later ones, and would take their values. They are moved out of it."""
+    outermost: dict[Any, Any] = {}
+    for row in (each.root for each in rows if isinstance(each, Selector) and isinstance(each.root, etree._Element)):
+        parent = row.getparent()
+        is_swallowed = parent in outermost and (parent.tag, parent.get("class")) == (row.tag, row.get("class"))
+        outermost[row] = outermost[parent] if is_swallowed and row.getnext() is None else row
+    for row, first in reversed(outermost.items()):
+        if row is not first:
+            first.addnext(row)
+    return rows

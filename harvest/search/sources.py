@@ -8,7 +8,6 @@ from urllib.parse import quote
 from harvest.arguments import Given, parse_options
 from harvest.config.actions import read_wk_names
 from harvest.config.files import Config, load_config
-from harvest.config.options import CommonOptions
 from harvest.config.run import RunConfig
 from harvest.config.secrets import Secrets
 from harvest.errors import ConfigError
@@ -35,14 +34,14 @@ class Source:
         return bool(self.config["hit"])
 
 
-def read_sources(config: Config, options: MergeOptions, secrets: Secrets) -> list[tuple[Source, HitOptions]]:
-    """Each source with its options, checked as its spider will check them."""
+def read_sources(config: Config, options: MergeOptions, secrets: Secrets) -> list[tuple[Source, RunConfig]]:
+    """Each source with the description of its run, checked as its spider will check them."""
     checked = []
     for source in _sources(config, options, secrets):
         try:
-            checked.append((source, _check(source, secrets)))
+            checked.append((source, _check(source, Secrets())))
         except ConfigError as error:
-            raise _in_source(config, source.name, error, secrets) from None
+            raise _in_source(config, source.name, error) from None
     return checked
 
 
@@ -60,7 +59,7 @@ def check_detail_and_sources(config: Config, secrets: Secrets) -> None:
         try:
             _check(source, secrets)
         except ConfigError as error:
-            raise _in_source(config, source.name, error, secrets) from None
+            raise _in_source(config, source.name, error) from None
 
 
 def _sources(config: Config, options: MergeOptions, secrets: Secrets) -> list[Source]:
@@ -76,7 +75,7 @@ def _sources(config: Config, options: MergeOptions, secrets: Secrets) -> list[So
         try:
             sources.append(_source(name, given, Path(config.name).parent, options, secrets))
         except ConfigError as error:
-            raise _in_source(config, name, error, secrets) from None
+            raise _in_source(config, name, error) from None
     return sources
 
 
@@ -84,7 +83,7 @@ def _source(name: str, given: Given, folder: Path, options: MergeOptions, secret
     written = given.value.strip()
     if not written or "\n" in written:
         raise ConfigError("give each source a name of its own, and one config or URL")
-    reference = secrets.expand(Given(written), "its value").value
+    reference = secrets.fill(Given(written), "its value").value
     config, arguments = Config(), dict[str, Any]()
     if "://" in reference or reference.startswith("${") or Path(reference).suffix.lower() in _FEED_ENDINGS:
         arguments["url"] = written
@@ -110,7 +109,7 @@ def _source(name: str, given: Given, folder: Path, options: MergeOptions, secret
     return Source(name, written, config, arguments)
 
 
-def _check(source: Source, secrets: Secrets) -> HitOptions:
+def _check(source: Source, secrets: Secrets) -> RunConfig:
     config, options = source.config, HitOptions()
     arguments = {name: value for name, value in source.arguments.items() if name != "config"}
     if source.is_search:
@@ -120,9 +119,8 @@ def _check(source: Source, secrets: Secrets) -> HitOptions:
     else:
         options = read_feed_options(config, arguments, secrets)
         DetailReader.of(config, options, read_wk_names(config))
-    RunConfig.read(config, CommonOptions(), _SOME_URL, secrets)
-    return options
+    return RunConfig.read(config, options, _SOME_URL, secrets)
 
 
-def _in_source(config: Config, name: str, error: ConfigError, secrets: Secrets) -> ConfigError:
-    return ConfigError(secrets.hide(f"{config['sources'][name].place}{name}: {error}"))
+def _in_source(config: Config, name: str, error: ConfigError) -> ConfigError:
+    return ConfigError(f"{config['sources'][name].place}{name}: {error}")

@@ -3,18 +3,18 @@
 import io
 import logging
 import re
-import time
 from collections import defaultdict
 from typing import Any
 
 from w3lib.encoding import html_to_unicode
 
 from harvest.errors import HarvestError, LayoutChangedError
-from harvest.extract.markup import one_line
+from harvest.extract.markup import one_line, without_controls
 from harvest.extract.text import plain_text
 from harvest.extract.urls import is_web_url
 from harvest.items import Hit
-from harvest.search.entries import Feed, set_content, utc_date, web_link
+from harvest.search.dates import DateReader
+from harvest.search.entries import Feed, FeedDates, set_content, web_link
 from harvest.search.hits import digest, distinct, enclosure, hit_url, make_hit, with_absolute_links
 
 logger = logging.getLogger(__name__)
@@ -26,12 +26,13 @@ _CDATA_OR_BARE_AMPERSAND = re.compile(
 )
 
 
-def read_xml_feed(body: bytes, name: str, content_type: str | None) -> Feed:
+def read_xml_feed(body: bytes, name: str, content_type: str | None, reader: DateReader) -> Feed:
     text = html_to_unicode(content_type, body.lstrip(b" \t\r\n"))[1].lstrip()
+    text = without_controls(text)
     if "<!ENTITY" in text and text.count("&") * len(text.partition("]>")[0]) > 10**8:
         raise HarvestError(f"{name} declares entities that could expand to over 100 MB")
     mended = _CDATA_OR_BARE_AMPERSAND.sub(lambda found: "&amp;" if found[1] else found[0], text)
-    parsed = _parse(mended.encode(), "application/xml; charset=utf-8")
+    parsed = _parse(mended.encode())
     _check(parsed, name, is_whole=bool(_END_OF_FEED.search(text[-2000:])))
     feed = parsed.feed
     base = name if is_web_url(name) else _base_of_file(feed)
@@ -43,20 +44,19 @@ def read_xml_feed(body: bytes, name: str, content_type: str | None) -> Feed:
     }
     # Only Atom's entries inherit the feed's authors. In RSS those are the editor and the webmaster.
     authors = _authors(feed) if parsed.version.startswith("atom") else []
-    hits = [_entry(entry, feed, base, authors) for entry in parsed.entries]
-    # Readers know an entry by an id that came from feedparser's own reading of the bytes, garbled or not.
-    unmended = parsed if mended.encode() == body else _parse(body, content_type or "")
-    for hit, identity in zip(hits, _ids(unmended if len(unmended.entries) == len(hits) else parsed, name), strict=True):
+    dates = FeedDates(reader, feed.get("language") or "", (_written(each, "published") for each in parsed.entries))
+    hits = [_entry(entry, feed, base, authors, dates) for entry in parsed.entries]
+    for hit, identity in zip(hits, _ids(parsed, name), strict=True):
         hit["id"] = identity
     return Feed(hits, {key: value for key, value in channel.items() if value}, {})
 
 
-def _parse(body: bytes, content_type: str) -> Any:
+def _parse(body: bytes) -> Any:
     import feedparser
 
     # Given a string, feedparser would open it as a URL or a path.
     source = io.BytesIO(_REFERENCES.sub(_valid_references, body.lstrip(b" \t\r\n")))
-    return feedparser.parse(source, response_headers={"content-type": content_type})
+    return feedparser.parse(source, response_headers={"content-type": "application/xml; charset=utf-8"})
 
 
 def _valid_references(references: re.Match[bytes]) -> bytes:
@@ -101,11 +101,10 @@ def _basic_values(entry: Any, base: str) -> dict[str, Any]:
     # feedparser takes any id for the link of an entry that has none.
     link = "" if entry.get("link") == identity and not is_link else entry.get("link", "")
     first_enclosure = next((hit_url(base, each.get("href", "")) for each in entry.get("enclosures", ())), None)
-    moment = entry.get("published_parsed") or dict(entry).get("updated_parsed")
     return {
         "url": hit_url(base, link) or first_enclosure,
         "title": _text(entry, "title"),
-        "date": _iso(moment),
+        "date": None,
         "summary": _text(entry, "summary"),
         "author": entry.get("author"),
         "category": ", ".join(filter(None, (tag.get("term") for tag in entry.get("tags", ())))) or None,
@@ -115,12 +114,12 @@ def _basic_values(entry: Any, base: str) -> dict[str, Any]:
     }
 
 
-def _entry(entry: Any, feed: Any, base: str, feed_authors: list[str]) -> Hit:
+def _entry(entry: Any, feed: Any, base: str, feed_authors: list[str], dates: FeedDates) -> Hit:
     hit = make_hit(_basic_values(entry, base))
     hit["url"] = hit_url(base, _page_link(entry, feed)) or hit["url"]
     page = web_link(base, hit["url"]) or base
-    updated = _date(entry, "updated")
-    hit["date"] = _date(entry, "published") or updated
+    updated = dates.read(_written(entry, "updated"))
+    hit["date"] = dates.read(_written(entry, "published")) or updated
     authors = _authors(entry) or _authors(entry.get("source", {})) or list(feed_authors)
     hit["author"] = hit["author"] or next(iter(authors), None)
     text, is_html = _content(entry)
@@ -152,17 +151,9 @@ def _page_link(owner: Any, feed: Any) -> str:
     return str(min(alternates, key=rank)["href"]) if alternates else ""
 
 
-def _date(entry: Any, key: str) -> str | None:
-    # feedparser's own mapping answers "updated" with the date of publishing.
-    values = dict(entry)
-    text, guess = values.get(key) or "", _iso(values.get(f"{key}_parsed"))
-    # feedparser takes a zone that it does not know, such as CEST or +02:00, for UTC.
-    has_odd_zone = re.search(r"\d (?!GMT|UTC)([A-Z]{3,5}|(GMT|UTC)?[+-]\d\d?(:\d\d)?)\s*$", text)
-    return (utc_date(text) or guess) if has_odd_zone or not guess else guess
-
-
-def _iso(moment: time.struct_time | None) -> str | None:
-    return time.strftime("%Y-%m-%dT%H:%M:%S+00:00", moment) if moment and moment[0] > 0 else None
+def _written(entry: Any, key: str) -> str:
+    """feedparser's own reading of a date ignores PM and most zones, and its mapping gives "published" for "updated"."""
+    return dict(entry).get(key) or ""
 
 
 def _authors(owner: Any) -> list[str]:

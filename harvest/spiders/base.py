@@ -25,8 +25,9 @@ from harvest.config.files import Config, load_config
 from harvest.config.options import CommonOptions
 from harvest.config.run import RunConfig
 from harvest.config.secrets import Secrets
-from harvest.errors import ConfigError, HarvestError
+from harvest.errors import ConfigError, HarvestError, without_password
 from harvest.exporters.outputs import Places, configure_feeds
+from harvest.extract.markup import without_controls
 
 GENTLE_CONCURRENCY = 2
 UNTHROTTLED_CONCURRENCY = 8
@@ -43,6 +44,7 @@ class HarvestSpider(Spider):
 
     options: CommonOptions
     start_url = ""
+    is_job = False  # it runs unwatched, so it has no cap that nobody set
     is_inspected = False  # scrapy shell or scrapy parse drives it, so it writes and remembers nothing
     always_counted: tuple[str, ...] = ("item",)
 
@@ -68,8 +70,10 @@ class HarvestSpider(Spider):
         cls.update_settings(spider.settings)
         try:
             spider._set_up(arguments)
-        except BaseException:
+        except BaseException as error:
             spider.resources.close()
+            if isinstance(error, HarvestError):
+                error.args = tuple(spider.secrets.hide(str(each)) for each in error.args)
             raise
         crawler.signals.connect(spider._opened, signals.spider_opened)
         crawler.signals.connect(spider._release, signals.engine_stopped)
@@ -113,10 +117,13 @@ class HarvestSpider(Spider):
         arguments = {name: value for name, value in given.items() if not name.startswith("_") and value is not None}
         legacy_name = arguments.pop("search_configfile", None)
         self.config = load_config(arguments.pop("config", legacy_name))
+        self.is_job = settings.getbool("HARVEST_JOB") or "job" in self.config.sections
         self.configure(self.config, arguments)
         context = context_of(self.crawler)
-        has_httpauth = bool(settings["HTTPAUTH_USER"] or settings["HTTPAUTH_PASS"])
-        context.run = RunConfig.read(self.config, self.options, self.start_url, self.secrets, has_httpauth=has_httpauth)
+        context.run = self.run_config = self._read_run_config()
+        if context.run.is_private and settings.getbool("HTTPCACHE_ENABLED"):
+            self.logger.warning("HTTPCACHE_ENABLED has no effect: the cache would keep the run's secrets")
+            settings.set("HTTPCACHE_ENABLED", False, "cmdline")
         self.own_feed_defaults = read_feed_defaults(self.config)
         self.feed_defaults |= self.own_feed_defaults
         self.feed_defaults["wk_names"] = self.feed_defaults.get("wk_names", {}) | read_wk_names(self.config)
@@ -125,7 +132,6 @@ class HarvestSpider(Spider):
         options = self.options
         context.politeness = self.politeness = _politeness(options, settings)
         context.feed_defaults, context.counted_kinds = self.feed_defaults, self.always_counted
-        context.expected_items = getattr(options, "max", 0)
         if options.obey_robots is not None:
             settings.set("ROBOTSTXT_OBEY", options.obey_robots, "cmdline")
         settings.set("HARVEST_RENDER", options.render, "cmdline")
@@ -135,8 +141,13 @@ class HarvestSpider(Spider):
         if getattr(self, "allowed_domains", None):
             self.logger.warning("allowed_domains has no effect on harvest's spiders; use scope, allow and deny")
         if not settings.getbool("HARVEST_EMBEDDED") and not self.is_inspected:
-            configure_feeds(settings, self.config, places, self.file_name_parts, has_state=bool(options.state))
+            configure_feeds(settings, self.config, places, self.file_name_parts, context.run)
         self.open_state(places.resolve(options.state, "state") if options.state and not self.is_inspected else None)
+        context.expected_items = getattr(self.options, "max", 0)
+
+    def _read_run_config(self) -> RunConfig:
+        user, password = (str(self.settings[f"HTTPAUTH_{name}"] or "") for name in ("USER", "PASS"))
+        return RunConfig.read(self.config, self.options, self.start_url, self.secrets, (user, password))
 
     def configure(self, config: Config, arguments: dict[str, Any]) -> None:
         """Set `options` and `start_url`."""
@@ -150,19 +161,17 @@ class HarvestSpider(Spider):
 
     def _opened(self) -> None:
         self.outcome.after_publishing(self.remember)
-        if self.secrets and not self.settings.getbool("HARVEST_EMBEDDED"):
+        if not self.settings.getbool("HARVEST_EMBEDDED"):
             for handler in logging.root.handlers:
                 handler.addFilter(self._hide_in_log)
 
     def _hide_in_log(self, record: logging.LogRecord) -> bool:
-        record.msg, record.args = self.hide_secrets(record.getMessage()), ()
+        """Lines of Scrapy and of other libraries may quote a request as it was sent, or an answer as it came."""
+        record.msg, record.args = without_controls(without_password(self.secrets.hide(record.getMessage()))), ()
         return True
 
     def _release(self) -> None:
         self.resources.close()
-
-    def hide_secrets(self, text: str) -> str:
-        return self.secrets.hide(text)
 
     @property
     def outcome(self) -> Outcome:
@@ -197,4 +206,6 @@ def _politeness(options: CommonOptions, settings: BaseSettings) -> Politeness:
         delay = settings.getfloat("DOWNLOAD_DELAY")
     if concurrency is None and stack.is_set(settings, "CONCURRENT_REQUESTS_PER_DOMAIN"):
         concurrency = settings.getint("CONCURRENT_REQUESTS_PER_DOMAIN")
-    return Politeness(delay, concurrency or (UNTHROTTLED_CONCURRENCY if delay == 0 else GENTLE_CONCURRENCY))
+    politeness = Politeness(delay, concurrency or (UNTHROTTLED_CONCURRENCY if delay == 0 else GENTLE_CONCURRENCY))
+    politeness.holds |= settings.getdict("HARVEST_HOLDS")
+    return politeness

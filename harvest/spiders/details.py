@@ -145,7 +145,7 @@ class DetailPages:
     def _warn(self, url: str, cause: str) -> None:
         self._failed.add(url)
         level = logging.WARNING if len(self._failed) <= MAX_WARNINGS else logging.DEBUG
-        logger.log(level, "%s", self._spider.hide_secrets(f"no details for {url}: {cause}"))
+        logger.log(level, "%s", f"no details for {url}: {cause}")
 
     def report(self) -> None:
         unmatched = [key for name, key in self._reader.field_keys.items() if name not in self._fields_found]

@@ -38,12 +38,12 @@ class FeedSpider(HitSpider):
         self._body: bytes | None = None
         if is_web_url(url):
             self.start_url = url
-            self.source = self.hide_secrets(url)
+            self.source = self.secrets.as_written(url)
             self.feed_defaults = {"link": f"{origin_of(url)}/"}
         else:
             self._body = read_bytes(url, MAX_FILE_SIZE)
             self.source = str(Path(url).resolve())
-        self.file_name_parts["name"] = self.hide_secrets(url).rpartition("://")[2]
+        self.file_name_parts["name"] = self.secrets.as_written(url).rpartition("://")[2]
 
     async def start(self) -> AsyncIterator[Request | Hit]:
         if self._body is None:
@@ -72,13 +72,13 @@ class FeedSpider(HitSpider):
             yield from self.finish()
 
     def _read(self, response: Response | None) -> Feed:
-        wk_names = self.feed_defaults["wk_names"]
+        wk_names, dates = self.feed_defaults["wk_names"], self.options.date_reader()
         if response is None:
-            return read_feed(self._body or b"", self.options.url, None, wk_names)
+            return read_feed(self._body or b"", self.options.url, None, wk_names, dates)
         if response.status // 100 != 2:
             raise SiteUnavailableError(f"{response.url} answered HTTP {response.status}")
         try:
-            return read_feed(response.body, response.url, content_type_header(response), wk_names)
+            return read_feed(response.body, response.url, content_type_header(response), wk_names, dates)
         except LayoutChangedError as error:
             if signs.is_login(ResultPage(response.url, response.body.decode(errors="replace")), self.start_url):
                 raise signs.NotLoggedInError(f"the feed leads to the login at {response.url}") from error

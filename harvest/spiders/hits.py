@@ -10,12 +10,14 @@ from twisted.python.failure import Failure
 
 from harvest.components.failures import describe
 from harvest.components.internals import NestedCrawler
-from harvest.components.politeness import Turns
+from harvest.components.politeness import Politeness
+from harvest.config.options import describe_cap
 from harvest.errors import ConfigError, SiteUnavailableError
 from harvest.formats.dataset import infer_wk_names
+from harvest.formats.entries import urn
 from harvest.items import Hit
 from harvest.search.detail import DetailReader
-from harvest.search.hits import change_urls
+from harvest.search.hits import change_urls, digest
 from harvest.search.options import HitOptions, MergeOptions
 from harvest.spiders.base import HarvestSpider
 from harvest.spiders.details import DetailPages
@@ -29,7 +31,7 @@ class SourceCrawler(NestedCrawler):
     """Runs one source of a merge. The merge opens its state, and commits that after publishing."""
 
     seen: SeenHits | None
-    turns: Turns  # shared, so that sources on one host take turns
+    politeness: Politeness  # the merge's, so that sources on one host take turns
 
 
 class HitSpider(HarvestSpider):
@@ -45,19 +47,23 @@ class HitSpider(HarvestSpider):
         return hit
 
     def open_state(self, folder: Path | None) -> None:
+        self.feed_defaults["feed_id"] = self.source
         if self.config["sources"] and not isinstance(self.options, MergeOptions):
             raise ConfigError(f"{self.config['sources'].place}[sources] is for the merge spider")
         if isinstance(self.crawler, SourceCrawler):
-            self.politeness.turns = self.crawler.turns
+            self.politeness.turns, self.politeness.holds = self.crawler.politeness.turns, self.crawler.politeness.holds
             self.use_state(self.crawler.seen)
         else:
-            self.use_state(self.resources.enter_context(SeenHits.open(folder, self.source)) if folder else None)
+            self.use_state(
+                self.resources.enter_context(SeenHits.open(folder, self.source, self.run_config)) if folder else None
+            )
 
     def use_state(self, seen: SeenHits | None) -> None:
         self.seen = seen
         self._details = DetailPages(self, self.detail_reader, seen) if self.detail_reader else None
         self._position = 0
         self._new = 0
+        self._hits_left = 0
 
     @property
     def is_full(self) -> bool:
@@ -113,6 +119,7 @@ class HitSpider(HarvestSpider):
             for hit in filter(None, map(self._processed, batch)):
                 self.number(hit)
                 yield hit
+        self._hits_left += len(hits)
 
     def _processed(self, hit: Hit) -> Hit | None:
         processed = self.process_hit(hit)
@@ -122,6 +129,9 @@ class HitSpider(HarvestSpider):
 
     def number(self, hit: Hit) -> None:
         hit["position"] = self._position = self._position + 1
+        # The source's own id holds when the link changes, but only within that source.
+        if hit.get("url") and hit.id != digest(str(hit["url"])):
+            hit.entry_id = urn(f"{self.source.rpartition('://')[2]} {hit.id}")
         if self.seen:
             wk_names = infer_wk_names(list(hit)) | self.feed_defaults["wk_names"]
             self.seen.recognise(hit, wk_names.get("date", "date"))
@@ -149,7 +159,12 @@ class HitSpider(HarvestSpider):
             url = failure.request.url  # type: ignore[attr-defined]
             self.outcome.fail(SiteUnavailableError(f"{url}: {describe(failure.value)}"))
 
+    def _what_is_left(self) -> str:
+        return f"{self._hits_left:,} hit{'s' * (self._hits_left > 1)}" if self._hits_left else ""
+
     def remember(self) -> None:
+        if left := self._what_is_left():
+            self.outcome.caps.append(describe_cap(self.options.max, left))
         if self.seen and not isinstance(self.crawler, SourceCrawler):
             self.seen.commit()
             self.outcome.remarks.insert(0, f"{self._new} new")

@@ -5,7 +5,7 @@ Each source runs as a crawler of its own, so that its headers, login and cookies
 
 import asyncio
 from collections.abc import AsyncIterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,7 @@ from harvest.arguments import parse_options
 from harvest.components.outcome import outcome_of
 from harvest.config.actions import read_wk_names
 from harvest.config.files import Config
+from harvest.config.run import RunConfig
 from harvest.errors import ConfigError, HarvestError
 from harvest.exporters.outputs import Places
 from harvest.items import Hit
@@ -52,17 +53,18 @@ class MergeSpider(HitSpider):
     last_keys = ("source",)
 
     def _set_up(self, given: dict[str, Any]) -> None:
-        self._source_settings = _for_sources(self.settings)
         self._places = Places(self.settings["HARVEST_DIR"], is_daemon="_job" in given)
         self.failed_sources: dict[str, str] = {}  # each one's cause
+        self._source_settings = _for_sources(self.settings)
         super()._set_up(given)
+        self._source_settings.set("HARVEST_JOB", self.is_job, "cmdline")
 
     def configure(self, config: Config, arguments: dict[str, Any]) -> None:
         if not config.name:
             raise ConfigError("config: the INI file with the [sources] is missing, as in -a config=news")
         # The query is a visitor's text, which must not read the environment.
         given = {
-            name: value if name.lower() == "query" else self.secrets.expand(value, name)
+            name: value if name.lower() == "query" else self.secrets.fill(value, name)
             for name, value in config.options_with(arguments).items()
         }
         self.options = parse_options(MergeOptions, given)
@@ -72,15 +74,18 @@ class MergeSpider(HitSpider):
         self.file_name_parts["query"] = query
         self.feed_defaults = {"title": f"{name}: {query}" if query else name}
 
+    def _read_run_config(self) -> RunConfig:
+        return replace(super()._read_run_config(), sources=tuple(run for _, run in self._sources))
+
     def open_state(self, folder: Path | None) -> None:
         super().open_state(folder)
         self._runs = []
-        for source, options in self._sources:
+        for source, run in self._sources:
             seen = None
-            if options.state:
+            if run.options.state:
                 # Apart from what the source's own runs remember, or the merge would use up their new hits.
                 key = f"{self.source} {source.name!r} {source.reference!r}"
-                state = SeenHits.open(self._places.resolve(options.state, "state"), key, locks_folder=False)
+                state = SeenHits.open(self._places.resolve(run.options.state, "state"), key, run, locks_folder=False)
                 seen = self.resources.enter_context(state)
             self._runs.append(_SourceRun(source, seen, read_wk_names(source.config)))
 
@@ -95,7 +100,7 @@ class MergeSpider(HitSpider):
             return
         for run in failed:
             result = "keeps its last hits" if run.result() else "is left out"
-            cause = self.failed_sources[run.source.name] = self.hide_secrets(str(run.error))
+            cause = self.failed_sources[run.source.name] = str(run.error)
             self.logger.warning("the source %s failed and %s: %s", run.source.name, result, cause)
         if failed:
             self.outcome.remarks.append(f"{len(failed)} of {len(self._runs)} sources failed")
@@ -123,7 +128,7 @@ class MergeSpider(HitSpider):
                 run.error = HarvestError("the merge was stopped")
                 return
             crawler = SourceCrawler(SearchSpider if run.source.is_search else FeedSpider, self._source_settings)
-            crawler.seen, crawler.turns = run.seen, self.politeness.turns
+            crawler.seen, crawler.politeness = run.seen, self.politeness
             crawler.signals.connect(run.collect, signals.item_scraped)
 
             def stop() -> None:
@@ -134,6 +139,7 @@ class MergeSpider(HitSpider):
                 await crawler.crawl_async(**run.source.arguments)
                 assert isinstance(crawler.spider, HitSpider)
                 run.error, run.wk_names = outcome_of(crawler).error, crawler.spider.feed_defaults["wk_names"]
+                self.outcome.caps += [f"{run.source.name} {cap}" for cap in outcome_of(crawler).caps]
             except HarvestError as error:
                 run.error = error
             finally:

@@ -1,9 +1,9 @@
 """Scrapy's responses as the plain pages that rules read."""
 
 from scrapy.http import Response
-from w3lib.encoding import html_to_unicode
 
 from harvest.components.meta import UNANSWERED
+from harvest.extract.text import decode
 from harvest.search.page import ResultPage
 
 
@@ -13,5 +13,5 @@ def content_type_header(response: Response) -> str:
 
 def result_page(response: Response, site_encoding: str | None = None) -> ResultPage:
     content_type = content_type_header(response)
-    encoding, text = html_to_unicode(content_type, response.body, "utf-8" if "json" in content_type else site_encoding)
+    encoding, text = decode(response.body, content_type, "utf-8" if "json" in content_type else site_encoding)
     return ResultPage(response.url, text, encoding, unanswered=response.meta.get(UNANSWERED))

@@ -21,7 +21,7 @@ from harvest.search.blanks import EXPECTED_ROLES, BlankFields
 from harvest.search.extractor import Extractor
 from harvest.search.options import SearchOptions
 from harvest.search.paging import Paging
-from harvest.search.query import PageRequest, SiteQuery
+from harvest.search.query import DEFAULT_MAX, PageRequest, SiteQuery
 from harvest.spiders.hits import HitSpider, Steps
 from harvest.spiders.responses import result_page
 from harvest.storage.hits import SeenHits
@@ -43,10 +43,16 @@ class SearchSpider(HitSpider):
     def configure(self, config: Config, arguments: dict[str, Any]) -> None:
         if not config.name:
             raise ConfigError("config: the site's INI file is missing, as in -a config=omega")
-        query = SiteQuery.read(config, arguments, self.secrets)
+        query = SiteQuery.read(config, arguments, self.secrets, 0 if self.is_job else DEFAULT_MAX)
         self.options = options = query.options
         extractor = Extractor(config, options)
         query.check()
+        for name, option in query.likely_typos().items():
+            place = config["options"][name].place if name in config["options"] else ""
+            self.logger.warning(
+                "%s%s is sent to the site; did you mean %s? If it is the site's, write options = %s=...",
+                *(place, name, option, name),
+            )
         # A subclass may add fields of its own.
         if type(self).process_hit is HitSpider.process_hit:
             check_field_names(config, extractor.fields)
@@ -56,10 +62,12 @@ class SearchSpider(HitSpider):
         first = query.request()
         self.start_url = options.search_url
         # Without the secrets, so that a new API key does not make every hit new.
-        self.source = blake2b(self.hide_secrets(f"{first.url} {first.body!r}").encode(), digest_size=16).hexdigest()
+        self.source = blake2b(
+            self.secrets.as_written(f"{first.url} {first.body!r}").encode(), digest_size=16
+        ).hexdigest()
         self.file_name_parts["query"] = options.query
         name = Path(config.name).stem
-        is_shareable = first.method == "GET" and self.hide_secrets(first.url) == first.url
+        is_shareable = first.method == "GET" and not self.secrets.is_in(first.url)
         self.feed_defaults = {
             "title": f"{name}: {options.query}" if options.query else name,
             "link": first.url if is_shareable else f"{origin_of(first.url)}/",
@@ -113,24 +121,29 @@ class SearchSpider(HitSpider):
             raise LayoutChangedError(f"{error.args[0]}. {self._repair_advice()}") from error
 
     def number(self, hit: Hit) -> None:
-        if self.seen and self._blanks.keys:
+        if self.seen and self._blanks.lost:
             earlier = self.seen.earlier(hit)
-            hit.update({name: earlier[name] for name in self._blanks.keys if earlier.get(name) and not hit.get(name)})
+            hit.update({name: earlier[name] for name in self._blanks.lost if earlier.get(name) and not hit.get(name)})
         super().number(hit)
         self._trace(str({name: value for name, value in hit.items() if name not in {"raw", "content"}}))
 
     def _report(self) -> None:
-        if self.paging.request and self.is_full:
-            self.outcome.remarks.append(f"stopped at max={self.options.max}")
-        elif not self.paging.request and self.paging.expects_more():
+        if not self.paging.request and self.paging.expects_more():
             # Sites that cap their results do this too, so it is no failure.
             self.logger.warning("paging ended early: the site claims %s results", self.paging.count)
             self.outcome.remarks.append(f"the site claims {self.paging.count:,}")
         if blank := self._blanks.keys:
             rules = " and ".join(dict.fromkeys(blank.values()))
-            effect = "; known hits keep their values" if self.seen else ""
+            effect = "; known hits keep their values" if self.seen and self._blanks.lost else ""
             self.logger.warning("%s found nothing in any row%s. %s", rules, effect, self._repair_advice())
             self.outcome.remarks.append(f"no {' or '.join(blank)} found")
+
+    def _what_is_left(self) -> str:
+        if not (self.is_full and self.paging.request):
+            return super()._what_is_left()
+        if (claimed := self.paging.count or 0) > self.options.max:
+            return f"about {claimed - self.options.max:,} hits"
+        return " and ".join(filter(None, [super()._what_is_left(), "further pages"]))
 
     def _repair_advice(self) -> str:
         query = ["--query", self.options.query] if self.options.query else []
@@ -138,4 +151,4 @@ class SearchSpider(HitSpider):
 
     def _trace(self, text: str) -> None:
         log = self.logger.info if self.options.search_debug or self.options.search_parse_debug else self.logger.debug
-        log("%s", self.hide_secrets(text))
+        log("%s", text)

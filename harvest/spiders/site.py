@@ -6,6 +6,7 @@ import logging
 from collections import Counter
 from collections.abc import AsyncIterator
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -18,7 +19,7 @@ from scrapy.utils.asyncgen import as_async_generator
 from scrapy.utils.misc import arg_to_iter
 from twisted.python.failure import Failure
 
-from harvest.arguments import parse_options
+from harvest.arguments import is_given, parse_options
 from harvest.components import meta, stack
 from harvest.components.answers import answer_of, answer_of_error, request_meta
 from harvest.components.context import context_of
@@ -45,6 +46,7 @@ from harvest.formats.spooling import site_feed_defaults
 from harvest.items import Resource
 from harvest.pipelines import NtvPipeline, StemPipeline
 from harvest.spiders.base import HarvestSpider
+from harvest.storage.crawls import cap_of
 from harvest.storage.opening import CrawlStore
 
 _TASK = "harvest_task"
@@ -71,7 +73,8 @@ class SiteSpider(HarvestSpider):
         if self.is_inspected and not given.keys() & {"host", "folder"}:
             # The URLs are typed by the user, who may well mean a private address.
             given = config.options_with(arguments | {"host": "http://localhost/"})
-        self.options = parse_options(SiteOptions, {name: self.secrets.expand(given[name], name) for name in given})
+        self.options = parse_options(SiteOptions, {name: self.secrets.fill_option(given[name], name) for name in given})
+        self._has_own_max = is_given(given, "max")
         self._folder = Folder(self.options.folder, self.options.base_url) if self.options.folder else None
         if self._folder:
             self.options = self.options.for_folder(self._folder.start_url, self._folder.base_url)
@@ -84,14 +87,21 @@ class SiteSpider(HarvestSpider):
 
     def open_state(self, folder: Path | None) -> None:
         settings, context = self.settings, context_of(self.crawler)
-        if any(feed.get("format") == "md" for feed in settings.getdict("FEEDS").values()):
-            self.options = self.options.with_markdown()
+        formats = {feed.get("format") for feed in settings.getdict("FEEDS").values()}
+        if "md" in formats:
+            self.options = replace(self.options, markdown=True)
+        if (self.is_job or "sitemap" in formats) and not self._has_own_max:
+            self.options = replace(self.options, max=0)
         options, run = self.options, context.run
-        extras = Extras(hints=run.has_credentials, markdown=options.markdown)
+        extras = Extras(
+            hints=run.has_credentials,
+            markdown=options.markdown,
+            hide=run.secrets.hide_bytes if options.pdf and run.is_private else None,
+        )
         # What parse_page yields is not stored, so neither a 304 nor an interrupted run could bring it back.
         yields = inspect.isgeneratorfunction(self.parse_page) or inspect.isasyncgenfunction(self.parse_page)
         patience = settings.getint("HARVEST_LEASE_TIMEOUT")
-        self._store = CrawlStore(options, folder, self.politeness.concurrency, patience, resumes=not yields)
+        self._store = CrawlStore(options, folder, self.politeness.concurrency, patience, run, resumes=not yields)
         self.resources.enter_context(self._store)
         self.politeness.turns = self._store.shared or self.politeness.turns
         context.advice_when_stopped = self._store.advice_when_stopped
@@ -255,15 +265,14 @@ class SiteSpider(HarvestSpider):
         if self.is_inspected:
             return
         remarks = []
-        if self._plan.frontier.is_capped():
-            remarks.append(f"stopped at max={self.options.max}")
+        if left := self._plan.frontier.waiting():
+            self.outcome.caps.append(cap_of({"is_capped": True, "max": self.options.max, "waiting": left}))
         if self._changes:
             remarks.append(", ".join(f"{count:,} {change}" for change, count in sorted(self._changes.items())))
         if harmful := self._ending.harmful_urls():
             self.crawler.stats.inc_value("harvest/left_alone", len(harmful))
-            self.logger.debug("left alone: %s", " ".join(self.hide_secrets(url.partition("?")[0]) for url in harmful))
+            self.logger.debug("left alone: %s", " ".join(url.partition("?")[0] for url in harmful))
             remarks.append(f"left alone {len(harmful):,} links that look harmful (see follow in [login])")
         self.outcome.remarks[:0] = remarks
         self._ending.warn_of_nofollow()
-        has_credentials = context_of(self.crawler).run.has_credentials
-        self._store.finish(self._plan.links.home, self._ending.forgotten_pages(), has_credentials=has_credentials)
+        self._store.finish(self._plan.links.home, self._ending.forgotten_pages())

@@ -3,9 +3,10 @@
 import os
 import re
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from harvest.errors import ConfigError, HarvestError
 
@@ -89,6 +90,21 @@ def _check(database: sqlite3.Connection, path: Path | None, version: int, *, is_
     if is_thorough and (verdict := pragma("quick_check(1)")) != "ok":
         raise sqlite3.DatabaseError(str(verdict).splitlines()[-1])
     return int(pragma("user_version"))
+
+
+def rewrite(database: sqlite3.Connection, columns: Mapping[tuple[str, str], Callable[[Any], Any]]) -> bool:
+    """Change each table's column by its function, and leave no trace of the old values. Whether any differed."""
+    changes = 0
+    with database:
+        for (table, column), change in columns.items():
+            database.create_function("changed", 1, change)
+            statement = f"UPDATE OR REPLACE {table} SET {column} = changed({column})"
+            changes += database.execute(
+                f"{statement} WHERE {column} NOT NULL AND {column} != changed({column})"
+            ).rowcount
+    if changes:
+        database.executescript("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)")
+    return bool(changes)
 
 
 def check_version(name: object, found: int, supported: int) -> None:

@@ -1,7 +1,8 @@
 -- The Redis frontier's steps, each atomic. crawl/frontier.py describes the algorithm and sqlite_frontier.py is its twin.
 local notes, urls, ranking, extras, window, entries, visits, ready, leases, workers, records = unpack(KEYS)
-local facts, kinds, counts, contents = unpack(KEYS, 12)
+local facts, kinds, counts, contents, last_records = unpack(KEYS, 12)
 local step, worker, max_pages, window_size = ARGV[1], ARGV[2], tonumber(ARGV[3]), tonumber(ARGV[4])
+local crawl_id = ARGV[5]
 local LINKED, URGENT, PENALTY, MAX_PENALTIES, MAX_RECOVERY = 1, 2 ^ 24, 2 ^ 22, 7, 20
 -- A score is (order of first sighting - votes * SPAN), exact in a double up to 2^27 URLs and 2^26 votes.
 local SPAN = 2 ^ 27
@@ -116,17 +117,45 @@ local function take_back(holder)
   redis.call('ZREM', workers, holder)
 end
 
-if step == 'add' then
-  count(cjson.decode(ARGV[5]), ARGV[6])
+local function join(patience, arguments, format)
+  local now = tonumber(redis.call('TIME')[1])
+  local finished, last = unpack(redis.call('HMGET', notes, 'finished', 'last_finished'))
+  if finished or redis.call('HEXISTS', notes, 'is_abandoned') == 1 then
+    if redis.call('ZCOUNT', workers, now, '+inf') > 0 then return false end
+    if finished and redis.call('EXISTS', records) == 1 then
+      redis.call('RENAME', records, last_records)
+      last = finished
+    end
+    redis.call('UNLINK', unpack(KEYS, 1, #KEYS - 1))
+    if last then redis.call('HSET', notes, 'last_finished', last) end
+  end
+  redis.call('HSETNX', notes, 'id', worker)
+  redis.call('HSETNX', notes, 'arguments', arguments)
+  redis.call('HSET', notes, 'format', format)
+  redis.call('ZADD', workers, now + patience, worker)
+  return redis.call('HGET', notes, 'id')
+end
+
+if step == 'join' then
+  return join(tonumber(ARGV[6]), ARGV[7], ARGV[8])
+elseif redis.call('HGET', notes, 'id') ~= crawl_id then
+  -- A worker that was slow to write its files must not end the next crawl.
+  if step == 'end' or step == 'leave' then return end
+  return redis.error_reply('ERR the crawl has vanished')
+elseif step == 'end' then
+  redis.call('HSET', notes, 'finished', ARGV[6])
+  redis.call('UNLINK', last_records)
+elseif step == 'add' then
+  count(cjson.decode(ARGV[6]), ARGV[7])
   refill()
 elseif step == 'beat' then
   local now = tonumber(redis.call('TIME')[1])
-  redis.call('ZADD', workers, now + tonumber(ARGV[5]), worker)
+  redis.call('ZADD', workers, now + tonumber(ARGV[6]), worker)
   for _, dead in ipairs(redis.call('ZRANGEBYSCORE', workers, '-inf', '(' .. now)) do take_back(dead) end
 elseif step == 'leave' then
   take_back(worker)
 elseif step == 'lease' then
-  local concurrency, holders, own = tonumber(ARGV[5]), redis.call('HVALS', leases), 0
+  local concurrency, holders, own = tonumber(ARGV[6]), redis.call('HVALS', leases), 0
   for _, holder in ipairs(holders) do
     if holder == worker then own = own + 1 end
   end
@@ -137,12 +166,12 @@ elseif step == 'lease' then
   redis.call('HSET', leases, url, worker)
   return { url, redis.call('HGET', entries, url) }
 elseif step == 'finish' then
-  local url, visit, record = ARGV[5], ARGV[6], ARGV[7]
+  local url, visit, record = ARGV[6], ARGV[7], ARGV[8]
   if redis.call('HGET', leases, url) ~= worker then return 0 end
   redis.call('HDEL', leases, url)
   redis.call('HSET', visits, url, visit)
   if record ~= '' then redis.call('RPUSH', records, worker .. record) end
-  for i = 8, #ARGV, 2 do redis.call('HSET', facts, ARGV[i], ARGV[i + 1]) end
+  for i = 9, #ARGV, 2 do redis.call('HSET', facts, ARGV[i], ARGV[i + 1]) end
   if max_pages == 0 then
     settle(url)
   else

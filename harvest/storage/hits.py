@@ -1,22 +1,28 @@
 """The hits that earlier runs of a search or a feed saw, and what their own pages said.
 
-Format 2 adds the table `details`, and the mark on a hit whose content is HTML.
+Format 2 adds the table `details`, and the mark on a hit whose content is HTML. In format 3 each hit has its id in Atom,
+and the id that its source gives it today. Both differ from its `id` if an earlier release stored it.
 """
 
 import json
+import sqlite3
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from harvest.atomicfile import keep_private
+from harvest.config.run import RunConfig
 from harvest.crawl.snapshot import timestamp
+from harvest.formats.entries import ENTRY_ID, entry_urn
+from harvest.formats.values import as_link, as_text
 from harvest.items import Hit
 from harvest.search.hits import digest
-from harvest.storage.database import locked, open_database, storage_errors
+from harvest.storage.database import locked, open_database, rewrite, storage_errors
 
 FILE_NAME = "hits.sqlite"
-FORMAT = 2
+FORMAT = 3
 # A hit that left the feed is still known, so that it is not new when it returns, until this many have followed it.
 IDS_REMEMBERED = 50_000
 
@@ -33,7 +39,7 @@ CREATE TABLE IF NOT EXISTS details (
     source TEXT NOT NULL, key TEXT NOT NULL, detail TEXT NOT NULL, PRIMARY KEY (source, key)
 )
 """
-_HTML_MARK = "_content_is_html"
+_HTML_MARK, _ALIAS = "_content_is_html", "_alias"
 
 
 class _Row(NamedTuple):
@@ -55,32 +61,56 @@ def last_hits(folder: Path, source: str | None) -> list[Hit]:
 class SeenHits:
     """One source's hits. Nothing is written until `commit`, which comes after the feeds are published."""
 
-    def __init__(self, folder: Path, source: str) -> None:
+    def __init__(self, folder: Path, source: str, run: RunConfig) -> None:
+        if run.is_private:
+            keep_private(folder, FILE_NAME)
         self._path = folder / FILE_NAME
         self._source = source
         self._now = timestamp()
         self._database = database = open_database(self._path, _HITS, FORMAT)
         with storage_errors(self._path):
             database.execute(_DETAILS)
+            _upgrade(database, run)
             query = "SELECT id, first_seen, listed, hit FROM hits WHERE source = ? ORDER BY place"
             self._earlier = {row[0]: _Row(*row[1:]) for row in database.execute(query, (source,))}
             self._earlier_details = dict(database.execute("SELECT key, detail FROM details WHERE source = ?", [source]))
         self._feed: dict[str, _Row] = {}
+        self._given_ids: dict[str, str] = {}
         self._details: dict[str, str] = {}
+        self._aliases: dict[str, str] = {}
+        self._by_gist: dict[str, str] = {}
+        self._inherited: set[str] = set()  # as an earlier release stored them
+        for key, row in self._earlier.items():
+            stored = json.loads(row.packed or "{}")
+            self._aliases[stored.get(_ALIAS) or key] = key
+            if stored and _ALIAS not in stored:
+                self._inherited.add(key)
+            # An id that came from the link alone changes when a second hit gets that link.
+            if key in self._inherited or key == digest(str(stored.get("url"))):
+                link = stored.get("url") and run.secrets.without_credentials(str(stored["url"]))
+                self._by_gist[_gist(stored | {"url": link})] = key
 
     @classmethod
     @contextmanager
-    def open(cls, folder: Path, source: str, *, locks_folder: bool = True) -> Iterator["SeenHits"]:
+    def open(
+        cls, folder: Path, source: str, run: RunConfig | None = None, *, locks_folder: bool = True
+    ) -> Iterator["SeenHits"]:
         """Without `locks_folder` only this source is locked, and others may use the folder at the same time."""
-        with locked(folder, "lock" if locks_folder else f"{digest(source)}.lock"), closing(cls(folder, source)) as seen:
+        lock = locked(folder, "lock" if locks_folder else f"{digest(source)}.lock")
+        with lock, closing(cls(folder, source, run or RunConfig())) as seen:
             yield seen
 
     def knows(self, hit: Hit) -> bool:
-        return hit.id in self._earlier
+        return self._key_of(hit) in self._earlier
+
+    def _key_of(self, hit: Hit) -> str:
+        """The id under which the hit is stored, and by which readers know it."""
+        known = self._aliases.get(hit.id) or (hit.id not in self._earlier and self._by_gist.get(_gist(hit))) or hit.id
+        return digest(f"{hit.id} again") if known in self._feed and hit.id != self._given_ids.get(known) else str(known)
 
     def earlier(self, hit: Hit) -> Hit:
         """The hit as the last feed had it; empty if it was not there."""
-        row = self._earlier.get(hit.id)
+        row = self._earlier.get(self._key_of(hit))
         return _unpack(row.packed) if row and row.packed else Hit()
 
     def last_feed(self) -> list[Hit]:
@@ -96,12 +126,20 @@ class SeenHits:
         return {name for name, count in counts.items() if count > max(len(hits) / 2, 1)}
 
     def recognise(self, hit: Hit, date_field: str) -> None:
-        """Say whether the hit is new, and give it a date that stays the same from run to run."""
-        first_seen = self._earlier[hit.id].first_seen if self.knows(hit) else self._now
-        if date_field in hit and (hit.date_is_relative or not hit[date_field]):
-            hit[date_field] = self.earlier(hit).get(date_field) or hit[date_field] or first_seen
-        hit.update(first_seen=first_seen, new=not self.knows(hit))
-        self._feed[hit.id] = _Row(first_seen, True, _pack(hit))
+        """Say whether the hit is new. A known one keeps its ids, and a date that cannot be read anew."""
+        key, earlier = self._key_of(hit), self.earlier(hit)
+        # A time in the future comes from a clock that was wrong.
+        first_seen = min(self._earlier[key].first_seen, self._now) if key in self._earlier else self._now
+        # Earlier releases guessed at dates, so theirs are kept only where the site has none.
+        is_doubtful = f"{date_field}_text" in hit and key in self._inherited
+        if date_field in hit and (hit.date_is_relative or not hit[date_field]) and not is_doubtful:
+            kept = earlier.get(date_field)
+            hit[date_field] = (
+                kept if kept and (hit.date_is_relative or kept != earlier["first_seen"]) else hit[date_field]
+            )
+        self._given_ids[key], hit.entry_id = hit.id, earlier.entry_id or hit.entry_id
+        hit.update(id=key, first_seen=first_seen, new=key not in self._earlier)
+        self._feed[key] = _Row(first_seen, True, _pack(hit, self._given_ids[key]))
 
     def carried_over(self, unread: int | None, dropped: int) -> Iterator[Hit]:
         """The last feed's hits that this run did not meet.
@@ -124,7 +162,8 @@ class SeenHits:
 
     def update(self, hit: Hit) -> None:
         """Store what a hit of this run's feed has gained."""
-        self._feed[hit.id] = self._feed[hit.id]._replace(packed=_pack(hit))
+        row = self._feed[hit.id]
+        self._feed[hit.id] = row._replace(packed=_pack(hit, json.loads(row.packed or "{}").get(_ALIAS)))
 
     def detail(self, key: str) -> dict[str, Any] | None:
         """What a hit's own page said. One that a run does not ask for is forgotten."""
@@ -154,11 +193,33 @@ class SeenHits:
         self._database.close()
 
 
-def _pack(hit: Hit) -> str:
-    return json.dumps(hit | {_HTML_MARK: True} if hit.content_is_html else hit)
+def _gist(hit: Mapping[str, Any]) -> str:
+    return repr([hit.get(name) for name in ("url", "title", "summary")])
+
+
+def _pack(hit: Hit, alias: str | None) -> str:
+    marks = {_HTML_MARK: hit.content_is_html, ENTRY_ID: hit.entry_id}
+    return json.dumps(hit | marks | ({_ALIAS: alias} if alias else {}))
 
 
 def _unpack(packed: str) -> Hit:
     hit = Hit(json.loads(packed))
-    hit.content_is_html = hit.pop(_HTML_MARK, False)
+    hit.content_is_html, hit.entry_id = hit.pop(_HTML_MARK, False), hit.pop(ENTRY_ID, "")
+    hit.pop(_ALIAS, None)
     return hit
+
+
+def _upgrade(database: sqlite3.Connection, run: RunConfig) -> None:
+    """Note the ids that readers know, and only then take the secrets out of the links that those came from."""
+    with database:
+        query = f"SELECT rowid, hit FROM hits WHERE NOT instr(hit, '\"{ENTRY_ID}\"')"
+        for row, packed in database.execute(query).fetchall():
+            hit = _unpack(packed)
+            hit.entry_id = entry_urn(as_link(hit.get("url")), as_text(hit.get("id")))
+            database.execute("UPDATE hits SET hit = ? WHERE rowid = ?", (_pack(hit, None), row))
+    if run.is_private:
+
+        def hidden(text: str) -> str:
+            return run.hide(text.encode()).decode()
+
+        rewrite(database, {("hits", "id"): hidden, ("hits", "hit"): hidden, ("details", "detail"): hidden})

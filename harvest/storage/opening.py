@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from harvest.config.options import SiteOptions
+from harvest.config.run import RunConfig
 from harvest.crawl.frontier import Frontier
 from harvest.crawl.snapshot import timestamp
 from harvest.storage.redis_frontier import RedisFrontier
@@ -19,10 +20,18 @@ logger = logging.getLogger(__name__)
 
 class CrawlStore(ExitStack):
     def __init__(
-        self, options: SiteOptions, folder: Path | None, concurrency: int, patience: int, *, resumes: bool = True
+        self,
+        options: SiteOptions,
+        folder: Path | None,
+        concurrency: int,
+        patience: int,
+        config: RunConfig,
+        *,
+        resumes: bool = True,
     ) -> None:
         super().__init__()
         self._options = options
+        self._is_private = config.is_private
         self.run: Run | None = None
         self.shared: RedisFrontier | None = None
         self.frontier: Frontier
@@ -35,10 +44,9 @@ class CrawlStore(ExitStack):
                 options.redis, options.host, arguments, window=window, concurrency=concurrency, patience=patience
             )
             self.enter_context(closing(self.shared))
-            if self.shared.recall("finished"):
-                logger.warning("this crawl has finished, so it is only exported again; harvest clear starts it anew")
+            self.shared.forget_crawls_with_secrets(config.secrets)
         elif folder:
-            self.run = self.enter_context(Run.open(folder, options.host, arguments, resumes=resumes))
+            self.run = self.enter_context(Run.open(folder, options.host, arguments, config, resumes=resumes))
             self.frontier = self.enter_context(closing(self.run.frontier(options.max, window, by_content=by_content)))
             if self.run.is_resumed:
                 logger.info("resuming the interrupted run in %s", folder)
@@ -55,15 +63,15 @@ class CrawlStore(ExitStack):
         values = [has_hints, *(arguments.get(name) for name in ("markdown", "pdf", "stemmer", "stopwords"))]
         return blake2b(repr(values).encode(), digest_size=4).hexdigest()
 
-    def finish(self, home: str, forgotten: Iterable[str], *, has_credentials: bool) -> None:
-        options = self._options
+    def finish(self, home: str, forgotten: Iterable[str]) -> None:
+        options, waiting = self._options, self.frontier.waiting()
         names = ("max", "stemmer", "render", "external", "scope", "markdown", "pdf", "folder", "base_url")
-        summary = {"start_url": options.host, "home": home, "is_capped": self.frontier.is_capped()}
-        summary |= {name: getattr(options, name) for name in names} | {"has_credentials": has_credentials}
+        summary = {"start_url": options.host, "home": home, "is_capped": bool(waiting), "waiting": waiting}
+        summary |= {name: getattr(options, name) for name in names} | {"has_credentials": self._is_private}
         if self.run:
             self.run.finish(summary, forgotten)
         elif self.shared:
-            self.shared.note("finished", summary | {"finished_at": timestamp()})
+            self.shared.finish_crawl(summary | {"finished_at": timestamp()})
 
 
 def _deciding_arguments(options: SiteOptions) -> dict[str, Any]:

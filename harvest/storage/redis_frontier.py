@@ -1,16 +1,16 @@
 """The frontier that several workers share, in Redis."""
 
-import secrets
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from hashlib import blake2b
 from importlib.resources import files
-from itertools import count
+from secrets import token_hex
 from typing import Any
 
 import orjson
 
+from harvest.config.secrets import Secrets
 from harvest.crawl.frontier import LINKED, Lease, Visit, Vote
 from harvest.crawl.kinds import kinds_of
 from harvest.crawl.packing import pack, unpack
@@ -18,7 +18,7 @@ from harvest.crawl.snapshot import Snapshot
 from harvest.errors import ConfigError, HarvestError
 from harvest.storage.database import check_version
 
-FORMAT = 2
+FORMAT = 3
 TIMEOUT = 10
 
 # In the order in which frontier.lua unpacks them
@@ -35,10 +35,11 @@ _KEYS: tuple[str, ...] = (
     "workers",
     "records",
 )
-_KEYS += ("facts", "kinds", "counts", "contents")
+_KEYS += ("facts", "kinds", "counts", "contents", "last_records")
 _CRAWLS = "harvest:crawls"
 _WORKER_NAME_LENGTH = 16
 _BATCH = 200
+_JOIN_INTERVAL = 0.1
 
 
 class RedisCrawl:
@@ -54,6 +55,7 @@ class RedisCrawl:
 
         self._lost = ""
         self._failure = redis.RedisError
+        self._url = url
         self.name = f"Redis at {url.partition('//')[2].rpartition('@')[2].partition('?')[0]}"
         try:
             # No silent retries: a step that ran but whose answer was lost must not run again.
@@ -61,8 +63,9 @@ class RedisCrawl:
         except ValueError as error:
             raise ConfigError(f"redis: {error}") from error
         with self._errors():
+            if self._redis.info("cluster").get("cluster_enabled"):
+                raise ConfigError(f"{self.name} is a cluster, and a crawl needs a single server")
             self.start_url = start_url or self._only_crawl()
-            # The braces keep one crawl's keys together in a cluster.
             prefix = f"harvest:{{{blake2b(self.start_url.encode(), digest_size=8).hexdigest()}}}"
             self._keys = {name: f"{prefix}:{name}" for name in _KEYS}
             check_version(f"the crawl in {self.name}", self.recall("format") or FORMAT, FORMAT)
@@ -96,7 +99,8 @@ class RedisCrawl:
 
     @property
     def summary(self) -> dict[str, Any]:
-        summary: dict[str, Any] | None = self.recall("finished")
+        """Of the last finished crawl, which stays until the next one has finished too."""
+        summary: dict[str, Any] | None = self.recall("finished") or self.recall("last_finished")
         if not summary:
             raise ConfigError(f"{self.name} holds no finished crawl of {self.start_url}")
         return summary
@@ -110,12 +114,17 @@ class RedisCrawl:
     def faults(self) -> Iterator[Snapshot]:
         return (snapshot for snapshot in self if snapshot.record["kind"] in {"error", "redirect"})
 
-    def packed(self, except_of: str = "") -> Iterator[bytes]:
+    def packed(self) -> Iterator[bytes]:
+        key = "records" if self.recall("finished") else "last_records"
+        return self._packed_in(key, self.summary.get("records"))
+
+    def _packed_in(self, key: str, expected: int | None, except_of: str = "") -> Iterator[bytes]:
         with self._errors():
-            for start in count(0, _BATCH):
-                batch = self._redis.lrange(self._keys["records"], start, start + _BATCH - 1)
-                if not batch:
-                    return
+            total = expected or self._redis.llen(self._keys[key]) or 1
+            for start in range(0, total, _BATCH):
+                batch = self._redis.lrange(self._keys[key], start, min(start + _BATCH, total) - 1)
+                if len(batch) < min(_BATCH, total - start):
+                    raise HarvestError(f"the crawl's records have vanished from {self.name}, or a new crawl has begun")
                 for entry in batch:
                     if entry[:_WORKER_NAME_LENGTH].decode() != except_of:
                         yield entry[_WORKER_NAME_LENGTH:]
@@ -139,25 +148,49 @@ class RedisFrontier(RedisCrawl):
         self, url: str, start_url: str, arguments: dict[str, Any], *, window: int, concurrency: int, patience: int
     ) -> None:
         super().__init__(url, start_url)
-        self._worker = secrets.token_hex(_WORKER_NAME_LENGTH // 2)
-        self._fixed = [self._worker, arguments["max"], window]
+        self._worker = token_hex(_WORKER_NAME_LENGTH // 2)
+        self._fixed = [self._worker, arguments["max"], window, ""]
         self._concurrency = concurrency
         self._patience = patience
         self._next_beat = 0.0
         self._by_content = arguments.get("order") != "links"
-        if self.recall("is_abandoned"):
-            self.clear()
+        self._refuse_eviction()
         with self._errors():
             self._script = self._redis.register_script(files(__package__).joinpath("frontier.lua").read_text("utf-8"))
-            self._redis.hsetnx(self._keys["notes"], "arguments", orjson.dumps(arguments))
-            self._redis.hset(self._keys["notes"], "format", FORMAT)
             self._redis.sadd(_CRAWLS, start_url)
+        # The workers of a crawl that has ended may still be reading its records.
+        while not (crawl_id := self._step("join", patience, orjson.dumps(arguments), FORMAT)):
+            time.sleep(_JOIN_INTERVAL)
+        self._fixed[-1] = crawl_id
         theirs = self.recall("arguments")
         if different := [name for name in arguments | theirs if arguments.get(name) != theirs.get(name)]:
+            self.close()
             raise ConfigError(
                 f"the crawl in {self.name} was started with another {' and '.join(different)}; "
                 "give the same arguments, or delete it with harvest clear"
             )
+
+    def _refuse_eviction(self) -> None:
+        with self._errors():
+            memory = self._redis.info("memory")
+        if memory.get("maxmemory") and (policy := memory.get("maxmemory_policy", "")).startswith("allkeys"):
+            raise ConfigError(
+                f"{self.name} has the maxmemory-policy {policy}, and so may drop parts of a crawl; set it to noeviction"
+            )
+
+    def forget_crawls_with_secrets(self, secrets: Secrets) -> None:
+        """An earlier release has stored the crawl under a start URL with the key in it."""
+        with self._errors():
+            others = {url.decode() for url in self._redis.smembers(_CRAWLS)} - {self.start_url}
+        for url in others:
+            if secrets.recognise(url, self.start_url):
+                with suppress(HarvestError), closing(RedisCrawl(self._url, url)) as crawl:
+                    crawl.clear()
+
+    def finish_crawl(self, summary: dict[str, Any]) -> None:
+        with self._errors():
+            summary = summary | {"records": self._redis.llen(self._keys["records"])}
+        self._step("end", orjson.dumps(summary))
 
     def _step(self, name: str, *arguments: Any) -> Any:
         with self._errors():
@@ -211,14 +244,17 @@ class RedisFrontier(RedisCrawl):
                 raise HarvestError(f"the crawl has vanished from {self.name}")
             if self.recall("is_abandoned"):
                 raise HarvestError("another worker has found the site unfit to be crawled; its log has the cause")
-            return not self._redis.exists(self._keys["window"])
+            is_drained = not self._redis.exists(self._keys["window"])
+        if is_drained:
+            self._refuse_eviction()
+        return is_drained
 
-    def is_capped(self) -> bool:
+    def waiting(self) -> int:
         with self._errors():
-            return bool(self._redis.exists(self._keys["ranking"]))
+            return int(self._redis.zcard(self._keys["ranking"]))
 
     def records_of_others(self) -> Iterator[Snapshot]:
-        for snapshot in map(unpack, self.packed(except_of=self._worker)):
+        for snapshot in map(unpack, self._packed_in("records", None, except_of=self._worker)):
             self.keep_alive()
             yield snapshot
 

@@ -5,16 +5,20 @@ The superseded records go when the next run starts. Until then the audit can com
 """
 
 import logging
-from collections.abc import Iterable, Iterator
+import shutil
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 from copy import copy
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from harvest.crawl.packing import unpack, unpack_briefly
+from harvest.atomicfile import keep_private
+from harvest.config.run import RunConfig
+from harvest.crawl.packing import rewritten, unpack, unpack_briefly
 from harvest.crawl.snapshot import Snapshot, timestamp
 from harvest.errors import ConfigError
-from harvest.storage.database import locked, open_database, storage_errors
+from harvest.storage.database import locked, open_database, rewrite, storage_errors
 from harvest.storage.sqlite_frontier import FORMAT, SCHEMA, SqliteFrontier, read_note, write_note
 
 logger = logging.getLogger(__name__)
@@ -32,11 +36,19 @@ AND NOT EXISTS (SELECT 1 FROM records AS later
 class Run:
     """The run under way: the interrupted one if there is one, or else a new one."""
 
-    def __init__(self, folder: Path, start_url: str, arguments: dict[str, Any], *, resumes: bool = True) -> None:
+    def __init__(
+        self, folder: Path, start_url: str, arguments: dict[str, Any], config: RunConfig, *, resumes: bool = True
+    ) -> None:
         self.path = folder / FILE_NAME
+        if config.is_private:
+            keep_private(folder, FILE_NAME)
         self._database = db = open_database(self.path, SCHEMA, FORMAT)
+        with storage_errors(self.path):
+            self._take_secrets_out(start_url, config)
         with storage_errors(self.path), db:
             if (site := read_note(db, "start_url")) not in {None, start_url}:
+                # It may hold a key that this run does not know.
+                site = site.partition("?")[0] + "?..." * ("?" in site)
                 raise ConfigError(f"state: {folder} keeps the crawl of {site}; give {start_url} a folder of its own")
             finished = read_note(db, "finished") or {}
             self.number: int = finished.get("run", 0) + 1
@@ -53,9 +65,37 @@ class Run:
 
     @classmethod
     @contextmanager
-    def open(cls, folder: Path, start_url: str, arguments: dict[str, Any], *, resumes: bool = True) -> Iterator["Run"]:
-        with locked(folder), closing(cls(folder, start_url, arguments, resumes=resumes)) as run:
+    def open(
+        cls, folder: Path, start_url: str, arguments: dict[str, Any], config: RunConfig, *, resumes: bool = True
+    ) -> Iterator["Run"]:
+        with locked(folder), closing(cls(folder, start_url, arguments, config, resumes=resumes)) as run:
             yield run
+
+    def _take_secrets_out(self, start_url: str, config: RunConfig) -> None:
+        """An earlier release has stored them, or a config that had its key written out."""
+        db, site = self._database, read_note(self._database, "start_url")
+        if not config.is_private or (site in {None, start_url} and read_note(db, "is_private")):
+            return
+        if site and not config.secrets.recognise(site, start_url):
+            return
+        if site:
+            # The frontier is not worth cleaning, so an interrupted run starts afresh if it holds a secret.
+            if any(config.secrets.hide(url) != url for (url,) in db.execute("SELECT url FROM urls")):
+                with db:
+                    self._clear_frontier()
+            columns: dict[tuple[str, str], Callable[[Any], Any]] = {
+                ("records", "stored"): partial(rewritten, change=config.hide),
+                ("records", "url"): config.secrets.hide,
+                ("notes", "value"): config.hide,
+            }
+            if rewrite(db, columns) and (index := self.path.with_name("index")).exists():
+                shutil.rmtree(index)
+                logger.warning("removed %s, as it held a secret; harvest index makes it anew", index)
+        with db:
+            write_note(db, "start_url", start_url)
+            write_note(db, "is_private", True)
+            if finished := read_note(db, "finished"):
+                write_note(db, "finished", finished | {"has_credentials": True})
 
     def frontier(self, max_pages: int, window: int, *, by_content: bool = True) -> SqliteFrontier:
         return SqliteFrontier(max_pages, window, self._database, self.number, str(self.path), by_content=by_content)
@@ -97,7 +137,7 @@ class Run:
     def _clear_frontier(self) -> None:
         for table in ("urls", "turns", "facts", "kinds", "contents"):
             self._database.execute(f"DELETE FROM {table}")
-        self._database.execute("DELETE FROM notes WHERE name NOT IN ('start_url', 'finished')")
+        self._database.execute("DELETE FROM notes WHERE name NOT IN ('start_url', 'finished', 'is_private')")
 
     def close(self) -> None:
         self._database.close()

@@ -236,9 +236,9 @@ class SqliteFrontier:
     def is_drained(self) -> bool:
         return not self._window
 
-    def is_capped(self) -> bool:
+    def waiting(self) -> int:
         with storage_errors(self._name):
-            return bool(self._database.execute(_BEST_OF_ALL).fetchone())
+            return int(self._database.execute("SELECT count(*) FROM urls WHERE waiting").fetchone()[0])
 
     def note(self, name: str, value: Any) -> None:
         with self._writing() as db:

@@ -124,7 +124,7 @@ class Source:
         values |= dict(zip(_CHANNEL, channel, strict=False)) | (self._given(_LAYOUT) if name == "html" else {}) | named
         if name == "rdf" and (missing := [key for key in ("title", "link", "description") if not values.get(key)]):
             raise ConfigError(f"{file} needs {', '.join(_CHANNEL[key] for key in missing)}")
-        options = output_options({"title": type(self).__name__} | values)
+        options = output_options({"title": type(self).__name__, "file_name": Path(file).name} | values)
         if unknown := set(options.fields) - set(data.fields):
             raise ConfigError(f"fields: there is no field {unknown.pop()!r}")
         if fields := list(options.fields):
