@@ -1,28 +1,31 @@
 """Turn any website into data, a search index and feeds."""
 
-import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from harvest.aliases import AliasImporter
 from harvest.errors import HarvestError
 
 if TYPE_CHECKING:
+    from harvest.api.checking import check
     from harvest.api.crawler import Crawler
+    from harvest.api.exporting import export
+    from harvest.api.indexing import Index
     from harvest.api.search import Search
     from harvest.extract.ntv import html_to_ntv
     from harvest.formats.dataset import Dataset
     from harvest.webfetch.source import Source
 
 __version__ = "0.2.0"
-__all__ = ["Crawler", "Dataset", "HarvestError", "Search", "Source", "html_to_ntv"]
+__all__ = ["Crawler", "Dataset", "HarvestError", "Index", "Search", "Source", "check", "export", "html_to_ntv"]
 
-sys.meta_path.insert(0, AliasImporter())
 
 # Loaded on first use, so that a filter such as html2ntvml does not pay for Scrapy.
 _MODULES = {
     "Crawler": "harvest.api.crawler",
     "Dataset": "harvest.formats.dataset",
+    "Index": "harvest.api.indexing",
+    "check": "harvest.api.checking",
+    "export": "harvest.api.exporting",
     "Search": "harvest.api.search",
     "Source": "harvest.webfetch.source",
     "html_to_ntv": "harvest.extract.ntv",

@@ -10,9 +10,11 @@ class HarvestError(Exception):
     """The job could not be done. The message names the place and the cause."""
 
     exit_status = 1
+    # What a public page may say of it, as the message may quote a config
+    public_cause = ""
 
     def __str__(self) -> str:
-        return without_password(super().__str__())
+        return f"{self.public_cause}: " * bool(self.public_cause) + without_password(super().__str__())
 
 
 class ConfigError(HarvestError):
@@ -24,15 +26,13 @@ class ConfigError(HarvestError):
 class LayoutChangedError(HarvestError):
     """The site answered, but the config's rules no longer fit its pages."""
 
-    def __str__(self) -> str:
-        return f"the layout changed: {super().__str__()}"
+    public_cause = "the layout changed"
 
 
 class SiteUnavailableError(HarvestError):
     """The site gave no usable answer."""
 
-    def __str__(self) -> str:
-        return f"the site is down or forbids it: {super().__str__()}"
+    public_cause = "the site is down or forbids it"
 
 
 def without_password(text: str) -> str:

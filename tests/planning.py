@@ -5,11 +5,12 @@ from pathlib import Path
 from harvest.arguments import Given, parse_options
 from harvest.config.options import SiteOptions
 from harvest.config.run import RunConfig
-from harvest.crawl.answers import Answer, Failure
-from harvest.crawl.digests import digest_of
+from harvest.crawl.answers import Answer
+from harvest.crawl.causes import Cause
 from harvest.crawl.ending import Ending
 from harvest.crawl.frontier import SITEMAP
 from harvest.crawl.plan import Plan
+from harvest.crawl.summaries import read_page_of
 from harvest.errors import HarvestError
 from harvest.extract.reading import Extras, read
 from harvest.extract.sitemaps import read_sitemap
@@ -35,18 +36,19 @@ def answer_for(task, routes):
     found = routes.get(path, routes.get("*"))
     found = found(path) if callable(found) else found
     if found is NO_ANSWER:
-        return Answer(error="connection lost", failure=Failure.PASSING)
+        return Answer(error="connection lost", cause=Cause.BROKEN_ANSWER)
     status, headers, body = found if isinstance(found, tuple) else (404 if found is None else 200, {}, found or "")
     headers = {"content-type": "text/html"} | {name.lower(): value for name, value in headers.items()}
     answer = Answer(status, headers, len(body), is_html=headers["content-type"] == "text/html")
+    answer.body = body.encode() if isinstance(body, str) else body
     answer.location = join(task.request_url, headers["location"]) if "location" in headers else None
     try:
         if status == 200 and task.lease.role & SITEMAP:
-            answer.digest = digest_of(read_sitemap(body.encode(), task.url), task.url)
+            answer.page = read_page_of(read_sitemap(body.encode(), task.url), task.url)
         elif status == 200 and headers["content-type"] in task.read_types:
-            answer.digest = digest_of(read(body.encode(), task.url, headers, Extras(hints=True)), task.url)
+            answer.page = read_page_of(read(body.encode(), task.url, headers, Extras(hints=True)), task.url)
     except HarvestError as error:
-        answer.error = str(error)
+        answer.error, answer.cause = str(error), Cause.BAD_SITEMAP if task.lease.role & SITEMAP else Cause.UNREADABLE
     return answer
 
 
@@ -71,9 +73,10 @@ def run_plan(routes, guard=None, concurrency=1, **arguments):
         except HarvestError:
             store.frontier.abandon()
             raise
-        ending.warn_of_nofollow()
-        records.harmful = [url.removeprefix(SITE) for url in ending.harmful_urls()]
-        store.finish(plan.links.home, ending.forgotten_pages())
+        records.kept_out = {url.removeprefix(SITE): rule for url, rule in ending.kept_out()}
+        records.harmful = [url for url, rule in records.kept_out.items() if rule == "harm"]
+        ending.count_kept_out()
+        store.finish(plan.links.home, ending.forgotten_pages(), ending.kept_out())
     return records
 
 

@@ -12,7 +12,7 @@ from loopback import redirect
 from programs import ROOT, free_port
 
 from harvest.audit.registry import load_rules
-from harvest.audit.similarity import similar_groups, sketch_of
+from harvest.recognise.likeness import phrase_sketch, similar_groups
 
 BASE = "https://example.org"
 NOINDEX = "<meta name=robots content=noindex>"
@@ -311,7 +311,7 @@ def test_deep_pages_and_near_duplicates():
 def test_an_edited_text_is_paired_with_its_original_alone():
     texts = {f"{seed}a": prose(seed) for seed in range(200)}
     texts |= {f"{seed}b": f"{prose(seed)[:700]} an edit {prose(seed)[720:]}" for seed in range(200)}
-    groups = similar_groups({name: sketch_of(text) for name, text in texts.items()})
+    groups = similar_groups({name: phrase_sketch(text) for name, text in texts.items()})
     assert len(groups) >= 196
     assert all(len({name[:-1] for name in group}) == 1 for group in groups)
 

@@ -4,15 +4,17 @@ import copy
 import os
 import random
 import time
+from pathlib import Path
 
 import pytest
 import scrapy
-from loopback import page, redirect, web_of_pages
+from loopback import page, redirect, result_list, web_of_pages
 from programs import command, harvest, read_jsonl, run
 from scrapy.exceptions import DropItem
 
 from harvest import Crawler, HarvestError
 from harvest.api.runner import EmbeddedRun
+from harvest.pipelines.ntv import ntv_of
 from harvest.spiders.site import SiteSpider
 
 ROUTES = web_of_pages(12) | {"/0": page(text="Nought")}
@@ -31,10 +33,10 @@ def items_of(spider, settings=None, **arguments):
 def test_a_pipeline_may_return_a_copy(serve, duplicate):
     items = items_of(SiteSpider, pipeline(duplicate), host=serve(ROUTES).url, state="state")
     assert len(items) == 13
-    assert all(item.ntv for item in items)
+    assert all(ntv_of(item) for item in items)
 
 
-def test_a_dropped_page_is_followed_but_not_stored(serve):
+def test_a_dropped_page_is_followed_and_stored(serve):
     def drop_home(item):
         if not item["depth"]:
             raise DropItem("home")
@@ -42,7 +44,7 @@ def test_a_dropped_page_is_followed_but_not_stored(serve):
 
     assert len(items_of(SiteSpider, pipeline(drop_home), host=serve(ROUTES).url, state="state")) == 12
     harvest("export", "state", "-O", "p.jsonl")
-    assert [bool(record["depth"]) for record in read_jsonl("p.jsonl")] == [True] * 12
+    assert len(read_jsonl("p.jsonl")) == 13
 
 
 def test_a_spider_middleware_may_filter_and_copy(serve):
@@ -50,7 +52,7 @@ def test_a_spider_middleware_may_filter_and_copy(serve):
         async def process_spider_output(self, response, result):
             async for item in result:
                 if response.url[-1] in "13579":
-                    yield dict(item)
+                    yield item.copy()
 
     items = items_of(SiteSpider, {"SPIDER_MIDDLEWARES": {Odd: 500}}, host=serve(ROUTES).url, concurrency=1)
     assert sorted(item.title for item in items) == sorted(f"Page {number}" for number in range(1, 12, 2))
@@ -68,9 +70,8 @@ def test_no_pipeline_sees_its_own_output(serve):
         (record,) = Crawler(site.url, delay=0, state="state", settings=pipeline(append)).crawl().values()
         assert (record.title, record.links, record.seen) == ("Home | Shop", ["more"], 1)
     assert (site.log[-1].status, record.change) == (304, "unchanged")
-    assert list(record)[-5:] == ["seen", "canonical", "lang", "duplicate_of", "diff"]
     harvest("export", "state", "-O", "p.jsonl")
-    assert read_jsonl("p.jsonl")[0]["title"] == "Home | Shop"
+    assert read_jsonl("p.jsonl")[0]["title"] == "Home"
 
 
 def test_parse_page_may_yield_on_every_run(serve):
@@ -132,6 +133,24 @@ def test_scrapy_parse_and_shell(serve):
     shell = command("scrapy", "shell", "--spider=site", url, "-c", "response.css('title::text').get()")
     assert run(shell, env=environment).stdout == "Figs\n"
     assert not os.listdir()
+
+
+@pytest.mark.parametrize(
+    ("words", "shown"),
+    [
+        (("fetch", "--spider=site", "{url}/find"), "Hit 1"),
+        (("shell", "--spider=feed", "{url}/feed", "-c", "response.status"), "200"),
+        (("parse", "--spider=search", "--nocolour", "-a", "config=c.ini", "{url}/find"), "'title': 'Hit 1'"),
+        (("parse", "--spider=feed", "--nocolour", "{url}/feed"), "'title': 'Figs'"),
+    ],
+)
+def test_scrapys_commands_take_every_spider(serve, words, shown):
+    feed = "<rss version='2.0'><channel><item><title>Figs</title><link>http://h.test/1</link></item></channel></rss>"
+    url = serve({"/find": result_list([1]), "/feed": feed}).url
+    Path("c.ini").write_text(f"[options]\nsearch_url={url}/find\n[hit]\nrow_css=li\nurl_css=a\ntitle_css=a")
+    environment = os.environ | {"SCRAPY_SETTINGS_MODULE": "harvest.settings"}
+    assert shown in run(command("scrapy", *(each.format(url=url) for each in words)), env=environment).stdout
+    assert os.listdir() == ["c.ini"]
 
 
 @pytest.mark.parametrize("by_way_of", ["/", "/init"])

@@ -55,10 +55,8 @@ def test_auto_takes_the_main_content_and_what_the_page_declares(site):
     assert (one.title, one.date, one.summary) == ("Hit 1", "2026-01-02T03:04:05+00:00", None)
     assert (one.author, one.authors, one.image) == ("Ann", ["Ann", "Bo"], f"{site.url}/big.png")
     assert (two.date, two.author, two.enclosures[0]["type"]) == ("2026-02-03", None, "audio/mpeg")
-    assert one.content_is_html
     assert all(each in one.content for each in ("Paragraph 1", f'"{site.url}/item/fig.png"', f'"{site.url}/more"'))
     assert not any(each in one.content for each in ("Menu", "script"))
-    assert list(one)[:7] == ["url", "title", "position", "id", "first_seen", "new", "content"]
 
 
 @pytest.mark.parametrize(
@@ -96,7 +94,7 @@ def test_with_state_a_page_is_fetched_once_for_the_same_rules(site):
     site.log.clear()
     _, known, dropped = search(site, AUTO, state="state")
     assert site.asked == ["/find", "/item/3"]
-    assert [(hit.content, hit.content_is_html) for hit in (known, dropped)] == [(hit.content, True) for hit in first]
+    assert [hit.content for hit in (known, dropped)] == [hit.content for hit in first]
     assert [hit.content for hit in search(site, "[detail]\ncontent_css = h1", state="state")] == [
         f"<h1>Hit {number}</h1>" for number in (3, 1, 2)
     ]
@@ -231,12 +229,10 @@ def test_process_hit_sees_the_content_and_changes_it_once(site):
     search(site, AUTO)
     for _ in range(2):
         with closing(EmbeddedRun(Signed, {"config": "c.ini", "state": "state"}, {})) as run:
-            assert [(hit.content.count("Ann"), hit.content_is_html) for hit in iter(run.next, None)] == [(1, True)] * 2
+            assert [hit.content.count("Ann") for hit in iter(run.next, None)] == [1, 1]
 
 
 def test_stored_hits_of_format_2_open():
     with SeenHits.open(Path(shutil.copytree(ROOT / "tests/stored/hits-format-2", "state")), "source") as seen:
-        assert [(hit.content, hit.content_is_html) for hit in seen.last_feed()] == [
-            ("<p>Ripe</p>", each) for each in (True, False)
-        ]
+        assert [hit.content for hit in seen.last_feed()] == ["<p>Ripe</p>", "<p>&lt;p&gt;Ripe&lt;/p&gt;</p>"]
         assert seen.detail("key") == {"found": {}, "declared": {"content": "<p>Ripe</p>"}}

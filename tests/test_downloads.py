@@ -272,20 +272,19 @@ def test_a_setting_without_effect_gives_a_warning(serve, caplog):
 
 def test_the_command_line_cannot_replace_what_the_spiders_need(serve):
     flags = ("-s", "SCHEDULER=scrapy.core.scheduler.Scheduler", "-s", "CONCURRENT_ITEMS=3", "-O", "p.jsonl")
-    flags += ("-s", "ITEM_PROCESSOR=scrapy.pipelines.ItemPipelineManager")
     log = crawl("site", *flags, host=serve({"/": page()}).url).stderr
-    assert re.findall(r"(\w+) has no effect", log) == ["SCHEDULER", "CONCURRENT_ITEMS", "ITEM_PROCESSOR"]
+    assert re.findall(r"(\w+) has no effect", log) == ["SCHEDULER", "CONCURRENT_ITEMS"]
     assert "done: 1 page" in log
 
 
 def test_the_command_line_can_name_a_subclass_of_what_the_spiders_need(serve, monkeypatch):
     Path("own.py").write_text(
-        "from harvest.crawling.downloader import PoliteDownloader\n"
+        "from harvest.components.downloader import PoliteDownloader\n"
         "class Downloader(PoliteDownloader):\n"
         "    def close(self): print('own downloader'); super().close()\n"
     )
     monkeypatch.setenv("PYTHONPATH", ".")
-    flags = ("-s", "DOWNLOADER=own.Downloader", "-s", "SCHEDULER=harvest.crawling.scheduler.FrontierScheduler")
+    flags = ("-s", "DOWNLOADER=own.Downloader", "-s", "SCHEDULER=harvest.components.scheduler.FrontierScheduler")
     result = crawl("site", *flags, "-O", "p.jsonl", host=serve({"/": page()}).url)
     assert result.stdout == "own downloader\n"
     assert "no effect" not in result.stderr

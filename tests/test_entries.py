@@ -49,7 +49,6 @@ def test_atom(link, expected):
     assert (one.date, one.updated) == ("2026-01-01T09:00:00+00:00", "2026-02-01T10:00:00+00:00")
     assert one.categories == ["a, b", "c"]
     assert one.enclosures == [{"url": "http://h.test/1.ogg", "type": "audio/ogg", "length": 12}]
-    assert one.content_is_html
     assert 'src="http://h.test/de/f.png"' in one.content
     assert 'src="http://h.test/de/f.png"' in one.raw
     assert "script" not in one.content

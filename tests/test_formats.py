@@ -4,7 +4,6 @@ import io
 import json
 import re
 from pathlib import Path
-from types import SimpleNamespace
 from xml.etree import ElementTree
 
 import feedparser
@@ -13,8 +12,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 from programs import crawl
 
-from harvest.crawl.packing import pack
-from harvest.crawl.snapshot import Snapshot
 from harvest.errors import HarvestError
 from harvest.exporters.streams import SitemapExporter
 from harvest.formats import sitemap
@@ -23,7 +20,6 @@ from harvest.formats.sitemap import Sitemap, SitemapFile
 from harvest.formats.spooling import Table
 from harvest.formats.wf import read_wf
 from harvest.items import Hit, Resource
-from harvest.storage.jsonlines import json_line, json_lines, with_inlinks
 
 ATOM = "{http://www.w3.org/2005/Atom}"
 SITEMAP = "{http://www.sitemaps.org/schemas/sitemap/0.9}"
@@ -52,9 +48,7 @@ CONTENT = '<p>The <a href="https://h.test/more">whole</a> story</p>'
 
 
 def episode():
-    hit = Hit(EPISODE)
-    hit.content_is_html = True
-    return hit
+    return Hit(EPISODE)
 
 
 def crawled(path, attributes=(), **values):
@@ -169,10 +163,12 @@ def test_ids_are_those_of_the_first_release(item, in_rss, in_atom):
     assert [parsed(name, [item]).entries[0].id for name in ("rss", "atom")] == [in_rss, in_atom]
 
 
-def test_a_configs_own_field_named_content_stays_text():
-    hit = Hit(url="https://h.test/1", title="a", content="<b>1</b>", image="none", source="<i>")
+def test_content_is_cleaned_html_and_an_image_is_a_url():
+    hit = Hit(
+        url="https://h.test/1", title="a", content="<b onclick=x>1</b><script>2</script>", image="none", source="<i>"
+    )
     (entry,) = parsed("atom", [hit]).entries
-    assert (entry.content[0].value, "media_thumbnail" in entry) == ("&lt;b&gt;1&lt;/b&gt;", False)
+    assert (entry.content[0].value, "media_thumbnail" in entry) == ("<b>1</b>", False)
 
 
 def test_links_in_raw_are_absolute():
@@ -301,19 +297,3 @@ def test_the_wf_reader_takes_any_text(pieces):
     assert all(value is None or value == value.strip() for record in records for value in record.values())
     with pytest.raises(HarvestError, match="starts with"):
         read_wf("".join(pieces), "f.wf")
-
-
-KEYS = st.sampled_from(["canonical", "shape", "inlinks", "diff", "own", '},"shape":['])
-JSON = st.recursive(
-    st.none() | KEYS, lambda inner: st.lists(inner, max_size=2) | st.dictionaries(KEYS, inner, max_size=3), max_leaves=5
-)
-
-
-@given(st.sampled_from(["/", "/é", '/"']), st.dictionaries(KEYS, JSON, max_size=3), JSON, st.booleans())
-def test_copying_a_stored_record_gives_the_same_line_as_parsing_it(path, own, stems, is_hop):
-    record = crawled(path, stems=stems, **own)
-    record.complete({}, with_markdown=True)
-    stored = SimpleNamespace(packed=lambda: [pack(Snapshot(record, is_hop=is_hop))])
-    inlinks = {record["url"]: 7}
-    copied = b"".join(json_lines(stored, inlinks))
-    assert copied == (b"" if is_hop else json_line(with_inlinks(record, inlinks)))

@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from programs import ROOT
 
-from harvest.crawl.harm import HarmGuard
 from harvest.extract.patterns import Pattern
 from harvest.extract.reading import Extras, read
+from harvest.recognise.harm import HarmGuard
 
 SITE = "https://example.org"
 

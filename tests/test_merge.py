@@ -62,7 +62,7 @@ def test_dated_sources_are_sorted_and_their_fields_get_the_usual_names(sites):
         file.write("day_css = i\ndescription_css = p\ncontent_css = p\nsource_css = p\n[wk_names]\ndate = day\n")
     hits = merge(max=2)
     assert [(hit.title, hit.summary) for hit in hits] == [("Two", None), ("One", "Ripe")]
-    assert (hits[1].content_is_html, hits[1].source, hits[1].own_source) == (False, "shop", "Ripe")
+    assert (hits[1].source, hits[1].own_source) == ("shop", "Ripe")
     assert [hit.title for hit in merge(order="rank", max=2)] == ["One", "Post"]
 
 

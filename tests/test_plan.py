@@ -14,7 +14,8 @@ from loopback import page, redirect, web_of_pages
 from planning import SITE, night, run_plan
 
 from harvest import HarvestError
-from harvest.crawl.harm import HarmGuard
+from harvest.pipelines.ntv import ntv_of
+from harvest.recognise.harm import HarmGuard
 from harvest.storage.runs import FinishedRun
 
 NOINDEX = "<meta name=robots content=noindex>"
@@ -74,7 +75,7 @@ def test_a_copy_of_the_home_page_is_a_duplicate_and_no_trap():
     home = '<a href="index.html">Home</a> <a href="c/a.html">A</a>'
     records = run_plan({"/": home, "/index.html": home, "/c/a.html": "A"})
     assert (records["/index.html"].duplicate_of, records["/index.html"].text) == (f"{SITE}/", "Home A")
-    assert records["/index.html"].ntv is None
+    assert ntv_of(records["/index.html"]) is None
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,6 @@ import socket
 import sqlite3
 import subprocess
 import sys
-from argparse import Namespace
 from contextlib import closing
 from pathlib import Path
 
@@ -21,9 +20,8 @@ from programs import command, crawl, free_port, harvest, need, read_jsonl, serve
 from scrapy import Spider
 from scrapy.crawler import Crawler as ScrapyCrawler
 
-from harvest import Crawler, Dataset, HarvestError, Source
+from harvest import Crawler, Dataset, HarvestError, Source, export
 from harvest.atomicfile import FileOptions, StagedFile, save
-from harvest.cli import export
 from harvest.config.actions import read_actions
 from harvest.config.files import load_config
 from harvest.errors import ConfigError
@@ -271,7 +269,7 @@ def test_export_names_its_files_by_the_time_and_says_how_to_get_markdown(serve):
     site = serve({"/": page()})
     Crawler(site.url, state="state", delay=0).crawl()
     outputs = ["%(name)s-%(time)s.jsonl", "map.xml:sitemap", "p.json", "p.ntv", "f.json:jsonfeed"]
-    export.run(Namespace(place="state", host=None, only=None, outputs=outputs))
+    export("state", *outputs)
     (file,) = Path().glob("*.jsonl")
     assert re.fullmatch(r"site-\d{4}-\d\d-\d\dT\d\d-\d\d-\d\d\+00-00\.jsonl", file.name)
     assert read_jsonl(file) == json.loads(Path("p.json").read_text())
@@ -286,7 +284,7 @@ def test_a_crawl_and_its_export_tell_the_same_changes(serve):
     def night():
         crawl("site", "-s", "RETRY_ENABLED=0", host=site.url, state="state", config="c.ini")
         for only, file in (("changes", "again/told.atom"), (None, "again.md")):
-            export.run(Namespace(place="state", host=None, only=only, outputs=[file]))
+            export("state", file, only=only)
         assert Path("again/told.atom").read_text() == Path("told.atom").read_text()
         assert Path("again.md").read_text() == Path("site.md").read_text()
         return {each.link.removeprefix(site.url): each for each in feedparser.parse("told.atom").entries}

@@ -1,6 +1,5 @@
 """Reading pages in worker processes."""
 
-import asyncio
 import os
 import signal
 from pathlib import Path
@@ -13,11 +12,8 @@ from programs import children, start_crawl, wait_until
 
 from harvest import Crawler, HarvestError
 from harvest.components import ordering, readers
-from harvest.crawl import worker
-from harvest.crawl.worker import READER_DIED, Job, start_worker
 from harvest.extract import stems
-from harvest.extract.reading import Extras
-from harvest.extract.stems import Stemmer
+from harvest.parallel import Workers
 
 
 def crawl(site, **arguments):
@@ -32,7 +28,7 @@ def _no_answer_is_slow(monkeypatch):
 
 @pytest.fixture
 def in_workers(monkeypatch):
-    monkeypatch.setattr(readers, "MAX_SIZE_IN_THREAD", 0)
+    monkeypatch.setattr(readers, "MAX_SIZE_IN_LOOP", 0)
 
 
 def test_workers_give_the_same_records_in_the_same_order(serve, in_workers):
@@ -48,17 +44,6 @@ def test_a_small_crawl_starts_none(serve):
     site, seen = serve(web_of_pages(10)), set()
     site.before_answer = lambda asked: seen.update(children(os.getpid()))
     crawl(site)
-    assert seen == set(children(os.getpid()))
-
-
-def test_a_crawl_whose_pages_never_queue_up_starts_none(serve):
-    text = " ".join(f"<b>word{number}ing</b>" for number in range(10_000))
-    site, seen = (
-        serve({f"/{number or ''}": page(f"/{number + 1}", text=f"{number} {text}") for number in range(15)}),
-        set(),
-    )
-    site.before_answer = lambda asked: seen.update(children(os.getpid()))
-    assert len(crawl(site)) == 16
     assert seen == set(children(os.getpid()))
 
 
@@ -78,30 +63,20 @@ def test_what_a_dying_worker_was_reading_is_stale(serve, in_workers, monkeypatch
     # Other bytes, so that the answers are no 304s.
     site.routes |= {"/a": page(text="Figs") + "\n", "/b": (200, kind, pdf("Figs") + b"\n")}
     with monkeypatch.context() as patch:
-        read = worker.read
-        patch.setattr(worker, "read", lambda *job: read(*job) if job[1].endswith("/") else os._exit(1))
+        read = readers.read
+        patch.setattr(readers, "read", lambda *job: read(*job) if job[1].endswith("/") else os._exit(1))
         with pytest.raises(HarvestError, match="HTTP 200, but its reader died"):
             crawl(site, state="state", pdf=True)
         _, *lost = crawl(site, state="state", pdf=True, max_loss=100)
-    assert [(each["change"], each["text"], each["error"]) for each in lost] == [("stale", "Figs", READER_DIED)] * 2
+    assert [(each["change"], each["text"], each["cause"]) for each in lost] == [("stale", "Figs", "reader_died")] * 2
     assert [each["change"] for each in crawl(site, state="state", pdf=True)] == ["unchanged"] * 3
-
-
-def test_a_job_for_a_worker_that_has_just_died_is_handed_back():
-    async def submit():
-        process_id, connection = start_worker(Stemmer())
-        dead = readers._Worker(process_id, *await asyncio.open_unix_connection(sock=connection))
-        dead.stop()
-        return await asyncio.wait_for(dead.submit(Job(b"", "http://h.test/", {}, Extras(), True)), 60)
-
-    assert asyncio.run(submit()) is None
 
 
 def test_the_stemmer_is_loaded_before_a_fork(serve, monkeypatch):
     events, load = [], stems._stem_function
     monkeypatch.setattr(stems, "_stem_function", lambda name: events.append("load") or load(name))
-    monkeypatch.setattr(readers, "start_worker", lambda stemmer: events.append("fork") or start_worker(stemmer))
-    monkeypatch.setattr(readers, "MAX_SIZE_IN_THREAD", 0)
+    monkeypatch.setattr(readers, "Workers", lambda *given: events.append("fork") or Workers(*given))
+    monkeypatch.setattr(readers, "MAX_SIZE_IN_LOOP", 0)
     crawl(serve({"/": page(text="figs")}))
     assert events == ["load", "fork"]
 
@@ -131,7 +106,7 @@ def test_a_worker_reads_in_a_notebook(serve, monkeypatch, tmp_path):
     site = serve({"/": page("/a.pdf", "/last"), "/a.pdf": (200, {"Content-Type": "application/pdf"}, pdf("Figs"))})
     cell = f"""
 from harvest import Crawler
-crawler = Crawler("{site.url}", pdf=True, delay=0, concurrency=1)
+crawler = Crawler("{site.url}", pdf=True, delay=0, concurrency=1, settings={{"HARVEST_WORKERS": 1}})
 print([records["{site.url}/a.pdf"].text for records in (crawler.crawl(), await crawler.crawl_async())])
 """
     messages, workers = [], []

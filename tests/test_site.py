@@ -48,6 +48,7 @@ def test_the_command_writes_records_and_ntv(serve):
         "noindex": False,
         "location": None,
         "redirects": None,
+        "cause": None,
         "canonical": None,
         "lang": None,
         "duplicate_of": None,

@@ -15,8 +15,8 @@ from functools import cache
 from typing import Any, TypeVar
 
 from scrapy import signals
-from scrapy.crawler import Crawler
-from scrapy.settings import Settings
+from scrapy.crawler import Crawler, CrawlerProcessBase
+from scrapy.settings import BaseSettings, Settings
 from scrapy.utils.reactor import is_reactor_installed
 
 from harvest.components.outcome import outcome_of
@@ -171,3 +171,22 @@ class EmbeddedRun:
             hold.set()
         with suppress(HarvestError):
             await self._task
+
+
+def run_in_this_process(process: CrawlerProcessBase, crawler: Crawler, arguments: Mapping[str, Any]) -> None:
+    """Unlike an embedded run, this takes over the main thread and its signals, and so can be done only once."""
+    running = process.crawl(crawler, **arguments)
+    process.start()
+    if isinstance(running, asyncio.Task):
+        if not running.done():
+            raise HarvestError("stopped by force; no file was replaced, and with state the same command goes on")
+        running.result()
+    if process.bootstrap_failed:
+        raise HarvestError("the spider could not start")
+
+
+def quieten_scrapy(settings: BaseSettings) -> None:
+    """Call it before and after making the process, which both writes to the log and resets its levels."""
+    if str(settings["LOG_LEVEL"]).upper() != "DEBUG":
+        logging.getLogger("scrapy.utils.log").addFilter(lambda record: record.levelno >= logging.WARNING)
+        logging.getLogger("scrapy").setLevel(logging.WARNING)

@@ -1,26 +1,21 @@
 """What the audit remembers of each URL. Whole documents would not fit in memory."""
 
 import marshal
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
-from hashlib import blake2b
 from operator import attrgetter
 from typing import NamedTuple
 from urllib.parse import unquote
-from zlib import crc32
 
 from harvest.audit.registry import Fault, Rule
-from harvest.audit.similarity import sketch_of
-from harvest.audit.soft404 import missing_page_phrase
 from harvest.crawl.snapshot import Snapshot
 from harvest.extract.document import LINK, Document, Link
 from harvest.extract.reading import HTML_TYPES
 from harvest.extract.urls import authority_of
+from harvest.recognise.barriers import BarrierKind, barrier_of
+from harvest.recognise.likeness import Sketch, identity_of, phrase_sketch, twin_key, without_file_ending
 
 SITEMAP_ELEMENTS = frozenset({"sitemap", "sitemapindex"})
-
-_FILE_NAME_ENDING = re.compile(r"(?:(?<=/)index)?\.x?html?$")
 
 
 @dataclass(slots=True)
@@ -34,6 +29,7 @@ class Entry:
     load_time: float = 0
     change: str = ""
     title: str = ""
+    cause: str | None = None
     is_record: bool = True  # or else it was asked for only to check it
     is_hop: bool = False
     is_disallowed: bool = False  # by robots.txt
@@ -55,9 +51,9 @@ class Entry:
     anchors: str | None = None  # each between line breaks, which takes a tenth of a set's memory
     alternates: tuple[Link, ...] = ()  # hreflang
     missing_phrase: str = ""
-    text_hash: bytes = b""
-    href_hash: int = 0
-    sketch: bytes = b""
+    identity: str = ""
+    twin_key: int = 0
+    sketch: Sketch = ()
 
     def __reduce__(self) -> tuple[type["Entry"], tuple[object, ...]]:
         """Pickles several times as fast as slots do."""
@@ -85,6 +81,7 @@ def read_snapshot(snapshot: Snapshot, page_rules: Iterable[Rule], *, is_record: 
     entry = Entry(
         *(record["url"], record["kind"], record["status"], record["error"], record["location"]),
         *(record["size"] or 0, record["load_time"] or 0, record.get("change") or "", record["title"] or ""),
+        cause=record["cause"],
         is_record=is_record,
         is_hop=snapshot.is_hop,
         is_disallowed=record["kind"] == "forbidden",
@@ -127,15 +124,13 @@ def _describe_html(entry: Entry, document: Document) -> None:
             entry.refresh = link.url
     if not entry.is_partial:
         entry.anchors = "\n".join(["", *document.anchors, ""])
-    main_text = "\n".join([each.text for each in document.sections if each.is_main]) or document.body
-    entry.missing_phrase = missing_page_phrase(document, main_text)
+    barrier = barrier_of(document)
+    entry.missing_phrase = barrier.words if barrier and barrier.kind is BarrierKind.MISSING else ""
     entry.is_indexable = not (entry.noindex or entry.refresh or entry.missing_phrase or names_another_page(entry))
     if entry.is_page:
-        entry.sketch = sketch_of(main_text)
-        entry.href_hash = crc32("\n".join([link.href for link in document.links]).encode(errors="replace"))
-        if document.body:
-            text = f"{document.title}\n{document.body}".encode(errors="replace")
-            entry.text_hash = blake2b(text, digest_size=16).digest()
+        identity = identity_of(document)
+        entry.sketch, entry.identity = phrase_sketch(document.main_text), identity if document.body else ""
+        entry.twin_key = twin_key(entry.url, identity, (link.url for link in document.links))
 
 
 def names_another_page(entry: Entry) -> bool:
@@ -144,11 +139,6 @@ def names_another_page(entry: Entry) -> bool:
     return bool(
         canonical and authority_of(canonical) == authority_of(entry.url) and not is_same_page(canonical, entry.url)
     )
-
-
-def without_file_ending(url: str) -> str:
-    """/a/index.html as /a/, and /a.html as /a."""
-    return _FILE_NAME_ENDING.sub("", url)
 
 
 def is_same_page(first: str, second: str) -> bool:

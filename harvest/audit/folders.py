@@ -10,6 +10,7 @@ from protego import Protego
 from harvest.audit.auditing import Audit
 from harvest.audit.entries import Reading, read_snapshot
 from harvest.audit.registry import Rules
+from harvest.crawl.causes import Cause
 from harvest.crawl.folder import FileAnswer, Folder
 from harvest.crawl.snapshot import Snapshot
 from harvest.errors import HarvestError
@@ -101,14 +102,15 @@ class _FolderReader:
         if answer.location:
             record.update(kind="redirect", location=answer.location)
         elif answer.status != 200:
-            record.update(kind="error", error="no such file")
+            record.update(kind="error", error="no such file", cause=Cause.GONE)
         elif answer.content_type.startswith(("image/", "video/", "audio/")):
             record["kind"], is_record = "media", True
         else:
             try:
                 snapshot.document = self._document(url, answer)
             except HarvestError as error:
-                record.update(kind="error", error=str(error))
+                cause = Cause.BAD_SITEMAP if url in self._sitemaps else Cause.UNREADABLE
+                record.update(kind="error", error=str(error), cause=getattr(error, "cause", cause))
         links = snapshot.document.links if snapshot.document and url in self._sitemaps else ()
         if answer.is_page and (document := snapshot.document):
             record.update({name: getattr(document, name) for name in _RECORD_KEYS}, kind="page")

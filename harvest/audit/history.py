@@ -13,7 +13,7 @@ from harvest.audit.folders import with_robots
 from harvest.audit.ignoring import IgnoreList
 from harvest.audit.registry import Rule, Rules
 from harvest.crawl.folder import Folder
-from harvest.crawl.packing import unpack, unpack_briefly
+from harvest.crawl.packing import unpack
 from harvest.parallel import map_batches
 from harvest.storage.audits import AuditedRun, read_audits, write_audits
 from harvest.storage.crawls import StoredCrawl, open_crawl
@@ -80,13 +80,10 @@ def _audit_crawl(crawl: StoredCrawl, rules: Rules, previous: AuditedRun) -> Audi
 
 def _read_records(page_rules: list[Rule], records: list[tuple[int, bytes]]) -> tuple[list[Reading], dict[str, int]]:
     readings, stems = [], defaultdict[str, int](int)
-    # harvest's own rules do not look at a record's text.
-    needs_text = not all(rule.is_own for rule in page_rules)
     for number, packed in records:
-        has_stems = number < RECORDS_WITH_STEMS
-        snapshot = unpack(packed) if has_stems or needs_text else unpack_briefly(packed)
+        snapshot = unpack(packed)
         readings.append(read_snapshot(snapshot, page_rules))
-        if has_stems:
+        if number < RECORDS_WITH_STEMS:
             for stem, count in (snapshot.record["stems"] or {}).items():
                 stems[stem] += count
     return readings, stems

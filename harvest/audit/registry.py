@@ -56,10 +56,6 @@ class Rule:
                 f"the rule {self.name}: no severity {self.severity!r}; {suggest(self.severity, SEVERITIES)}"
             )
 
-    @property
-    def is_own(self) -> bool:
-        return getattr(self.check, "__module__", None) in _OWN_MODULES
-
     def faults(self, *subject: Any) -> list[Fault]:
         try:
             faults = list(self.check(*subject) or ())

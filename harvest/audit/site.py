@@ -10,13 +10,15 @@ from itertools import chain
 from typing import Any
 from urllib.parse import unquote
 
-from harvest.audit.entries import Entry, Reading, unpack_links, without_file_ending
+from harvest.audit.entries import Entry, Reading, unpack_links
 from harvest.audit.registry import Fault
 from harvest.audit.verdicts import SOFT_404, Verdict, judge
 from harvest.crawl.folder import file_name_of
+from harvest.crawl.links import count_inlinks
 from harvest.crawl.scope import Scope
 from harvest.extract.document import Link
 from harvest.extract.urls import origin_of, redirect_chain
+from harvest.recognise.likeness import twins_of
 
 
 class Site:
@@ -36,7 +38,8 @@ class Site:
         for reading in readings:
             self._add(reading)
         self._link_file.flush()
-        self.originals = self._find_twins()
+        keys = ((entry.url, entry.twin_key) for entry in self.entries.values() if entry.is_page)
+        self.originals = twins_of(keys, prefers_file_names=bool(self.folder))
         self.pages = [entry for entry in self.entries.values() if entry.is_page and entry.url not in self.originals]
         self.pages.sort(key=lambda page: page.url)
 
@@ -59,24 +62,6 @@ class Site:
             self.fragments[url].add(fragment)
         for name, fault in reading.faults:
             self.page_faults[name].append(fault)
-
-    def _find_twins(self) -> dict[str, str]:
-        """For each further URL of one page, such as /index.html or /?from=menu, the shortest one."""
-        groups = defaultdict(list)
-        for entry in self.entries.values():
-            if entry.is_page:
-                groups[entry.text_hash, entry.href_hash].append(entry.url)
-        originals = {}
-        for urls in (urls for urls in groups.values() if len(urls) > 1):
-            firsts: dict[str, str] = {}
-            for url in sorted(urls, key=self._preference):
-                if (first := firsts.setdefault(without_file_ending(url.partition("?")[0]), url)) != url:
-                    originals[url] = first
-        return originals
-
-    def _preference(self, url: str) -> tuple[bool, bool, int, str]:
-        is_file_name = bool(self.folder) and url.endswith(("/", "html", ".htm"))
-        return "?" in url, not is_file_name, len(url), url
 
     def is_on_site(self, url: str) -> bool:
         return url.startswith(f"{self._origin}/") or (
@@ -151,9 +136,7 @@ class Site:
     @cached_property
     def inlinks(self) -> Counter[str]:
         """For each URL, the number of other pages that link to it, directly or through redirects."""
-        counts = Counter(chain.from_iterable(map(self._visited_from, self.pages)))
-        counts.subtract(page.url for page in self.pages if page.url in self._visited_from(page))
-        return counts
+        return count_inlinks(((page.url, page.links) for page in self.pages), self._moved)
 
     @cached_property
     def parents(self) -> dict[str, str]:

@@ -4,6 +4,7 @@ import re
 from typing import TYPE_CHECKING, NamedTuple
 
 from harvest.audit.entries import Entry
+from harvest.crawl.causes import Cause
 from harvest.crawl.folder import OUTSIDE
 
 if TYPE_CHECKING:
@@ -19,12 +20,10 @@ REDIRECTED = "redirected"
 LOOP = "redirect loop"
 
 _NOT_FINAL = {"redirect", "forbidden"}
-_GONE = {404, 410}
 _PERMANENT = {301, 308}
-# These turn away a crawler, or ask for a login.
-_REFUSALS = {401, 407, 429}
-_UNKNOWN_HOST = "cannot find the host"
-_OWN_LIMITS = re.compile("larger than|too large|Retry-After|private address")
+# These turn away a crawler, ask for a login, or are harvest's own limits.
+_NO_EVIDENCE = {Cause.UNAUTHORIZED, Cause.RATE_LIMITED, Cause.TOO_LARGE, Cause.PRIVATE_ADDRESS}
+_NO_EVIDENCE |= {Cause.UNREADABLE, Cause.READER_DIED}
 _ABOUT_MISSING_PAGES = re.compile("404|not.?found", re.IGNORECASE)
 
 
@@ -70,7 +69,7 @@ def _judge_answer(entry: Entry, *, is_on_site: bool, is_online: bool) -> tuple[s
     error = entry.error or ""
     if entry.kind == "forbidden":
         return NOT_ASKED, "robots.txt forbids it"
-    if error == OUTSIDE:
+    if entry.cause == Cause.OUTSIDE_FOLDER:
         return NOT_ASKED, error
     if entry.kind == "redirect":
         # Other sites send a client without their cookies round in circles.
@@ -78,12 +77,9 @@ def _judge_answer(entry: Entry, *, is_on_site: bool, is_online: bool) -> tuple[s
     if not error:
         phrase = entry.missing_phrase
         return (SOFT_404, f'answers {entry.status}, but says "{phrase}"') if phrase else ("", "")
-    if error.startswith("trap"):
+    if entry.cause == Cause.TRAP:
         return TRAP, error.removeprefix("trap: ")
-    # A stale record has its last good status.
-    status = int(error[5:8]) if re.match(r"HTTP \d{3}", error) else None
     if not is_on_site:
-        is_gone = status in _GONE or (is_online and error.startswith(_UNKNOWN_HOST))
+        is_gone = entry.cause == Cause.GONE or (is_online and entry.cause == Cause.NO_HOST)
         return BROKEN if is_gone else UNCERTAIN, error
-    was_unreadable = entry.kind == "error" and entry.status == 200 and "sitemap" not in error
-    return UNCERTAIN if status in _REFUSALS or was_unreadable or _OWN_LIMITS.search(error) else BROKEN, error
+    return UNCERTAIN if entry.cause in _NO_EVIDENCE else BROKEN, error

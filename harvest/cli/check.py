@@ -2,22 +2,20 @@
 
 import logging
 import os
-import re
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
-from pathlib import Path
 from typing import Any
 
+from harvest.api.checking import Check
 from harvest.atomicfile import StagedFile, publish_together, writing
 from harvest.audit import outputs
 from harvest.audit.auditing import Audit
 from harvest.audit.findings import Finding
-from harvest.audit.ignoring import IgnoreList
-from harvest.audit.registry import ERROR, NOTE, Rules
-from harvest.cli.auditing import add_audit_arguments, read_audit_arguments
+from harvest.audit.registry import ERROR, NOTE
 from harvest.cli.running import checked
+from harvest.cli.shared import add_audit_arguments, add_crawl_arguments, read_audit_arguments
 from harvest.cli.terminal import harmless
 from harvest.errors import ConfigError
 
@@ -32,13 +30,11 @@ _FAILS: dict[str, Callable[[Finding], bool]] = {
     "never": lambda finding: False,
 }
 _ENDINGS = (".html", ".csv", ".jsonl", ".xml")
-_REDIS_SCHEMES = ("redis://", "rediss://", "unix://")
-_STATE_FILE = "crawl.sqlite"
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("target", metavar="URL|FOLDER|STATE", help="a site, a folder of built files, or a state folder")
+    add_crawl_arguments(parser, "URL|FOLDER|STATE", "a site, a folder of built files, a state folder or a Redis URL")
     add("--base-url", metavar="URL", help="the URL that the folder stands for (default: http://localhost/)")
     add("--external", action="store_true", help="also check the links to other sites")
     add("--fail-on", choices=_FAILS, default="error", type=str.lower, help="what exits 3 (default: %(default)s)")
@@ -69,10 +65,18 @@ def _pair(text: str) -> tuple[str, str]:
 def run(options: Namespace) -> int:
     rules, accepted = read_audit_arguments(options)
     fails = _FAILS[options.fail_on]
+    arguments = ({"external": "check"} if options.external else {}) | dict(options.arguments)
+    check = Check(options.place, rules, accepted, options.base_url, options.host, arguments, dict(options.settings))
+    check.on_progress = lambda count: _overwrite_line(f"{count:,} URLs so far")
+    if options.fail_on == "new" and not check.has_history:
+        raise ConfigError("--fail-on new needs a place to remember the last run: add -a state=DIR")
     with ExitStack() as stack:
         # Opened first, so that a path that cannot be written does not waste a crawl.
         files = [stack.enter_context(StagedFile(name)) for name in options.outputs]
-        audit = _audit(options, rules, accepted)
+        try:
+            audit = check.audit()
+        finally:
+            _overwrite_line("")
         for staged in files:
             with writing(staged.name):
                 staged.file.writelines(
@@ -111,60 +115,7 @@ def _print(audit: Audit, options: Namespace) -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
-def _audit(options: Namespace, rules: Rules, accepted: IgnoreList) -> Audit:
-    target, path = options.target, Path(options.target).expanduser()
-    needs_crawl = options.external or options.arguments or options.settings
-    if target.startswith(_REDIS_SCHEMES) or (path / _STATE_FILE).is_file():
-        if needs_crawl or options.base_url:
-            raise ConfigError(f"{target} is a stored crawl, so --external, --base-url, -a and -s cannot change it")
-        return _audit_stored(target, rules, accepted)
-    if options.fail_on == "new" and not _has_state(dict(options.arguments)):
-        raise ConfigError("--fail-on new needs a place to remember the last run: add -a state=DIR")
-    if not target or not path.is_dir():
-        return _crawl(_site_arguments(options), options, rules, accepted)
-    if needs_crawl:
-        place = {"folder": target} | ({"base_url": options.base_url} if options.base_url else {})
-        return _crawl(place, options, rules, accepted)
-    from harvest.audit.folders import audit_folder
-    from harvest.crawl.folder import Folder
-
-    audit = audit_folder(Folder(target, options.base_url), rules)
-    audit.ignore(accepted)
-    return audit
-
-
-def _has_state(arguments: dict[str, str]) -> bool:
-    from harvest.config.files import load_config
-
-    return "state" in load_config(arguments.get("config")).options_with(arguments)
-
-
-def _audit_stored(place: str, rules: Rules, accepted: IgnoreList) -> Audit:
-    from harvest.audit.history import audit_stored
-
-    return audit_stored(place, rules, accepted)
-
-
-def _site_arguments(options: Namespace) -> dict[str, str]:
-    from harvest.config.options import start_url
-
-    target = options.target
-    if "://" not in target and (Path(target).is_file() or re.fullmatch(r"[^/]*\.html?", target)):
-        raise ConfigError(f"{target} is no folder; give the folder that holds the site's files")
-    try:
-        url = start_url(target)
-    except ValueError as error:
-        raise ConfigError(
-            str(error) if "://" in target else f"{target!r} is neither a folder nor an http(s) URL"
-        ) from error
-    if options.base_url:
-        raise ConfigError("--base-url is for a folder")
-    return {"host": url}
-
-
-def _crawl(place: dict[str, str], options: Namespace, rules: Rules, accepted: IgnoreList) -> Audit:
-    from harvest.cli.check_crawl import crawled
-
-    given = place | ({"external": "check"} if options.external else {}) | dict(options.arguments)
-    with crawled(given, dict(options.settings)) as state:
-        return _audit_stored(state, rules, accepted)
+def _overwrite_line(text: str) -> None:
+    """On a terminal, a polite crawl would otherwise seem to hang."""
+    if sys.stderr.isatty():
+        print(f"\r\x1b[K{text}", end="", file=sys.stderr, flush=True)

@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from contextlib import closing
 
-from harvest.cli.crawls import add_crawl_arguments
+from harvest.cli.shared import add_crawl_arguments
 from harvest.errors import ConfigError
 from harvest.storage.redis_frontier import RedisCrawl
 

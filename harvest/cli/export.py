@@ -1,117 +1,21 @@
 """Write a stored crawl again, with no network. Each record gains inlinks, its number of linking pages."""
 
-import re
 import sys
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable
-from contextlib import ExitStack
-from datetime import UTC, datetime
-from functools import partial
-from pathlib import Path
-from typing import IO, NamedTuple
 
-from harvest.atomicfile import STDOUT, StagedFile, publish_together, writing
-from harvest.cli.crawls import add_crawl_arguments
-from harvest.errors import ConfigError, suggest
-from harvest.formats.registry import WRITERS
-from harvest.formats.selection import is_wanted
-from harvest.formats.sitemap import Sitemap, SitemapFile
-from harvest.formats.spooling import Table, site_feed_defaults
-from harvest.items import Resource
-from harvest.storage.crawls import StoredCrawl, cap_of, open_crawl
-from harvest.storage.inlinks import Inlinks
-from harvest.storage.jsonlines import json_line, json_lines, with_inlinks
-
-_LINES = ("jsonl", "jsonlines", "jl")
-_FORMATS = (*WRITERS, *_LINES, "json", "ntv", "sitemap")
-_PLACEHOLDER = re.compile(r"%\((\w+)\)s")
-
-
-class _Output(NamedTuple):
-    add: Callable[[Resource], object]
-    finish: Callable[[], object]
+from harvest.api.exporting import FORMATS, SELECTIONS, export
+from harvest.cli.shared import add_crawl_arguments
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     add_crawl_arguments(parser)
     parser.add_argument(
         "-O", dest="outputs", metavar="FILE[:FORMAT]", action="append", required=True,
-        help=f"a file to replace, or - for stdout; repeatable. Formats: {', '.join(_FORMATS)}",
+        help=f"a file to replace, or - for stdout; repeatable. Formats: {', '.join(FORMATS)}",
     )  # fmt: skip
-    parser.add_argument("--only", choices=("all", "pages", "new", "changes"), help="which records to write")
+    parser.add_argument("--only", choices=SELECTIONS, help="which records to write")
 
 
 def run(options: Namespace) -> None:
-    now = datetime.now(UTC)
-    formats = dict(_file_and_format(output, now) for output in options.outputs)
-    if len({Path(file).resolve() for file in formats}) < len(options.outputs):
-        raise ConfigError("-O names one file twice")
-    with open_crawl(options.place, options.host) as crawl, ExitStack() as stack:
-        start_url = crawl.summary["start_url"]
-        if cap := cap_of(crawl.summary):
-            print(f"harvest: this is part of the site: the crawl {cap}", file=sys.stderr)
-        if "md" in formats.values() and not crawl.summary.get("markdown"):
-            raise ConfigError(
-                f"md: the crawl of {start_url} has no Markdown; run its command again with -a markdown=yes, then export"
-            )
-        files = [
-            stack.enter_context((SitemapFile if name == "sitemap" else StagedFile)(file))
-            for file, name in formats.items()
-        ]
-        with writing(" or ".join(formats)):
-            _write(crawl, list(zip(formats.values(), files, strict=True)), options.only)
-        publish_together(files)
-    if named := [file for file in formats if file != STDOUT]:
-        print(f"wrote {', '.join(named)}", file=sys.stderr)
-
-
-def _write(crawl: StoredCrawl, files: list[tuple[str, StagedFile]], only: str | None) -> None:
-    inlinks = Inlinks(crawl).counts
-    if len(files) == 1 and files[0][0] in _LINES and only in {None, "all"}:
-        files[0][1].file.writelines(json_lines(crawl, inlinks))
-        return
-    outputs = [(name, _open(name, staged, crawl.summary["start_url"], only)) for name, staged in files]
-    for record in (with_inlinks(snapshot.record, inlinks) for snapshot in crawl if not snapshot.is_hop):
-        for name, output in outputs:
-            if is_wanted(record, only, name):
-                output.add(record)
-    for _, output in outputs:
-        output.finish()
-
-
-def _file_and_format(output: str, now: datetime) -> tuple[str, str]:
-    file, colon, name = output.rpartition(":")
-    if not colon or "/" in name or "." in name:
-        file, name = output, Path(output).suffix[1:]
-    if "://" in file:
-        raise ConfigError("-O: harvest export writes local files; only a crawl can upload")
-    if name.lower() not in _FORMATS:
-        raise ConfigError(f"{output}: unknown format {name!r}; {suggest(name, _FORMATS)}")
-    # As Scrapy spells them
-    values = {"time": now.isoformat(timespec="seconds").replace(":", "-"), "name": "site"}
-    if unknown := set(_PLACEHOLDER.findall(file)) - set(values):
-        raise ConfigError(f"{output}: %({unknown.pop()})s is neither %(time)s nor %(name)s")
-    return STDOUT if file == "-" else _PLACEHOLDER.sub(lambda found: values[found[1]], file), name.lower()
-
-
-def _open(name: str, staged: StagedFile, start_url: str, only: str | None) -> _Output:
-    if name in _LINES:
-        return _Output(lambda record: staged.file.write(json_line(record)), staged.file.flush)
-    if name in WRITERS:
-        table = Table(name, {"only": only, "file_name": Path(staged.name).name})
-        return _Output(table.add, partial(table.write, staged.file, site_feed_defaults(start_url)))
-    if isinstance(staged, SitemapFile):
-        sitemap = Sitemap(start_url)
-        return _Output(sitemap.add, partial(sitemap.write, staged.file, staged.open_part))
-    return _through_scrapy(name, staged.file)
-
-
-def _through_scrapy(name: str, file: IO[bytes]) -> _Output:
-    """Importing Scrapy takes longer than exporting a thousand pages, so the other formats do without it."""
-    from scrapy.exporters import JsonItemExporter
-
-    from harvest.exporters.streams import NtvExporter
-
-    exporter = (JsonItemExporter if name == "json" else NtvExporter)(file, encoding="utf-8")  # type: ignore[arg-type]
-    exporter.start_exporting()
-    return _Output(exporter.export_item, exporter.finish_exporting)
+    if files := export(options.place, *options.outputs, only=options.only, host=options.host):
+        print(f"wrote {', '.join(files)}", file=sys.stderr)

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import nullcontext
 from pathlib import Path
 
+from harvest.api.indexing import Index
 from harvest.arguments import one_of
 from harvest.cli.running import checked
 from harvest.errors import ConfigError, HarvestError
@@ -14,7 +15,7 @@ from harvest.extract.docseq import read_documents, to_document
 from harvest.extract.document import Document
 from harvest.extract.stems import STEMMERS
 from harvest.extract.urls import MAX_URL_LENGTH
-from harvest.index.building import index_crawl, index_documents
+from harvest.index.building import index_documents
 from harvest.index.embedding import ANY_MODEL, DEFAULT_MODEL
 
 
@@ -40,12 +41,10 @@ def run(options: Namespace) -> None:
         documents = _documents(options.files)
         tally = index_documents(folder, documents, options.stemmer, replaces=options.replace, model=model)
     else:
-        tally = index_crawl(folder, options.stemmer, replaces=options.replace, model=model)
-    print(f"indexed {tally.written:,}, withdrew {tally.withdrawn:,}; documents in the index: {tally.total:,}")
+        tally = Index(folder).update(stemmer=options.stemmer, replace=options.replace, model=model)
+    print(tally)
     if not tally.total:
         logging.warning("warning: the index is empty, as the crawl has no page that may be indexed")
-    if tally.embedded is not None:
-        print(f"passages embedded: {tally.embedded:,}")
 
 
 def _documents(names: list[str]) -> Iterator[tuple[str, Document]]:

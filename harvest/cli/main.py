@@ -7,7 +7,6 @@ from importlib import import_module
 
 from harvest import __version__
 from harvest.cli.running import Parser, run_command
-from harvest.collector import collect_less_often
 from harvest.errors import suggest
 
 COMMANDS = {
@@ -18,6 +17,7 @@ COMMANDS = {
     "status": "show how each job last went",
     "learn": "write a config for a listing or a search, or repair one",
     "validate": "check a config, and try it on a saved page",
+    "show": "tell what a stored crawl knows of a URL, and why",
     "export": "write a stored crawl in any format",
     "report": "write a stored crawl's audit as one HTML file",
     "index": "index a stored crawl or NexTrieve XML",
@@ -42,7 +42,6 @@ def main() -> int:
 
     def run() -> int:
         if name == "crawl":
-            collect_less_often()
             os.environ.setdefault("SCRAPY_SETTINGS_MODULE", "harvest.settings")
             import_module("scrapy.cmdline").execute(["harvest", name, *arguments])
         command = import_module(f"harvest.cli.{name}")

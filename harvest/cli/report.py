@@ -5,8 +5,7 @@ from pathlib import Path
 
 from harvest.atomicfile import PRIVATE_MODE, STDOUT, FileOptions, keep_private, save
 from harvest.audit.history import audit_stored
-from harvest.cli.auditing import add_audit_arguments, read_audit_arguments
-from harvest.cli.crawls import add_crawl_arguments
+from harvest.cli.shared import add_audit_arguments, add_crawl_arguments, read_audit_arguments
 from harvest.web.report import render_report
 
 

@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 from harvest.arguments import Given, parse_options
 from harvest.cli.terminal import harmless, print_hits
 from harvest.config.actions import check_field_names, read_actions, read_feed_defaults, read_wk_names
-from harvest.config.files import Config, load_config
+from harvest.config.files import load_config
 from harvest.config.options import CommonOptions, SiteOptions
 from harvest.config.run import RunConfig
 from harvest.config.secrets import Secrets
@@ -43,7 +43,7 @@ def run(options: Namespace) -> None:
     read_wk_names(config)
     check_job(config)
     check_detail_and_sources(config, secrets)
-    spider = "search" if options.page else _spider_for(config)
+    spider = "search" if options.page else spider_of(config)
     # The environment of the real run is not this one, so what comes from there cannot be checked.
     for name in [name for name, (value, _) in config["options"].items() if "${" in value]:
         config["options"][name] = Given("")
@@ -61,15 +61,6 @@ def run(options: Namespace) -> None:
     elif spider in _ADDRESSES:
         parse_options(FeedOptions if spider == "feed" else SiteOptions, config.options_with(supplied))
     print(f"{config.name} is a valid config for the {spider} spider")
-
-
-def _spider_for(config: Config) -> str:
-    if "job" in config.sections or "sources" in config.sections:
-        return spider_of(config)
-    names = {name.lower() for name in config["options"]}
-    if config["hit"] or config["search"] or ("url" not in names and any(each.startswith("search_") for each in names)):
-        return "search"
-    return "feed" if names & {"url", "keep_hits", "stop_at_known"} or config["detail"] else "site"
 
 
 def _try_on_page(query: SiteQuery, extractor: Extractor, file: str, url: str | None) -> None:

@@ -1,18 +1,16 @@
 """`scrapy crawl`, with an exit status that tells the outcome and a log that a person can read."""
 
 import argparse
-import asyncio
 import logging
 import sys
 from pathlib import Path
 from typing import Any
 
-from scrapy import signals
 from scrapy.commands import crawl
 from scrapy.exceptions import UsageError
 from scrapy.settings import BaseSettings
 
-from harvest.collector import collect_less_often, skip_last_collection
+from harvest.api.runner import quieten_scrapy, run_in_this_process
 from harvest.components.internals import create_crawler
 from harvest.components.outcome import Outcome
 from harvest.errors import ConfigError, HarvestError, suggest
@@ -54,7 +52,6 @@ class Command(crawl.Command):
 
     def process_options(self, args: list[str], opts: argparse.Namespace) -> None:
         assert self.settings is not None
-        collect_less_often()
         try:
             super().process_options(args, opts)
             if unknown := [each for each in args if each.startswith("-")]:
@@ -66,15 +63,12 @@ class Command(crawl.Command):
         if opts.output:
             for feed in self.settings["FEEDS"].values():
                 feed.setdefault("overwrite", False)
-        self._is_verbose = str(self.settings["LOG_LEVEL"]).upper() == "DEBUG"
         self.settings.setdict({"HARVEST_PROGRESS": True, "HARVEST_LOG_STATS": "_job" in opts.spargs}, "command")
-        if not self._is_verbose:
-            logging.getLogger("scrapy.utils.log").addFilter(lambda record: record.levelno >= logging.WARNING)
+        quieten_scrapy(self.settings)
 
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
         assert self.settings is not None
-        if not self._is_verbose:
-            logging.getLogger("scrapy").setLevel(logging.WARNING)
+        quieten_scrapy(self.settings)
         try:
             error, is_logged = self._crawl(args, opts.spargs), True
         except HarvestError as refusal:
@@ -100,16 +94,7 @@ class Command(crawl.Command):
                 f"{name}: Scrapy keeps this name for itself; send it to a site with -a options={name}=..."
             )
         crawler = create_crawler(self, args[0])
-        crawler.signals.connect(collect_less_often, signals.spider_opened)
-        running = process.crawl(crawler, **arguments)
-        process.start()
-        skip_last_collection()
-        if isinstance(running, asyncio.Task):
-            if not running.done():
-                raise HarvestError("stopped by force; no file was replaced, and with state the same command goes on")
-            running.result()
-        if process.bootstrap_failed:
-            raise HarvestError("the spider could not start")
+        run_in_this_process(process, crawler, arguments)
         # Another project's own spiders run without the extension.
         outcome = crawler.get_extension(Outcome)
         return outcome.error if outcome else None

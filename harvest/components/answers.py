@@ -7,8 +7,9 @@ from urllib.parse import quote
 from scrapy.http import HtmlResponse, Response
 
 from harvest.components import meta
-from harvest.components.failures import Disallowed, Harmful, Unfetchable, describe
-from harvest.crawl.answers import Answer, Failure, Task
+from harvest.components.failures import KeptOut, cause_of, describe
+from harvest.crawl.answers import Answer, Task
+from harvest.crawl.causes import cause_of_status
 from harvest.crawl.frontier import LINKED, SITEMAP
 from harvest.extract.reading import HTML_TYPES, content_type_of
 from harvest.extract.sitemaps import MAX_SITEMAP_SIZE
@@ -28,13 +29,17 @@ def request_meta(task: Task, *, renders: bool) -> dict[str, Any]:
     return values
 
 
-def answer_of(response: Response) -> Answer:
-    """All but its document."""
-    headers = {
+def headers_of(response: Response) -> dict[str, str]:
+    return {
         name.decode("latin-1").lower(): b"\n".join(values).decode("latin-1")
         for name, values in response.headers.items()
         if values
     }
+
+
+def answer_of(response: Response) -> Answer:
+    """Its body is not read yet."""
+    headers = headers_of(response)
     size, received = response.meta.get(meta.MEASURED) or (len(response.body),) * 2
     content_type = content_type_of(headers)
     location = response.headers.get("Location")
@@ -47,10 +52,12 @@ def answer_of(response: Response) -> Answer:
         is_html=content_type in HTML_TYPES or (not content_type and isinstance(response, HtmlResponse)),
         location=(location and join(response.url, quote(location, safe=string.punctuation))) or None,
         sets_cookies=bool(response.meta.get(meta.SET_COOKIES)),
+        body=response.body,
+        cause=cause_of_status(response.status) if response.status >= 400 else None,
     )
 
 
 def answer_of_error(error: BaseException) -> Answer:
-    kinds = {Harmful: Failure.HARMFUL, Disallowed: Failure.FORBIDDEN, Unfetchable: Failure.LASTING}
-    failure = next((kind for cls, kind in kinds.items() if isinstance(error, cls)), Failure.PASSING)
-    return Answer(error=describe(error), failure=failure)
+    return Answer(
+        error=describe(error), cause=cause_of(error), exclusion=error.rule if isinstance(error, KeptOut) else None
+    )

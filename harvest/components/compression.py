@@ -9,6 +9,7 @@ from scrapy.http import Response
 from scrapy.responsetypes import responsetypes
 
 from harvest.components.failures import Unfetchable
+from harvest.crawl.causes import Cause
 from harvest.errors import HarvestError
 from harvest.extract.compression import ENCODINGS, TooLargeError, decompress
 
@@ -38,7 +39,7 @@ class CompressionMiddleware:
             for encoding in reversed(encodings):
                 body = body and decompress(body, encoding, request.meta.get("download_maxsize", self._max_size))
         except TooLargeError:
-            raise Unfetchable("too large when decompressed (the limit is DOWNLOAD_MAXSIZE)") from None
+            raise Unfetchable("too large when decompressed (the limit is DOWNLOAD_MAXSIZE)", Cause.TOO_LARGE) from None
         except HarvestError as error:
             raise DownloadFailedError(f"broken answer: {error}") from None
         del response.headers[b"Content-Encoding"]

@@ -6,9 +6,9 @@ from weakref import WeakKeyDictionary
 
 from scrapy.crawler import Crawler
 
-from harvest.components.leases import OpenLeases
 from harvest.components.politeness import Politeness
 from harvest.config.run import RunConfig
+from harvest.storage.runs import FinishedRun
 
 
 @dataclass
@@ -21,7 +21,7 @@ class RunContext:
     counted_kinds: tuple[str, ...] = ("item",)  # the log's last line names them even if there are none
     expected_items: int = 0  # for the progress bar; 0 if unknown
     advice_when_stopped: str = ""
-    leases: OpenLeases | None = None  # of the site spider
+    stored: FinishedRun | None = None  # what an offline crawl takes its answers from
 
 
 _contexts: WeakKeyDictionary[Crawler, RunContext] = WeakKeyDictionary()

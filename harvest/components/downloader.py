@@ -10,15 +10,15 @@ from typing import Any
 
 from scrapy import Request, signals
 from scrapy.crawler import Crawler
-from scrapy.exceptions import IgnoreRequest
 from scrapy.http import Response
 
 from harvest.components.context import context_of
-from harvest.components.failures import Interrupted
+from harvest.components.failures import Interrupted, Unfetchable
 from harvest.components.internals import SlotlessDownloader
 from harvest.components.meta import LOAD_TIME, LOGIN_STEP, PART_OF_PAGE
 from harvest.components.politeness import MAX_HOLD, MAX_LONG_REFUSALS, MAX_RETRY_AFTER, Host, retry_after
 from harvest.components.secrets import exchange
+from harvest.crawl.causes import Cause
 from harvest.extract.urls import authority_of
 
 # Each holds a file descriptor, of which a process often has 1,024.
@@ -66,7 +66,8 @@ class PoliteDownloader(SlotlessDownloader):
             await self._context.politeness.wait_for_turn(host, is_part_of_page=request.meta.get(PART_OF_PAGE, False))
             # One such answer may be about one page. Several are about the host.
             if host.long_refusals >= MAX_LONG_REFUSALS:
-                raise IgnoreRequest(f"{host.name} asks to be left alone for over {MAX_RETRY_AFTER:g} s (Retry-After)")
+                reason = f"{host.name} asks to be left alone for over {MAX_RETRY_AFTER:g} s (Retry-After)"
+                raise Unfetchable(reason, Cause.RATE_LIMITED)
             async with self._transfers:
                 started = time.perf_counter()
                 response = await exchange(request, self.handlers.download_request_async, self._context.run.secrets)

@@ -8,9 +8,10 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
 
 from harvest.components.context import context_of
-from harvest.components.failures import Harmful
+from harvest.components.failures import KeptOut
 from harvest.components.meta import GUARDED, LOGIN_STEP
-from harvest.crawl.harm import HarmGuard, logs_out
+from harvest.crawl.causes import Exclusion
+from harvest.recognise.harm import HarmGuard, logs_out
 
 logger = logging.getLogger("harvest")
 
@@ -45,7 +46,8 @@ class GuardMiddleware:
             if url not in self._refused:
                 self._refused.add(url)
                 self._crawler.stats.inc_value("harvest/left_alone")
-            raise Harmful("left alone, as it may log out or change something (follow in [login] allows it)")
+            reason = "left alone, as it may log out or change something (follow in [login] allows it)"
+            raise KeptOut(reason, Exclusion.HARMFUL)
 
     def _report(self) -> None:
         if self._refused:

@@ -35,6 +35,7 @@ from harvest.components.context import context_of
 from harvest.components.failures import Unfetchable
 from harvest.components.internals import check_stop_download, tls_context
 from harvest.components.meta import FIRST_BYTES, MEASURED, READ_TYPES, SAMPLE, TRUSTED
+from harvest.crawl.causes import Cause
 from harvest.crawl.scope import is_public, refuses_off_site
 from harvest.errors import HarvestError
 from harvest.extract.markup import one_line
@@ -137,7 +138,9 @@ class HttpHandler(BaseDownloadHandler):
     def _vetted_socket(self, address_info: Any) -> socket.socket:
         family, kind, protocol, _, (address, *_) = address_info
         if refuses_off_site(address, site_is_public=bool(self._site_is_public)):
-            raise Unfetchable(f"refused: {address} is a private address (see HARVEST_PRIVATE_ADDRESSES)")
+            raise Unfetchable(
+                f"refused: {address} is a private address (see HARVEST_PRIVATE_ADDRESSES)", Cause.PRIVATE_ADDRESS
+            )
         return socket.socket(family, kind, protocol)
 
     async def close(self) -> None:
@@ -209,7 +212,7 @@ class _BodyReader:
             if enough and size > enough:
                 return
             if max(size, 0 if enough else answer.content_length or 0) > limit:
-                raise Unfetchable(f"larger than {limit:,} bytes (the limit is DOWNLOAD_MAXSIZE)")
+                raise Unfetchable(f"larger than {limit:,} bytes (the limit is DOWNLOAD_MAXSIZE)", Cause.TOO_LARGE)
         if 0 < request.meta.get("download_warnsize", self._warn_size) < size:
             url = context_of(self._crawler).run.secrets.hide(request.url)
             logger.warning("%s has %s bytes, more than DOWNLOAD_WARNSIZE", url, f"{size:,}")
@@ -244,7 +247,9 @@ def _translated(error: Exception) -> Exception:
         return HarvestError("too many open files; raise the limit with ulimit -n")
     if isinstance(error, aiohttp.ClientConnectorCertificateError):
         reason = getattr(error.certificate_error, "verify_message", error.certificate_error)
-        return Unfetchable(f"bad certificate: {reason} (-s DOWNLOAD_VERIFY_CERTIFICATES=0 accepts it)")
+        return Unfetchable(
+            f"bad certificate: {reason} (-s DOWNLOAD_VERIFY_CERTIFICATES=0 accepts it)", Cause.BAD_CERTIFICATE
+        )
     if isinstance(error, aiohttp.ClientConnectorDNSError):
         return CannotResolveHostError(f"cannot find the host {error.host}")
     if isinstance(error, aiohttp.ClientConnectorError):

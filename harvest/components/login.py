@@ -9,7 +9,7 @@ from scrapy.http import Response
 
 from harvest.components.context import context_of
 from harvest.components.cookies import CookiesMiddleware
-from harvest.components.failures import Disallowed
+from harvest.components.failures import KeptOut
 from harvest.components.handler import media_type
 from harvest.components.loginpages import Standing
 from harvest.components.meta import LOGIN_STEP, MEASURED, SAMPLE, TRUSTED, WITHOUT_BASIC
@@ -79,7 +79,7 @@ class FormLoginMiddleware:
 
     async def process_exception(self, request: Request, exception: Exception) -> Request | None:
         """A redirect to the login form may be one that robots.txt or the guard against harm refuses."""
-        is_refused_redirect = isinstance(exception, Disallowed) and "redirect_times" in request.meta
+        is_refused_redirect = isinstance(exception, KeptOut) and "redirect_times" in request.meta
         if self._session and is_refused_redirect and _FIRST_REQUEST in request.meta:
             return await self._refetch_if_expired(self._session, request, Standing.DOUBTFUL)
         return None

@@ -3,24 +3,24 @@
 import re
 from enum import Enum, auto
 from typing import NamedTuple
-from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
+from urllib.parse import parse_qsl, urlencode, urlsplit
 
 import turbohtml
 from turbohtml import Document as Tree
 from turbohtml import Element
 
 from harvest.config.login import Login
-from harvest.crawl.harm import logs_out
-from harvest.crawl.verbs import LOGIN, words_of
 from harvest.errors import HarvestError
 from harvest.extract.links import base_of, refresh_target
 from harvest.extract.markup import one_line
 from harvest.extract.urls import join
+from harvest.recognise.barriers import LOGIN_WORDS, SESSION_EXPIRED, names_login
+from harvest.recognise.harm import logs_out
+from harvest.recognise.verbs import words_of
 
 _PASSWORD = 'input[type="password" i]'
 _TEXT_TYPES = {"", "text", "email", "tel"}
 _USER_NAME = re.compile(r"user|login|mail|account|name|^u(?:id)?$", re.IGNORECASE)
-_EXPIRED = re.compile(r"session (?:has |is )?(?:expired|timed out)|(?:log ?in|sign ?in) (?:is )?required", re.I)
 _COMPLAINT = '[role="alert"], [class*="error" i], [id*="error" i], [class*="danger" i]'
 
 
@@ -128,9 +128,11 @@ class LoginPages:
         refresh = tree.select_one('meta[http-equiv="refresh" i]')
         if refresh and self.is_login_url(join(url, refresh_target(refresh.attr("content") or "") or "")):
             return Standing.OUT
-        if any(self.is_login_url(target) or LOGIN.fullmatch(" ".join(words_of(text))) for target, text in controls):
+        if any(
+            self.is_login_url(target) or LOGIN_WORDS.fullmatch(" ".join(words_of(text))) for target, text in controls
+        ):
             return Standing.INVITED
-        return Standing.DOUBTFUL if _EXPIRED.search(tree.text[:2000]) else Standing.UNKNOWN
+        return Standing.DOUBTFUL if SESSION_EXPIRED.search(tree.text[:2000]) else Standing.UNKNOWN
 
     def _is_login_form(self, form: Element) -> bool:
         """Not a form to change a password or add a user, which asks for two."""
@@ -143,11 +145,8 @@ class LoginPages:
     def is_login_url(self, url: str) -> bool:
         """The config's, with any further parameters, or one that is named like a login."""
         parts, own = urlsplit(url), urlsplit(self._login.url)
-        pairs = parse_qsl(parts.query)
-        if parts[1:3] == own[1:3] and own.path.strip("/") and set(parse_qsl(own.query)) <= set(pairs):
-            return True
-        names = [unquote(parts.path).rstrip("/").rpartition("/")[2], *(value for _, value in pairs)]
-        return any(len(words := words_of(name)) <= 3 and LOGIN.search(" ".join(words)) for name in names)
+        is_own = parts[1:3] == own[1:3] and own.path.strip("/") and {*parse_qsl(own.query)} <= {*parse_qsl(parts.query)}
+        return bool(is_own) or names_login(url)
 
 
 def _text_fields(form: Element) -> list[Element]:

@@ -5,7 +5,8 @@ from scrapy.crawler import Crawler
 
 from harvest.components.failures import describe
 from harvest.components.meta import SAMPLE
-from harvest.crawl.answers import Answer, Failure
+from harvest.crawl.answers import Answer
+from harvest.crawl.causes import OUTAGES, Cause
 from harvest.errors import SiteUnavailableError
 
 # After this many failures in a row, the home page is asked whether the whole site has gone.
@@ -19,11 +20,10 @@ class OutageWatch:
         self._crawler = crawler
         self._failures_in_a_row = 0
 
-    async def note(self, answer: Answer, home: str, *, is_refused: bool) -> None:
-        status = answer.status or 0
-        is_failure = answer.failure is Failure.PASSING or status >= 500 or status in {408, 429}
+    async def note(self, answer: Answer, home: str) -> None:
+        is_failure = answer.cause in OUTAGES and answer.cause is not Cause.READER_DIED
         self._failures_in_a_row = self._failures_in_a_row + 1 if is_failure else 0
-        if self._failures_in_a_row < STREAK and not is_refused:
+        if self._failures_in_a_row < STREAK and answer.cause is not Cause.NO_CONNECTION:
             return
         try:
             response = await self._crawler.engine.download_async(

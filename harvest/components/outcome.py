@@ -32,6 +32,7 @@ class Outcome:
         self._started = time.monotonic()
         self._stopping: asyncio.Task[None] | None = None
         self.error: HarvestError | None = None
+        self.summary = ""  # of a good run, once it has ended
         self.counts: Counter[str] = Counter()
         self.remarks: list[str] = []
         self.caps: list[str] = []  # how a limit cut the run short
@@ -136,12 +137,9 @@ class Outcome:
             level = logging.INFO if self._crawler.settings.getbool("HARVEST_EMBEDDED") else logging.ERROR
             logger.log(logging.DEBUG if is_nested else level, "outcome: failed: %s", self.error)
         else:
-            summary = f"{self.tally()} in {time.monotonic() - self._started:.1f} s"
-            logger.log(
-                logging.DEBUG if is_nested else logging.INFO,
-                "outcome: done: %s",
-                "; ".join([summary, *self.caps, *self.remarks]),
-            )
+            tally = f"{self.tally()} in {time.monotonic() - self._started:.1f} s"
+            self.summary = "; ".join([tally, *self.caps, *self.remarks])
+            logger.log(logging.DEBUG if is_nested else logging.INFO, "outcome: done: %s", self.summary)
 
 
 def outcome_of(crawler: Crawler) -> Outcome:

@@ -18,6 +18,7 @@ from harvest.components.cookies import CookiesMiddleware
 from harvest.components.failures import Interrupted, Unfetchable
 from harvest.components.outcome import outcome_of
 from harvest.components.renderer import Rendered
+from harvest.crawl.causes import Cause
 from harvest.errors import ConfigError, HarvestError
 from harvest.extract.urls import authority_of
 
@@ -88,12 +89,15 @@ class PlaywrightRenderer:
                 async with asyncio.timeout(timeout):
                     return await self._load(context, response)
             except TimeoutError:
-                raise Unfetchable(f"rendering took longer than {timeout:g} s (the limit is DOWNLOAD_TIMEOUT)") from None
+                reason = f"rendering took longer than {timeout:g} s (the limit is DOWNLOAD_TIMEOUT)"
+                raise Unfetchable(reason, Cause.UNREADABLE) from None
             except Error as error:
                 self._check_running()
                 if not browser.is_connected():
                     raise HarvestError(f"{self._program} has died") from error
-                raise Unfetchable(f"Chromium could not render it: {error.message.splitlines()[0]}") from error
+                raise Unfetchable(
+                    f"Chromium could not render it: {error.message.splitlines()[0]}", Cause.UNREADABLE
+                ) from error
 
     def _check_running(self) -> None:
         if not self._crawler.crawling or outcome_of(self._crawler).error:

@@ -4,9 +4,12 @@ import string
 from urllib.parse import quote
 
 from scrapy import Request
+from scrapy.exceptions import IgnoreRequest
 from scrapy.http import Response
 
+from harvest.components.failures import Unfetchable
 from harvest.components.internals import RefererlessRedirects
+from harvest.crawl.causes import Cause
 from harvest.extract.urls import join
 
 
@@ -19,5 +22,8 @@ class RedirectMiddleware(RefererlessRedirects):
         if not (target := join(request.url, quote(location, safe=string.punctuation))):
             return response
         response.headers[b"Location"] = target
-        result: Request | Response = super().process_response(request, response)
+        try:
+            result: Request | Response = super().process_response(request, response)
+        except IgnoreRequest as error:
+            raise Unfetchable(str(error), Cause.TOO_MANY_REDIRECTS) from error
         return result

@@ -4,6 +4,8 @@ from typing import NamedTuple, Protocol
 
 from scrapy.http import HtmlResponse
 
+from harvest.recognise.barriers import is_outage_status
+
 # The page as it is shown, with each open shadow root in its host's place. In the JavaScript that Splash knows.
 PAGE_HTML = """(function () {
   var root = document.documentElement, inert = document.implementation.createHTMLDocument('');
@@ -27,7 +29,7 @@ class Rendered(NamedTuple):
 
 
 def is_refusal(status: int) -> bool:
-    return status >= 500 or status in {0, 401, 403, 429}
+    return is_outage_status(status) or status in {0, 401, 403}
 
 
 class Renderer(Protocol):

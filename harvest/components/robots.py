@@ -8,13 +8,15 @@ from typing import Self
 from protego import Protego
 from scrapy import Request, signals
 from scrapy.crawler import Crawler
-from scrapy.exceptions import IgnoreRequest, NotConfigured
+from scrapy.exceptions import NotConfigured
 from scrapy.robotstxt import ProtegoRobotParser
 
 from harvest.components.context import context_of
-from harvest.components.failures import Disallowed, Harmful, RobotsUnavailable, describe
+from harvest.components.failures import KeptOut, Unfetchable, cause_of, describe
 from harvest.components.meta import FIRST_BYTES
+from harvest.crawl.causes import Cause, Exclusion, cause_of_status
 from harvest.extract.urls import authority_of, origin_of
+from harvest.recognise.barriers import is_outage_status
 
 MAX_SIZE = 512 * 1024
 MAX_CRAWL_DELAY = 300
@@ -66,7 +68,8 @@ class RobotsMiddleware:
         rules = await self.rules_for(request.url)
         if rules and not rules.can_fetch(request.url, self._agent):
             self._crawler.stats.inc_value("robotstxt/forbidden")
-            raise Disallowed(f"forbidden by {origin_of(request.url)}/robots.txt (its owner can say obey_robots=no)")
+            reason = f"forbidden by {origin_of(request.url)}/robots.txt (its owner can say obey_robots=no)"
+            raise KeptOut(reason, Exclusion.ROBOTS)
 
     async def rules_for(self, url: str) -> Protego | None:
         origin = origin_of(url)
@@ -85,13 +88,14 @@ class RobotsMiddleware:
         try:
             response = await self._crawler.engine.download_async(request)
         except Exception as error:
-            if isinstance(error, Harmful) or (type(error) is IgnoreRequest and "redirections" in str(error)):
+            if isinstance(error, KeptOut) or cause_of(error) is Cause.TOO_MANY_REDIRECTS:
                 return None
-            raise RobotsUnavailable(f"{describe(error)} (asking for {url})") from error
+            raise Unfetchable(f"{describe(error)} (asking for {url})", cause_of(error)) from error
         stats.inc_value("robotstxt/response_count")
         stats.inc_value(f"robotstxt/response_status_count/{response.status}")
-        if response.status >= 500 or response.status == 429:
-            raise RobotsUnavailable(f"{url} answered HTTP {response.status}, so nothing may be fetched")
+        if is_outage_status(response.status):
+            reason = f"{url} answered HTTP {response.status}, so nothing may be fetched"
+            raise Unfetchable(reason, cause_of_status(response.status))
         if response.status >= 300:
             return None
         parser = ProtegoRobotParser.from_crawler(self._crawler, _readable_part(response.body))
@@ -99,6 +103,7 @@ class RobotsMiddleware:
         rules: Protego = parser.rp
         if delay := rules.crawl_delay(self._agent):
             if not 0 <= delay <= MAX_CRAWL_DELAY:
-                raise RobotsUnavailable(f"{url} asks for a Crawl-delay of {delay:g} s; the limit is {MAX_CRAWL_DELAY}")
+                reason = f"{url} asks for a Crawl-delay of {delay:g} s; the limit is {MAX_CRAWL_DELAY}"
+                raise Unfetchable(reason, Cause.RATE_LIMITED)
             context_of(self._crawler).politeness.obey_crawl_delay(authority_of(url), delay)
         return rules

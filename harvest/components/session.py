@@ -17,9 +17,10 @@ from harvest.components.failures import Interrupted, describe
 from harvest.components.loginpages import LoginPages, Page, Standing
 from harvest.components.meta import LOGIN_STEP
 from harvest.config.login import Login
-from harvest.crawl.harm import HarmGuard
 from harvest.errors import HarvestError, SiteUnavailableError
 from harvest.extract.urls import authority_of, join, origin_of
+from harvest.recognise.barriers import is_outage_status
+from harvest.recognise.harm import HarmGuard
 
 logger = logging.getLogger("harvest")
 
@@ -50,7 +51,7 @@ async def fetch_for_login(crawler: Crawler, url: str, meta: dict[str, bool] | No
         raise
     except Exception as error:
         raise SiteUnavailableError(f"{url}: {describe(error)} (on logging in)") from error
-    if response.status >= 500 or response.status == 429:
+    if is_outage_status(response.status):
         raise SiteUnavailableError(f"{response.url} answered HTTP {response.status} (on logging in)")
     return response
 

@@ -11,11 +11,12 @@ from scrapy.crawler import Crawler
 from scrapy.http import HtmlResponse, Response
 
 from harvest.components.cookies import CookiesMiddleware, cookie_header
-from harvest.components.failures import Harmful, Interrupted, Unfetchable, describe
+from harvest.components.failures import Interrupted, KeptOut, Unfetchable, describe
 from harvest.components.guard import GuardMiddleware
 from harvest.components.headers import SiteHeadersMiddleware
 from harvest.components.meta import PART_OF_PAGE, TRUSTED
 from harvest.components.renderer import PAGE_HTML, Rendered, is_refusal
+from harvest.crawl.causes import Cause
 from harvest.errors import ConfigError, HarvestError
 from harvest.extract.urls import origin_of
 
@@ -121,12 +122,13 @@ class SplashRenderer:
                     assert guard
                     guard.check(url, method)
                     approved[_shape_of(method, url)] = url
-                except Harmful as error:
+                except KeptOut as error:
                     refused[url] = str(error)
             if len(approved) == known:
                 break
         else:
-            raise Unfetchable(f"its scripts still ask for new URLs after {MAX_ROUNDS} rounds; try render=playwright")
+            reason = f"its scripts still ask for new URLs after {MAX_ROUNDS} rounds; try render=playwright"
+            raise Unfetchable(reason, Cause.UNREADABLE)
         self._approved = dict(list((self._approved | approved).items())[-MAX_APPROVED:])
         failed = {url: status for url, status in dict(result["statuses"]).items() if is_refusal(status)}
         refused |= {url: f"HTTP {status}" if status else "no answer" for url, status in failed.items()}
@@ -166,7 +168,9 @@ class SplashRenderer:
         except (ValueError, TypeError):
             raise HarvestError(f"{self._url} is not Splash: it answered HTTP {answer.status} without JSON") from None
         if "rendered" not in result:
-            raise Unfetchable(f"Splash could not render it: {result.get('description', answer.status)}")
+            raise Unfetchable(
+                f"Splash could not render it: {result.get('description', answer.status)}", Cause.UNREADABLE
+            )
         return result
 
     async def close(self) -> None:

@@ -9,7 +9,6 @@ from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings
 from scrapy.utils.misc import load_object
 
 from harvest import __version__
-from harvest.aliases import current_path
 from harvest.arguments import one_of, seconds, whole_number, yes_or_no
 from harvest.components import stock
 from harvest.errors import ConfigError
@@ -38,11 +37,14 @@ DEFAULTS: dict[str, Any] = {
         "scrapy.exceptions.DownloadFailedError",
     ],
     "RETRY_GIVE_UP_LOG_LEVEL": "DEBUG",
+    "ITEM_PROCESSOR": "harvest.pipelines.records.RecordPipelines",
     "LOG_FORMATTER": "harvest.components.progress.QuietLogFormatter",
     "WARN_ON_GENERATOR_RETURN_VALUE": False,
     "HARVEST_PRIVATE_ADDRESSES": "auto",
     "HARVEST_LEASE_TIMEOUT": 15,
     "DOWNLOADER_MIDDLEWARES": {
+        "harvest.components.sources.FolderMiddleware": 10,
+        "harvest.components.sources.OfflineMiddleware": 11,
         "harvest.components.guard.GuardMiddleware": 90,
         "harvest.components.robots.RobotsMiddleware": 100,
         "harvest.components.headers.SiteHeadersMiddleware": 510,
@@ -125,20 +127,17 @@ def merge(settings: BaseSettings, values: dict[str, Any], priority: int | str) -
 
 
 def install(settings: BaseSettings) -> None:
-    # Under both its old path and its new one, a component would run twice.
-    for path in [path for path in settings["EXTENSIONS"] if isinstance(path, str) and current_path(path) != path]:
-        settings["EXTENSIONS"].set(current_path(path), settings["EXTENSIONS"].pop(path), "project")
     merge(settings, DEFAULTS, BELOW_PROJECT)
     # Without a reactor, Scrapy enters its own handler at a project's priority.
     priority = BELOW_PROJECT if settings.getbool("TWISTED_REACTOR_ENABLED") else "project"
     for scheme, handler in _HANDLERS.items():
         settings["DOWNLOAD_HANDLERS"].setdefault(scheme, handler, priority)
-    require(settings, REQUIRED)
+    _require(settings, REQUIRED)
     _select_stock(settings)
     logging.getLogger("scrapy.crawler").addFilter(_hide_password)
 
 
-def require(settings: BaseSettings, values: dict[str, Any]) -> None:
+def _require(settings: BaseSettings, values: dict[str, Any]) -> None:
     """Set what a spider does not work without. `check` warns of each value of the user's that this overrules."""
     users = {SETTINGS_PRIORITIES["project"], SETTINGS_PRIORITIES["cmdline"]}
     for name, required in values.items():

@@ -94,12 +94,15 @@ class SiteOptions(CommonOptions, StemOptions):
     obey_nofollow: bool = option(yes_or_no, True)
     markdown: bool = option(yes_or_no, False)
     pdf: bool = option(yes_or_no, False)
+    offline: bool = option(yes_or_no, False)
 
     def __post_init__(self) -> None:
         if self.base_url and not self.folder:
             raise ConfigError("base_url says which URL a folder stands for, so it needs folder")
         if not self.host and not self.folder:
             raise ConfigError("host: the URL to start from is missing, as in -a host=https://example.org")
+        if self.offline and not self.state:
+            raise ConfigError("offline needs state, the folder that keeps the pages")
         if self.redis and self.state:
             raise ConfigError("redis and state both say where the crawl is stored; give one")
 

@@ -2,22 +2,22 @@
 
 from dataclasses import dataclass, field
 from datetime import timedelta
-from enum import Enum, auto
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 import orjson
 
-from harvest.crawl.digests import Digest
+from harvest.crawl.causes import Cause, Exclusion, cause_of_status
 from harvest.crawl.frontier import Lease, Visit
 from harvest.crawl.packing import attach_document
-from harvest.crawl.snapshot import Snapshot, timestamp
+from harvest.crawl.snapshot import PAGE_KEYS, Snapshot, timestamp
+from harvest.crawl.summaries import ReadPage
 from harvest.extract.reading import Headers, content_type_of
 from harvest.formats.values import as_moment
 from harvest.items import Resource
 
-_CONDITIONS = {"etag": "If-None-Match", "last-modified": "If-Modified-Since"}
-
+# These belong to one exchange, and not to the page.
+_UNSTORED_HEADERS = {"set-cookie", "date", "connection", "keep-alive", "transfer-encoding", "content-length"}
 _header_date = lru_cache(maxsize=64)(as_moment)
 
 
@@ -51,16 +51,8 @@ class Task:
     previous: Snapshot | None = None
     first_look: Snapshot | None = None  # while a changed page is asked for again
     first_target: str = ""  # while a temporary redirect is asked for again
-    values: dict[str, Any] = field(default_factory=dict)  # those that the page gives its record's last keys
     is_repeated: bool = False  # a redirect has led back to a URL that was asked for
     visit: Visit = field(default_factory=Visit)
-
-
-class Failure(Enum):
-    PASSING = auto()  # it says nothing about the URL
-    LASTING = auto()  # asking again would not help
-    FORBIDDEN = auto()  # by robots.txt, so nothing was asked
-    HARMFUL = auto()  # likewise, as it looks harmful
 
 
 @dataclass
@@ -73,41 +65,44 @@ class Answer:
     is_html: bool = False
     location: str | None = None  # absolute, as the redirect spells it
     sets_cookies: bool = False
-    digest: Digest | None = None  # of its body, if that was read
-    error: str | None = None  # why there is no answer, or no digest
-    failure: Failure | None = None
+    body: bytes = b""
+    page: ReadPage | None = None  # if the body was read
+    error: str | None = None  # why there is no answer, or no page
+    cause: Cause | None = None
+    exclusion: Exclusion | None = None  # the rule for which nothing was asked
 
 
-def snapshot_of(task: Task, answer: Answer, *, may_be_page: bool) -> Snapshot:
+def snapshot_of(task: Task, answer: Answer, *, may_be_page: bool, with_markdown: bool) -> Snapshot:
     record = Resource.blank(task.url, task.origin.depth, redirects=list(task.origin.redirects) or None)
+    record.update({"markdown": None} if with_markdown else {})
     snapshot = Snapshot(record, fetched_at=timestamp())
     if answer.status is None:
-        record.update(kind="error", error=answer.error)
+        snapshot.fail(answer.error, answer.cause or Cause.OTHER)
         return snapshot
     content_type = content_type_of(answer.headers)
     record.update(
         kind="media" if content_type and content_type.startswith(("image/", "video/", "audio/")) else "file",
         status=answer.status,
         error=answer.error,
+        cause=answer.cause and answer.cause.value,
         content_type=content_type,
         size=answer.size,
         load_time=round(answer.load_time, 6),
         bytes_per_second=round(answer.received / answer.load_time) if answer.load_time else None,
     )
     if answer.status // 100 != 2 or (answer.error and answer.is_html and may_be_page):
-        record.update(kind="error", error=answer.error or f"HTTP {answer.status}")
+        snapshot.fail(answer.error or f"HTTP {answer.status}", answer.cause or cause_of_status(answer.status))
         return snapshot
-    snapshot.validators = {ask: answer.headers[name] for name, ask in _CONDITIONS.items() if name in answer.headers}
+    snapshot.headers = {name: value for name, value in answer.headers.items() if name not in _UNSTORED_HEADERS}
     record.last_modified = _last_modified(answer.headers)
-    if digest := answer.digest:
-        attach_document(snapshot, digest.document)
-    if digest and may_be_page and content_type != "text/css":
-        record.update({name: digest.values[name] for name in ("title", "text", "noindex")})
-        record.counted = None if digest.stems is None else (record["title"], record["text"], digest.stems)
+    if page := answer.page:
+        attach_document(snapshot, page.document)
+    if page and may_be_page and content_type != "text/css":
+        names = record.keys() & {*PAGE_KEYS, "markdown"} if answer.is_html else ("title", "text", "stems", "noindex")
+        record.update({name: page.values.get(name) for name in names})
         if answer.is_html:
-            snapshot.summary, task.values = digest.summary, task.values if task.first_look else digest.values
-            record.update(kind="page", description=digest.values["description"], keywords=digest.values["keywords"])
-            record["links"] = digest.summary.references.listed()
+            snapshot.summary = page.summary
+            record.update(kind="page", links=page.summary.references.listed())
     return snapshot
 
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from harvest.crawl.frontier import CHECK, Frontier, History, Vote
+from harvest.crawl.frontier import CHECK, Frontier, History, Vote, check_key
 from harvest.crawl.kinds import split_url
 from harvest.crawl.links import LinkPolicy
 
@@ -14,7 +14,7 @@ def check_votes(urls: Iterable[str], links: LinkPolicy, frontier: Frontier, hist
     """For those that the crawl has not seen itself, nor left out because of `max`."""
     is_capped = frontier.recall("is_capped")
     return [
-        (f"check {url}", 1, CHECK)
+        (check_key(url), 1, CHECK)
         for url in urls
         if links.may_ask(url)
         and not history.has_record(url)

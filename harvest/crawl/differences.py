@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
-from harvest.crawl.volatile import shows_the_time, stable_text, stable_url
 from harvest.extract.document import LINK, MEDIA, Document
 from harvest.extract.markup import one_line
+from harvest.recognise.noise import shows_the_time, stable_text, stable_url
 
 MAX_PASSAGES = 20
 MAX_PASSAGE_LENGTH = 300
@@ -27,7 +27,7 @@ class Edit(NamedTuple):
 
 
 def lines_of(document: Document) -> list[tuple[str, bool | None]]:
-    """Each line, and whether it is main content. A page stored in format 1 does not know that."""
+    """Each line, and whether it is main content. A partial document does not know that."""
     parts: list[tuple[str, bool | None]] = [(each.text, each.is_main) for each in document.sections]
     return [
         (line, is_main)
@@ -69,7 +69,7 @@ def changed_targets(old: Document, new: Document) -> set[str]:
     """The texts of the links and pictures that lead elsewhere than they did."""
     before, after = _targets(old), _targets(new)
     if any(not link.element for link in old.links):
-        # Format 1 stored no texts, and spelled some URLs otherwise. New words would show in the text anyway.
+        # A partial document has no texts, and spells some URLs otherwise. New words would show in the text anyway.
         return set()
     differing = {key for key in before.keys() | after.keys() if before.get(key) != after.get(key)}
     main = " ".join(one_line(each.text) for each in new.sections if each.is_main) if differing else ""

@@ -1,11 +1,11 @@
 """Which page stands for a copy: its canonical, or else the first with the same content."""
 
 from harvest.crawl.frontier import Facts
-from harvest.crawl.outline import Outline, Outlines, resemblance
+from harvest.crawl.outline import Content, Outline, Outlines
+from harvest.crawl.topics import Topic
+from harvest.recognise.likeness import similarity
 
 MIN_RESEMBLANCE = 0.7
-
-_FIRST = "first"  # the topic of facts on the first page with each content
 
 
 class Duplicates:
@@ -24,7 +24,7 @@ class Duplicates:
     def reserve(self, url: str, outline: Outline, facts: Facts) -> None:
         """Let it be the first with its content, if it is."""
         if outline.is_indexable and not self._first(outline):
-            facts[_FIRST, outline.content.digest] = url.encode()
+            facts[Topic.FIRST, outline.content.digest] = url.encode()
 
     def original_of(self, url: str, outline: Outline, facts: Facts) -> str | None:
         original, outline = self._by_canonical(url, outline)
@@ -34,7 +34,7 @@ class Duplicates:
         return original if original != url else None
 
     def _first(self, outline: Outline) -> tuple[str, Outline] | None:
-        url = (self._outlines.fact(_FIRST, outline.content.digest) or b"").decode()
+        url = (self._outlines.fact(Topic.FIRST, outline.content.digest) or b"").decode()
         first = self._outlines.get(url) if url else None
         return (url, first) if first and first.kind == "page" else None
 
@@ -47,8 +47,12 @@ class Duplicates:
                 circle = list(path)[list(path).index(target_url) :]
                 return min(circle), path[min(circle)]
             target = self._outlines.get(target_url)
-            if not (target and target.is_indexable and resemblance(outline.content, target.content) >= MIN_RESEMBLANCE):
+            if not (target and target.is_indexable and _are_alike(outline.content, target.content)):
                 break
             url, outline = target_url, target
             path[url] = outline
         return url, outline
+
+
+def _are_alike(one: Content, other: Content) -> bool:
+    return one.digest == other.digest or similarity(one.sketch, other.sketch) >= MIN_RESEMBLANCE

@@ -1,17 +1,16 @@
 """What a crawl does once it has run out of links. Each step may add work, and can be repeated after a crash."""
 
 import logging
+from collections import Counter
 from collections.abc import Iterator
 from itertools import chain, islice
 
 from harvest.crawl.answers import Origin
+from harvest.crawl.causes import Exclusion
 from harvest.crawl.checks import sample_of
-from harvest.crawl.frontier import CHECK, HELD, RECHECK, SITEMAP
-from harvest.crawl.links import HARMFUL, NOFOLLOW, TO_CHECK, TO_CHECK_IF_ROOM, TO_SAMPLE
-from harvest.crawl.outline import TOPIC
-from harvest.crawl.pages import HELD_RECORDS
-from harvest.crawl.plan import EXCLUDED, Plan
-from harvest.crawl.sitemaps import BAD_SITEMAPS
+from harvest.crawl.frontier import CHECK, HELD, RECHECK, SITEMAP, check_key
+from harvest.crawl.plan import Plan
+from harvest.crawl.topics import Topic
 from harvest.crawl.verdict import ANY_RUN, Verdict
 from harvest.errors import HarvestError
 
@@ -60,7 +59,9 @@ class Ending:
             return
         verdict = Verdict(self._frontier)
         if plan.history:
-            bad = [url for url, is_guess in self._frontier.facts(BAD_SITEMAPS) if not is_guess or self._was_read(url)]
+            bad = [
+                url for url, is_guess in self._frontier.facts(Topic.BAD_SITEMAPS) if not is_guess or self._was_read(url)
+            ]
             verdict.check_against(
                 plan.history, plan.options.max_loss, plan.links.scope.admits_page, min(bad, default=None)
             )
@@ -70,49 +71,54 @@ class Ending:
         return bool(self._plan.history and self._plan.history.previous(sitemap, is_check=True))
 
     def _release_records(self) -> None:
-        for urls in list(self._keys(HELD_RECORDS)):
+        for urls in list(self._keys(Topic.HELD)):
             self._frontier.add([(f"held {url}", 1, HELD) for url in urls], Origin(depth=1).pack())
 
     def _check_references(self) -> None:
         if not self._plan.history:
             return
-        for urls in list(self._keys(TO_CHECK)):
+        for urls in list(self._keys(Topic.TO_CHECK)):
             self._plan.add_checks(urls)
         is_capped = self._frontier.recall("is_capped")
-        sample, others = sample_of(self.unvisited(TO_SAMPLE))
+        sample, others = sample_of(self.unvisited(Topic.TO_SAMPLE))
         if others and not is_capped:
             logger.warning(
                 "of the links with several parameters on pages that say noindex and nofollow, "
                 "%d are checked as a sample, and %d are not",
                 *(len(sample), others),
             )
-        wanted = chain((url for url, _ in self._frontier.facts(TO_CHECK_IF_ROOM)), sample)
+        wanted = chain((url for url, _ in self._frontier.facts(Topic.TO_CHECK_IF_ROOM)), sample)
         unknown = (url for url in wanted if not (is_capped and self._frontier.knows(url)))
         self._plan.add_checks(list(islice(unknown, self._plan.options.max if is_capped else None)))
         if not self._plan.options.sitemap:
             named = filter(self._plan.links.may_ask, self._frontier.recall("sitemaps") or ())
-            self._frontier.add([(f"check {url}", 1, SITEMAP | CHECK) for url in named], Origin(depth=1).pack())
+            self._frontier.add([(check_key(url), 1, SITEMAP | CHECK) for url in named], Origin(depth=1).pack())
 
     def forgotten_pages(self) -> list[str]:
         """Earlier runs' pages that robots.txt or the scope no longer admits."""
         history, scope = self._plan.history, self._plan.links.scope
         unseen = history.unseen_pages() if history and not self._frontier.waiting() else []
         return [url for url in unseen if not scope.admits_page(url)] + [
-            url for url, _ in self._frontier.facts(EXCLUDED)
+            url for url, _ in self._frontier.facts(Topic.EXCLUDED)
         ]
 
     def unvisited(self, topic: str) -> list[str]:
         return [url for url, _ in self._frontier.facts(topic) if not self._frontier.knows(url)]
 
-    def warn_of_nofollow(self) -> None:
-        """If it has kept the crawl from more pages than it visited."""
-        unfollowed = [] if self._frontier.waiting() else self.unvisited(NOFOLLOW)
-        if unfollowed and not any(islice(self._frontier.facts(TOPIC), len(unfollowed), None)):
+    def kept_out(self) -> Iterator[tuple[str, str]]:
+        """Each URL that a rule has kept the crawl from, with that rule."""
+        yield from ((url, rule.decode()) for url, rule in self._frontier.facts(Topic.EXCLUDED) if rule)
+        links = self._frontier.facts(Topic.KEPT_OUT)
+        yield from ((url, rule.decode()) for url, rule in links if not self._frontier.knows(url))
+
+    def count_kept_out(self) -> Counter[str]:
+        """It warns if nofollow has kept the crawl from more pages than it visited."""
+        counts = Counter(rule for _, rule in self.kept_out())
+        unfollowed = 0 if self._frontier.waiting() else counts[Exclusion.NOFOLLOW]
+        if unfollowed and not any(islice(self._frontier.facts(Topic.OUTLINE), unfollowed, None)):
             logger.warning(
                 "the crawl ended early: its pages say nofollow, so %d links were not followed; "
                 "the site's owner can give -a obey_nofollow=no",
-                len(unfollowed),
+                unfollowed,
             )
-
-    def harmful_urls(self) -> list[str]:
-        return self.unvisited(HARMFUL)
+        return counts

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote, unquote
 
+from harvest.crawl.causes import Cause
 from harvest.errors import ConfigError, HarvestError
 from harvest.extract.urls import authority_of, is_web_url, normalise, origin_of
 
@@ -26,6 +27,12 @@ _TYPES = mimetypes.MimeTypes().types_map[True] | {
 }
 
 
+class FileError(HarvestError):
+    def __init__(self, message: str, cause: Cause) -> None:
+        super().__init__(message)
+        self.cause = cause
+
+
 class FileAnswer(NamedTuple):
     status: int
     content_type: str = "text/plain"
@@ -40,11 +47,11 @@ class FileAnswer(NamedTuple):
 
     def read(self, limit: float) -> bytes:
         if self.size > limit:
-            raise HarvestError(f"larger than {limit:,} bytes")
+            raise FileError(f"larger than {limit:,} bytes", Cause.TOO_LARGE)
         try:
             return Path(self.path).read_bytes() if self.path else b""
         except OSError as error:
-            raise HarvestError(f"cannot read {self.name}: {error.strerror}") from error
+            raise FileError(f"cannot read {self.name}: {error.strerror}", Cause.UNREADABLE) from error
 
 
 class Folder:
@@ -84,12 +91,12 @@ class Folder:
         return authority_of(url) == authority_of(self.base_url)
 
     def answer(self, url: str) -> FileAnswer:
-        """Raises HarvestError for a URL that is not under the base URL."""
+        """Raises FileError for a URL that is not under the base URL."""
         address, mark, query = url.partition("#")[0].partition("?")
         if self.is_own_host(url) and origin_of(url) != origin_of(self.base_url):
             return FileAnswer(301, location=origin_of(self.base_url) + url.removeprefix(origin_of(url)))
         if not f"{address}/".startswith(self.base_url):
-            raise HarvestError(OUTSIDE)
+            raise FileError(OUTSIDE, Cause.OUTSIDE_FOLDER)
         name = unquote(address[len(self.base_url) :], errors="surrogateescape")
         if address.endswith("/"):
             index = self._exists(name) and self._index_of(name)

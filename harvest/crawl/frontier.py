@@ -35,6 +35,11 @@ Vote = tuple[str, int, int]  # the URL, the number of votes, and the role
 Facts = dict[tuple[str, str], bytes]  # by topic and key
 
 
+def check_key(url: str) -> str:
+    """A check stands beside the record of its URL, so the frontier and the state know it under a key of its own."""
+    return f"check {url}"
+
+
 def is_poor(good: int, poor: int) -> bool:
     """Whether a kind of URL with these counts of pages goes last."""
     return poor >= 3 + 4 * good
@@ -55,9 +60,11 @@ class Visit:
     # A digest of the page's content, by which the frontier tells copies. "" for a page that is no content anyway.
     content: str | None = None
     facts: Facts = field(default_factory=dict)  # what later visits and the end of the run need to know
+    body: bytes = b""
+    digest: str = ""  # of the body, if that is to be stored
 
     def effect(self) -> list[Any]:
-        """What waits for the visit's turn. Format 1 stored the first three."""
+        """What waits for the visit's turn."""
         return [self.votes, self.context, self.is_page, self.content]
 
 
@@ -101,6 +108,8 @@ class History(Protocol):
     """The earlier runs of a crawl with state."""
 
     def previous(self, url: str, *, is_check: bool = False) -> Snapshot | None: ...
+
+    def body(self, digest: str) -> bytes: ...
 
     def last_pages(self) -> Iterator[str]:
         """The URLs of the last finished run's pages."""

@@ -1,23 +1,20 @@
-"""Which of a page's references a crawl follows, and which it only checks for the audit."""
+"""Which of a page's references a crawl follows, which it only checks for the audit, and which it keeps out."""
 
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
 
 from harvest.config.options import SiteOptions
-from harvest.crawl.digests import references_of
+from harvest.crawl.causes import Exclusion
 from harvest.crawl.frontier import EXTRA, LINKED, SITEMAP, Facts, Vote
-from harvest.crawl.harm import HarmGuard
 from harvest.crawl.kinds import split_url
 from harvest.crawl.scope import Scope
 from harvest.crawl.snapshot import Snapshot
+from harvest.crawl.summaries import references_of
+from harvest.crawl.topics import Topic
 from harvest.extract.document import Document, Link
 from harvest.extract.urls import authority_of, is_web_url
-
-# Topics of facts, each on URLs that were not voted for
-TO_CHECK = "check"
-TO_CHECK_IF_ROOM = "check if room"  # a wiki has many for each page, so a capped crawl checks only `max` of them
-TO_SAMPLE = "sample"  # the generated links of edit forms, histories and the like, which run into the thousands
-HARMFUL = "harmful"
-NOFOLLOW = "nofollow"
+from harvest.recognise.harm import HarmGuard
 
 _MAX_REMEMBERED = 50_000
 
@@ -46,10 +43,12 @@ class LinkPolicy:
         followed, unfollowed = references.followed, references.nofollow
         # An edit form, a history or the like: its nofollow hides no content.
         is_tool = snapshot.record["noindex"] and snapshot.summary.is_nofollow and "?" in url and url != self.home
+        for target in filter(self._link_role, unfollowed):
+            self._keep_out(target, Exclusion.REL_NOFOLLOW, facts)
         if snapshot.summary.is_nofollow and self._options.obey_nofollow:
             for target in followed:
-                if not is_tool and self._link_role(target) == LINKED:
-                    self._note(NOFOLLOW, target, facts)
+                if self._link_role(target) == LINKED:
+                    self._keep_out(target, Exclusion.REL_NOFOLLOW if is_tool else Exclusion.NOFOLLOW, facts)
             followed, unfollowed = {}, [*followed, *unfollowed]
         if self._is_audited:
             for target in references.assets:
@@ -57,9 +56,14 @@ class LinkPolicy:
             for target in (*references.declared, *filter(self._link_role, unfollowed)):
                 is_generated = is_tool and len(split_url(target)[2]) > 1 and self.scope.is_on_site(target)
                 if target != url:
-                    self.check_later(target, facts, TO_SAMPLE if is_generated else TO_CHECK_IF_ROOM)
+                    self.check_later(target, facts, Topic.TO_SAMPLE if is_generated else Topic.TO_CHECK_IF_ROOM)
         votes = [(target, count, role) for target, count in followed.items() if (role := self._link_role(target))]
-        return votes + [(target, count, EXTRA) for target, count in references.embedded.items() if self.may_ask(target)]
+        votes += [(target, count, EXTRA) for target, count in references.embedded.items() if self.may_ask(target)]
+        if len(votes) < len(followed) + len(references.embedded):
+            for target in (followed.keys() | references.embedded.keys()) - {target for target, _, _ in votes}:
+                if (Topic.KEPT_OUT, target) not in self._noted:
+                    self._keep_out(target, self.scope.rule_against(target), facts)
+        return votes
 
     def votes_of_sitemap(self, url: str, sitemap: Document, facts: Facts) -> list[Vote]:
         """A sitemap on another host may name more of its kind there."""
@@ -68,12 +72,14 @@ class LinkPolicy:
             if link.element == "sitemapindex":
                 if self.scope.is_on_site(link.url) or authority_of(link.url) == authority_of(url):
                     votes.append((link.url, 1, SITEMAP))
-            elif self.scope.admits_page(link.url) and not self.refuses_url(link.url, facts):
+            elif not self.scope.admits_page(link.url):
+                self._keep_out(link.url, self.scope.rule_against(link.url), facts)
+            elif not self.refuses_url(link.url, facts):
                 votes.append((link.url, 1, LINKED))
         return votes
 
     def votes_of_redirect(self, source: str, target: str, facts: Facts) -> list[Vote]:
-        """For one that is not followed."""
+        """These come from a redirect that is not followed."""
         on_site = self.scope.is_on_site
         if not is_web_url(target) or self.refuses_url(target, facts):
             return []
@@ -96,17 +102,17 @@ class LinkPolicy:
     def refuses_url(self, url: str, facts: Facts) -> bool:
         is_refused = bool(self._guard and self.scope.is_on_site(url) and self._guard.refuses_url(url))
         if is_refused:
-            self._note(HARMFUL, url, facts)
+            self._keep_out(url, Exclusion.HARMFUL, facts)
         return is_refused
 
-    def check_later(self, url: str, facts: Facts, topic: str = TO_CHECK) -> None:
+    def check_later(self, url: str, facts: Facts, topic: str = Topic.TO_CHECK) -> None:
         if self._is_audited and (topic, url) not in self._noted and self.may_ask(url):
             self._note(topic, url, facts)
 
     def _is_harmful(self, link: Link, facts: Facts) -> bool:
         is_refused = bool(self._guard and self.scope.is_on_site(link.url) and self._guard.refuses(link))
         if is_refused:
-            self._note(HARMFUL, link.url, facts)
+            self._keep_out(link.url, Exclusion.HARMFUL, facts)
         return is_refused
 
     def _role_of_link(self, url: str) -> int:
@@ -114,10 +120,23 @@ class LinkPolicy:
             return LINKED
         return EXTRA if not self.scope.is_on_site(url) and self.may_ask(url) else 0
 
-    def _note(self, topic: str, url: str, facts: Facts) -> None:
+    def _keep_out(self, url: str, rule: Exclusion, facts: Facts) -> None:
+        self._note(Topic.KEPT_OUT, url, facts, rule.encode())
+
+    def _note(self, topic: str, url: str, facts: Facts, value: bytes = b"") -> None:
         """Most pages name the same stylesheets, which need be stored only once."""
         if (topic, url) not in self._noted:
             if len(self._noted) > _MAX_REMEMBERED:
                 self._noted.clear()
             self._noted.add((topic, url))
-            facts[topic, url] = b""
+            facts[topic, url] = value
+
+
+def count_inlinks(pages: Iterable[tuple[str, Iterable[str]]], moved: Mapping[str, str]) -> Counter[str]:
+    """For each URL, the number of other pages that link to it. A link also counts for where its target has `moved`."""
+    counts: Counter[str] = Counter()
+    for url, links in pages:
+        targets = set(links)
+        targets |= {moved[target] for target in targets if target in moved}
+        counts.update(targets - {url})
+    return counts

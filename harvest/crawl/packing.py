@@ -1,35 +1,33 @@
 """A snapshot as bytes, for SQLite and Redis.
 
-Format 1 is one zstd frame of JSON. Format 2 is a header and three such frames: the record, the snapshot's other
-values, and the document. So a reader unpacks only what it needs. Both formats may stand in one crawl, as a record is
-converted only when it is read.
+It is a header and three zstd frames of JSON: the record, the snapshot's other values, and the document. So a reader
+unpacks only what it needs. Earlier formats may stand in the same crawl, and harvest.crawl.legacy converts them.
 """
 
 import struct
 import threading
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import fields
 from functools import partial
 from typing import Any
 
 import orjson
 
-from harvest.crawl.digests import PageSummary
+from harvest.crawl import legacy
 from harvest.crawl.snapshot import Snapshot
+from harvest.crawl.summaries import PageSummary
 from harvest.errors import HarvestError
 from harvest.extract.compression import zstd
-from harvest.extract.document import LINK, MEDIA, Document, Link
+from harvest.extract.document import Document
 from harvest.items import Resource
 
 # The format, whether it is a hop, and the lengths of the first two frames
 _HEADER = struct.Struct(">B?II")
-_FORMAT = 2
+_FORMAT = 3
 _VALUES = [
     each.name for each in fields(Snapshot) if each.name not in {"record", "summary", "packed_document", "is_hop"}
 ]
 _ATTRIBUTES = ("last_modified", "stale_since", "is_newly_stale")
-_BRIEF_KEYS = Resource.blank("", 0).keys() - {"text", "stems", "links"}
 _COMPRESSION: dict[int, int] = {
     zstd.CompressionParameter.compression_level: 1,
     zstd.CompressionParameter.checksum_flag: 1,
@@ -58,62 +56,43 @@ def pack(snapshot: Snapshot) -> bytes:
 
 
 def unpack(packed: bytes) -> Snapshot:
-    if packed[0] != _FORMAT:
-        return _from_format_1(_load(packed))
+    if packed[0] not in {2, _FORMAT}:
+        return legacy.from_format_1(_load(packed))
     first, second, document = _frames(packed)
-    _, summary, values, attributes = _load(second)
-    snapshot = Snapshot(Resource(_load(first)), summary=summary and PageSummary.from_json(summary), **values)
-    vars(snapshot.record).update(attributes)
-    snapshot.is_hop = bool(packed[1])
+    record, (_, summary, values, attributes) = Resource(_load(first)), _load(second)
+    if packed[0] != _FORMAT:
+        legacy.upgrade_format_2(record, values)
+    snapshot = Snapshot(record, summary=summary and PageSummary.from_json(summary), is_hop=bool(packed[1]), **values)
+    vars(record).update(attributes)
     if document:
         attach_document(snapshot, document)
-    return snapshot
+    return legacy.with_summary(snapshot)
 
 
-def unpack_briefly(packed: bytes) -> Snapshot:
-    """Of a page only the document, and the record without `text`, `stems` and `links`. That takes half the time."""
-    if packed[0] == _FORMAT:
-        first, _, document = _frames(packed)
-        whole = _decompress(first)
-        # Resource.blank puts those three between these keys. A quote inside a string is escaped, so both are keys.
-        # If they are nested ones, what is left is invalid or lacks keys, and the record is unpacked whole.
-        start, end = whole.find(b',"text":'), whole.rfind(b',"noindex":')
-        with suppress(orjson.JSONDecodeError):
-            record = Resource(orjson.loads(whole[:start] + whole[end:]))
-            # A stale record may be one of format 1, which only the snapshot's other values tell.
-            is_fresh_page = record.get("kind") == "page" and record.get("change") != "stale"
-            if document and is_fresh_page and record.keys() >= _BRIEF_KEYS:
-                snapshot = Snapshot(record, is_hop=bool(packed[1]))
-                attach_document(snapshot, document)
-                return snapshot
-    return unpack(packed)
-
-
-def record_json(packed: bytes) -> bytes:
-    """The record, not yet parsed. Empty for a hop, and for format 1."""
-    return _decompress(_frames(packed)[0]) if packed[0] == _FORMAT and not packed[1] else b""
-
-
-def links_of(packed: bytes) -> tuple[str, set[str]]:
-    """A record's URL and `links`, without the cost of its text."""
+def unpack_summary(packed: bytes) -> tuple[str, PageSummary | None]:
+    """A record's URL and its page's summary, without the cost of its text."""
     if packed[0] != _FORMAT:
-        record = _load(packed)["record"]
-        return record["url"], set(record["links"] or ())
+        snapshot = unpack(packed)
+        return snapshot.record["url"], snapshot.summary
     url, summary, _, _ = _load(_frames(packed)[1])
-    return url, {link for urls in summary[0][:3] for link in urls} if summary else set()
+    return url, summary and PageSummary.from_json(summary)
+
+
+def pack_body(body: bytes) -> bytes:
+    return _own.compressor.compress(body, zstd.ZstdCompressor.FLUSH_FRAME)
 
 
 def rewritten(packed: bytes, change: Callable[[bytes], bytes]) -> bytes:
-    """With `change` applied to the JSON of each frame."""
+    """A packed snapshot or body, with `change` applied to the content of each frame."""
 
     def frame_of(frame: bytes) -> bytes:
-        plain = frame and _decompress(frame)
-        return frame if (changed := change(plain)) == plain else zstd.compress(changed, options=_COMPRESSION)
+        plain = frame and unpack_body(frame)
+        return frame if (changed := change(plain)) == plain else pack_body(changed)
 
-    if packed[0] != _FORMAT:
+    if packed[0] not in {2, _FORMAT}:
         return frame_of(packed)
     first, second, document = map(frame_of, _frames(packed))
-    return b"".join([_HEADER.pack(_FORMAT, packed[1], len(first), len(second)), first, second, document])
+    return b"".join([_HEADER.pack(packed[0], packed[1], len(first), len(second)), first, second, document])
 
 
 def pack_document(document: Document) -> bytes:
@@ -138,34 +117,15 @@ def _frames(packed: bytes) -> tuple[bytes, bytes, bytes]:
     return packed[_HEADER.size : middle], packed[middle:end], packed[end:]
 
 
-def _from_format_1(values: dict[str, Any]) -> Snapshot:
-    record = Resource(values["record"])
-    snapshot = Snapshot(record, shape=values["shape"], validators=values["validators"], is_hop=values["is_hop"])
-    record.complete({}, with_markdown=False)
-    if record["kind"] == "page":
-        snapshot.is_partial, record.load_document = True, partial(_document_of_format_1, values)
-    return snapshot
-
-
-def _document_of_format_1(values: dict[str, Any]) -> Document:
-    record, followed, embedded = values["record"], values["followed"], values["embedded"]
-    document = Document(record["title"], record["description"], record["keywords"], values["body"])
-    document.robots = ["noindex"] if record["noindex"] else []
-    unfollowed = {url: 1 for url in record["links"] if url not in followed and url not in embedded}
-    for counts, rel, kind in ((followed, "", LINK), (unfollowed, "nofollow", LINK), (embedded, "", MEDIA)):
-        document.links += [Link(url, "", "", "", "", rel, kind, 0, times) for url, times in counts.items()]
-    return document
-
-
 def _compress(value: Any) -> bytes:
-    return _own.compressor.compress(orjson.dumps(value, default=_as_json), zstd.ZstdCompressor.FLUSH_FRAME)
+    return pack_body(orjson.dumps(value, default=_as_json))
 
 
 def _as_json(value: Any) -> Any:
     return tuple(value) if isinstance(value, tuple) else str(value)
 
 
-def _decompress(frame: bytes) -> bytes:
+def unpack_body(frame: bytes) -> bytes:
     try:
         plain = (decompressor := zstd.ZstdDecompressor()).decompress(frame)
         if decompressor.eof:
@@ -177,4 +137,4 @@ def _decompress(frame: bytes) -> bytes:
 
 
 def _load(frame: bytes) -> Any:
-    return orjson.loads(_decompress(frame))
+    return orjson.loads(unpack_body(frame))

@@ -3,24 +3,21 @@
 import logging
 
 from harvest.crawl.answers import Task
+from harvest.crawl.causes import Cause, Exclusion
 from harvest.crawl.changes import Changes
-from harvest.crawl.digests import summary_of
 from harvest.crawl.duplicates import Duplicates
 from harvest.crawl.endless import EndlessSpaces, Growth, space_of
 from harvest.crawl.frontier import LINKED, Frontier
 from harvest.crawl.links import LinkPolicy
-from harvest.crawl.outline import TOPIC, Outline, Outlines
+from harvest.crawl.outline import Outline, Outlines
 from harvest.crawl.packing import pack, unpack
 from harvest.crawl.snapshot import Snapshot
+from harvest.crawl.topics import Topic
 from harvest.crawl.traps import Shape, find_trap, shape_of
-from harvest.crawl.volatile import stable_url
 from harvest.extract.urls import is_web_url
+from harvest.recognise.noise import stable_url
 
 logger = logging.getLogger(__name__)
-
-# Topics of facts
-HELD_RECORDS = "held"  # those that cannot be finished before the crawl has ended
-_RESPELLED = "respelled"  # for a URL with a token or a timestamp in it, the one that it was in the last run
 
 # Under a start page that says noindex, so many pages must be indexable before noindex marks a page as no content.
 _MIN_INDEXABLE = 3
@@ -36,31 +33,28 @@ class PageJudge:
 
     def check_for_trap(self, task: Task, snapshot: Snapshot) -> None:
         """Turn the record into an error if it is one."""
-        record, parent = snapshot.record, Shape(*task.origin.parent)
+        parent = Shape(*task.origin.parent)
         assert snapshot.summary
         shape = shape_of(snapshot.summary.fingerprint, task.url, parent)
         if trap := find_trap(snapshot.summary.references.followed, task.url, shape, parent):
             logger.warning("%s is not followed: trap: %s", task.url, trap)
             snapshot.drop_page()
-            record.update(kind="error", error=f"trap: {trap}")
+            snapshot.fail(f"trap: {trap}", Cause.TRAP)
         else:
             snapshot.shape = list(shape)
 
     def judge(self, task: Task, snapshot: Snapshot, links: LinkPolicy) -> None:
         """Fill in the task's visit."""
         url, record, visit = task.url, snapshot.record, task.visit
-        if not snapshot.summary:
-            # A stale page of format 1
-            assert snapshot.document
-            snapshot.summary = summary_of(snapshot.document, url)
+        assert snapshot.summary
         canonical, content = snapshot.summary.canonical or "", snapshot.summary.content
         names_another = canonical != url and is_web_url(canonical) and links.scope.admits_page(canonical)
         is_indexable = not record["noindex"] and not content.is_login
         outline = Outline(
             "page", record["status"], None, False, is_indexable, canonical if names_another else None, content
         )
-        # A stale page has the outline of tonight's failure.
-        visit.facts.setdefault((TOPIC, url), outline.pack())
+        # If the page is stale, the outline of tonight's failure is there already, and stays.
+        visit.facts.setdefault((Topic.OUTLINE, url), outline.pack())
 
         votes = links.votes_of_page(snapshot, visit.facts)
         growth = Growth.NEW
@@ -68,40 +62,41 @@ class PageJudge:
             leads_on = any(role == LINKED and space_of(target) == space for target, _, role in votes)
             growth = self._spaces.note(space, url, snapshot.document.body, leads_on=leads_on)
         if growth is Growth.ENDLESS:
-            votes = [vote for vote in votes if vote[2] != LINKED or space_of(vote[0]) != space]
+            endless = {target for target, _, role in votes if role == LINKED and space_of(target) == space}
+            visit.facts |= {(Topic.KEPT_OUT, target): Exclusion.ENDLESS.encode() for target in endless}
+            votes = [vote for vote in votes if vote[0] not in endless]
         visit.votes += votes
         # Where nearly every page says noindex, as in a private application, that tells nothing.
         self._indexable_pages += is_indexable * (1 if task.origin.depth else _MIN_INDEXABLE)
         is_hidden = content.is_login or (record["noindex"] and self._indexable_pages >= _MIN_INDEXABLE)
         visit.is_page = True
         visit.content = "" if is_hidden or names_another or growth is not Growth.NEW else content.digest
-        if task.previous and not record.is_replayed:
+        if task.previous and task.previous.record["links"] != record["links"]:
             self._note_spellings(task, task.previous.record["links"] or [], record["links"])
 
         if snapshot.boxed_lines or not self._duplicates.can_decide(outline):
             self._duplicates.reserve(url, outline, visit.facts)
-            visit.facts[HELD_RECORDS, url] = outline.pack() + b"\n" + pack(snapshot)
+            visit.facts[Topic.HELD, url] = outline.pack() + b"\n" + pack(snapshot)
             visit.snapshot = None
         else:
             record["duplicate_of"] = self._duplicates.original_of(url, outline, visit.facts)
 
     def release(self, task: Task, frontier: Frontier) -> None:
         """Finish a held record."""
-        outline, _, packed = (frontier.fact(HELD_RECORDS, task.url) or b"").partition(b"\n")
+        outline, _, packed = (frontier.fact(Topic.HELD, task.url) or b"").partition(b"\n")
         task.visit.snapshot = snapshot = unpack(packed)
         if self._changes:
             self._changes.settle(snapshot, task.previous)
         original = self._duplicates.original_of(task.url, Outline.unpack(outline), task.visit.facts)
         snapshot.record["duplicate_of"] = original
-        self._outlines.uncommitted |= task.visit.facts
 
     def _note_spellings(self, task: Task, old: list[str], new: list[str]) -> None:
         before, after = set(old), set(new)
         gone = {stable_url(url): url for url in before - after}
         for url in after - before:
             if earlier := gone.get(stable_url(url)):
-                task.visit.facts[_RESPELLED, url] = earlier.encode()
+                task.visit.facts[Topic.RESPELLED, url] = earlier.encode()
 
     def earlier_spelling(self, url: str) -> str | None:
-        earlier = self._outlines.fact(_RESPELLED, url) if stable_url(url) != url else None
+        earlier = self._outlines.fact(Topic.RESPELLED, url) if stable_url(url) != url else None
         return earlier.decode() if earlier else None

@@ -1,36 +1,36 @@
 """The plan of a crawl: a lease becomes a task, and its answer becomes a record and votes.
 
 The caller takes a task, fetches its `request_url`, and gives the answer to `judge`. That may set the task another
-request. Otherwise the task's visit is ready, and the caller passes its record through the pipelines and commits it.
+request. Otherwise the task's visit is ready, and the caller commits it at once.
 """
 
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
+from hashlib import blake2b
 
 from harvest.config.options import SiteOptions
 from harvest.crawl import redirects
-from harvest.crawl.answers import Answer, Failure, Origin, Task, snapshot_of
-from harvest.crawl.changes import GOOD_KINDS, TEMPORARY_REDIRECTS, Changes, is_outage, replayed
+from harvest.crawl.answers import Answer, Origin, Task, snapshot_of
+from harvest.crawl.causes import OUTAGES, Cause, Exclusion
+from harvest.crawl.changes import GOOD_KINDS, TEMPORARY_REDIRECTS, Changes, replayed
 from harvest.crawl.checks import check_votes
 from harvest.crawl.frontier import CHECK, HELD, LINKED, RECHECK, SITEMAP, URGENT, Frontier, History, Vote
-from harvest.crawl.harm import HarmGuard
 from harvest.crawl.links import LinkPolicy
-from harvest.crawl.outline import TOPIC, Outline, Outlines
+from harvest.crawl.outline import Outline, Outlines
 from harvest.crawl.pages import PageJudge
 from harvest.crawl.sitemaps import Sitemaps
 from harvest.crawl.snapshot import Snapshot
-from harvest.crawl.verdict import UNLINKED
+from harvest.crawl.topics import Topic
 from harvest.errors import HarvestError, SiteUnavailableError
-from harvest.extract.reading import HTML_TYPES
+from harvest.extract.reading import HTML_TYPES, Headers
 from harvest.extract.urls import is_web_url, normalise
 from harvest.items import Resource
+from harvest.recognise.harm import HarmGuard
 
 # An off-site link that worked is not asked again for so long.
 OFF_SITE_MEMORY = timedelta(days=3)
-# The topic of facts on URLs whose records are to be forgotten: those that are forbidden now, or unlinked and hidden
-EXCLUDED = "excluded"
-
-_REFUSALS = {401, 403}
+_REFUSALS = {Cause.UNAUTHORIZED, Cause.FORBIDDEN}
+_CONDITIONS = {"etag": "If-None-Match", "last-modified": "If-Modified-Since"}
 _AUDITED_TYPES = HTML_TYPES | {"text/css"}
 
 
@@ -45,7 +45,7 @@ class Plan:
         reading: str = "",
         max_redirects: int = 10,
     ) -> None:
-        """`reading` says how pages are read. With "", no earlier record can replace an answer."""
+        """`reading` names the code and the options that read pages. With "", every page is read anew after a 304."""
         self.options = options
         self.frontier = frontier
         self.history = history
@@ -96,8 +96,11 @@ class Plan:
         if previous and not task.is_on_site and not lease.role & SITEMAP and _is_remembered(previous):
             task.request_url = ""
             self._conclude(task, replayed(previous, Resource.blank(url, task.origin.depth), is_stale=False))
-        elif previous and self._can_replay(task, previous):
-            task.validators = previous.validators
+        elif previous and previous.record["url"] == url and (previous.body or self._can_replay(task, previous)):
+            # What a script puts in a page can change while its source stays the same.
+            is_rendered = self.options.render and lease.role == LINKED and previous.record["kind"] == "page"
+            headers = {} if is_rendered else previous.headers
+            task.validators = {ask: headers[name] for name, ask in _CONDITIONS.items() if name in headers}
         return task
 
     def _previous(self, task: Task) -> Snapshot | None:
@@ -115,17 +118,31 @@ class Plan:
         return None if (was_measured_page if role == LINKED else record["kind"] == "page") else previous
 
     def _can_replay(self, task: Task, previous: Snapshot) -> bool:
-        if previous.record["url"] != task.url or task.lease.role & SITEMAP:
+        """Whether the last run's record is what reading the same body would give today."""
+        if task.lease.role & SITEMAP:
             return False
         is_read = (
             previous.record["content_type"] in {*HTML_TYPES, "application/pdf"} or previous.record["kind"] == "page"
         )
         return not is_read or task.lease.role != LINKED or bool(self._reading and previous.reading == self._reading)
 
+    def body_to_read_again(self, task: Task, headers: Headers) -> bytes | None:
+        """For a 304 with these headers: the stored body, unless what was derived from it still holds."""
+        previous = task.previous
+        if not (self.history and previous and previous.body and task.validators):
+            return None
+        robots = previous.headers.get("x-robots-tag")
+        is_current = self._can_replay(task, previous) and headers.get("x-robots-tag", robots) == robots
+        return None if is_current else self.history.body(previous.body)
+
     def snapshot(self, task: Task, answer: Answer) -> Snapshot:
         """The first step of judging, after which a spider may add keys to a page's record."""
-        snapshot = snapshot_of(task, answer, may_be_page=task.lease.role == LINKED)
+        role = task.lease.role
+        snapshot = snapshot_of(task, answer, may_be_page=role == LINKED, with_markdown=self.options.markdown)
         snapshot.reading = self._reading
+        if self.history and answer.page and (role == LINKED or role & SITEMAP) and not task.first_look:
+            snapshot.body = task.visit.digest = blake2b(answer.body, digest_size=16).hexdigest()
+            task.visit.body = answer.body
         if snapshot.record["kind"] == "page":
             self._pages.check_for_trap(task, snapshot)
         return snapshot
@@ -136,8 +153,8 @@ class Plan:
         role, record = task.lease.role, snapshot.record
         if task.first_look:
             self._conclude(task, task.first_look, second_look=snapshot)
-        elif answer.failure in {Failure.FORBIDDEN, Failure.HARMFUL} and task.origin.depth:
-            self._leave_alone(task, snapshot, is_forbidden=answer.failure is Failure.FORBIDDEN)
+        elif answer.exclusion and task.origin.depth:
+            self._keep_out(task, snapshot, answer.exclusion)
         elif role & SITEMAP:
             if self.sitemaps.judge(task, answer, snapshot, self.links):
                 self._set_result(task, snapshot)
@@ -150,13 +167,12 @@ class Plan:
         elif self.changes and self.changes.needs_second_look(snapshot, task.previous):
             task.first_look, task.request_url, task.validators = snapshot, asked, {}
         else:
-            self._conclude(task, snapshot, is_lasting=answer.failure is Failure.LASTING)
-        self.outlines.uncommitted |= task.visit.facts
+            self._conclude(task, snapshot)
 
-    def _leave_alone(self, task: Task, snapshot: Snapshot, *, is_forbidden: bool) -> None:
-        task.visit.facts[EXCLUDED, task.url] = b""
-        if self.history and is_forbidden:
-            snapshot.record.update(kind="forbidden", error=None)
+    def _keep_out(self, task: Task, snapshot: Snapshot, rule: Exclusion) -> None:
+        task.visit.facts[Topic.EXCLUDED, task.url] = rule.encode()
+        if self.history and rule is Exclusion.ROBOTS:
+            snapshot.record.update(kind="forbidden", error=None, cause=None)
             snapshot.is_check, task.visit.snapshot = True, snapshot
 
     def _redirect(self, task: Task, answer: Answer, snapshot: Snapshot, asked: str, location: str) -> None:
@@ -167,11 +183,11 @@ class Plan:
             task.previous, task.validators = self._previous(task), {}
             return
         if fault := redirects.fault_of(task, target or location, self.outlines, self._max_redirects):
-            record.update(kind="error", error=fault)
-            self._conclude(task, snapshot, is_lasting=True)
+            snapshot.fail(fault.replace("_", " "), fault)
+            self._conclude(task, snapshot)
             return
         snapshot.drop_page()
-        record.update(kind="redirect", error=None, location=target or location)
+        record.update(kind="redirect", error=None, cause=None, location=target or location)
         policy = self.links if task.origin.depth else self._policy(target or task.url)
         if role == RECHECK:
             self._note_outline(task, snapshot)
@@ -179,7 +195,7 @@ class Plan:
             is_stale = task.previous and answer.status in TEMPORARY_REDIRECTS
             stale = task.previous and is_stale and replayed(task.previous, record, is_stale=True)
             if stale:
-                stale.record["error"] = f"HTTP {answer.status}"
+                stale.record.update(error=f"HTTP {answer.status}", cause=Cause.HTTP_ERROR.value)
             self._set_result(task, stale or snapshot)
         elif (
             not target
@@ -202,27 +218,24 @@ class Plan:
     def _judge_recheck(self, task: Task, answer: Answer, snapshot: Snapshot) -> None:
         """A page that still answers, though nothing links to it, gets no record."""
         record = snapshot.record
-        if answer.digest:
-            outline = Outline("page", answer.status, content=answer.digest.summary.content)
-            task.visit.facts[TOPIC, task.url] = outline.pack()
+        if answer.page:
+            outline = Outline("page", answer.status, content=answer.page.summary.content)
+            task.visit.facts[Topic.OUTLINE, task.url] = outline.pack()
         if record["kind"] == "error" and answer.status != 304:
-            is_lasting = answer.failure is Failure.LASTING
-            self._note_outline(task, snapshot, is_lasting=is_lasting)
-            if answer.status in {404, 410} or (is_outage(record) and not is_lasting):
+            self._note_outline(task, snapshot)
+            if record["cause"] == Cause.GONE or record["cause"] in OUTAGES:
                 self._set_result(task, self._or_stale(task, snapshot))
                 return
         else:
-            task.visit.facts.setdefault((TOPIC, task.url), Outline("page", answer.status).pack())
-            task.visit.facts[UNLINKED, task.url] = b""
-        if answer.digest and not answer.digest.values["noindex"]:
+            task.visit.facts.setdefault((Topic.OUTLINE, task.url), Outline("page", answer.status).pack())
+            task.visit.facts[Topic.UNLINKED, task.url] = b""
+        if answer.page and not answer.page.values["noindex"]:
             # The index takes its words from here. Its last record stays, to be compared if it is linked again.
             snapshot.is_check, task.visit.snapshot = True, snapshot
         elif answer.status != 304:
-            task.visit.facts[EXCLUDED, task.url] = b""
+            task.visit.facts[Topic.EXCLUDED, task.url] = b""
 
-    def _conclude(
-        self, task: Task, snapshot: Snapshot, *, is_lasting: bool = False, second_look: Snapshot | None = None
-    ) -> None:
+    def _conclude(self, task: Task, snapshot: Snapshot, *, second_look: Snapshot | None = None) -> None:
         """For an answer that is not followed further."""
         visit, record = task.visit, snapshot.record
         if not task.origin.depth:
@@ -238,8 +251,8 @@ class Plan:
             visit.votes, visit.context = self._checks(onward), Origin(task.origin.depth, chain).pack()
             snapshot.is_check, visit.snapshot = True, snapshot
             return
-        self._note_outline(task, snapshot, is_lasting=is_lasting)
-        snapshot = snapshot if is_lasting else self._or_stale(task, snapshot)
+        self._note_outline(task, snapshot)
+        snapshot = self._or_stale(task, snapshot)
         record = snapshot.record
         visit.context = Origin(task.origin.depth + 1, (), tuple(snapshot.shape)).pack()
         self._set_result(task, snapshot, second_look)
@@ -253,7 +266,7 @@ class Plan:
 
     def _or_stale(self, task: Task, snapshot: Snapshot) -> Snapshot:
         previous = task.previous
-        if previous and previous.record["kind"] in GOOD_KINDS and is_outage(snapshot.record):
+        if previous and previous.record["kind"] in GOOD_KINDS and snapshot.record["cause"] in OUTAGES:
             return replayed(previous, snapshot.record, is_stale=True)
         return snapshot
 
@@ -261,16 +274,17 @@ class Plan:
         if self.changes and "change" not in snapshot.record:
             again = second_look.document if second_look else None
             self.changes.compare(snapshot, task.previous, again, task.visit.facts)
-        snapshot.record.complete(task.values if snapshot.summary else {}, with_markdown=self.options.markdown)
+        if self.options.markdown:
+            snapshot.record.setdefault("markdown", None)
         task.visit.snapshot = snapshot
 
-    def _note_outline(self, task: Task, snapshot: Snapshot, *, is_lasting: bool = False) -> None:
+    def _note_outline(self, task: Task, snapshot: Snapshot) -> None:
         """For all but pages, whose outline says more."""
         record = snapshot.record
         if task.lease.role & (LINKED | RECHECK) and record["kind"] != "page":
-            is_failure = (is_outage(record) and not is_lasting) or record["status"] in _REFUSALS
+            is_failure = record["cause"] in OUTAGES or record["cause"] in _REFUSALS
             outline = Outline(record["kind"], record["status"], record["location"], is_failure)
-            task.visit.facts[TOPIC, task.url] = outline.pack()
+            task.visit.facts[Topic.OUTLINE, task.url] = outline.pack()
 
     def _checks(self, urls: Sequence[str]) -> list[Vote]:
         assert self.history
@@ -281,8 +295,6 @@ class Plan:
 
     def commit(self, task: Task) -> bool:
         """False if the lease went to another worker."""
-        for key in task.visit.facts:
-            self.outlines.uncommitted.pop(key, None)
         return self.frontier.finish(task.lease, task.visit)
 
 

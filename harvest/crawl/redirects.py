@@ -1,13 +1,14 @@
 """Whether an answer leads elsewhere, and whether that leads anywhere."""
 
 from harvest.crawl.answers import Answer, Task
+from harvest.crawl.causes import Cause
 from harvest.crawl.changes import TEMPORARY_REDIRECTS
 from harvest.crawl.frontier import CHECK, LINKED
 from harvest.crawl.outline import Outlines
 from harvest.crawl.snapshot import Snapshot
-from harvest.crawl.volatile import stable_url
 from harvest.extract.document import LINK
 from harvest.extract.urls import authority_of
+from harvest.recognise.noise import stable_url
 
 REDIRECTS = frozenset({301, 308, *TEMPORARY_REDIRECTS})
 
@@ -34,11 +35,11 @@ def is_worth_repeating(task: Task, answer: Answer, target: str, *, is_respelled:
     return target in chain_of(task) and not task.is_repeated and is_wanted
 
 
-def fault_of(task: Task, target: str, outlines: Outlines, max_redirects: int) -> str | None:
+def fault_of(task: Task, target: str, outlines: Outlines, max_redirects: int) -> Cause | None:
     chain = chain_of(task)
     if target in chain or (not task.lease.role & CHECK and task.url in outlines.chain(target)):
-        return "redirect loop"
-    return "too many redirects" if len(chain) > max_redirects else None
+        return Cause.REDIRECT_LOOP
+    return Cause.TOO_MANY_REDIRECTS if len(chain) > max_redirects else None
 
 
 def may_be_random(task: Task, answer: Answer, target: str) -> bool:

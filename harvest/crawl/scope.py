@@ -5,6 +5,7 @@ from ipaddress import IPv6Address, ip_address
 from typing import Protocol
 from urllib.parse import urlsplit
 
+from harvest.crawl.causes import Exclusion
 from harvest.extract.urls import authority_of, folder_of
 
 
@@ -32,10 +33,17 @@ class Scope:
         return self._kind == "web" or authority_of(url) in self._authorities
 
     def admits_page(self, url: str) -> bool:
-        if self._kind == "path" and not url.partition("//")[2].startswith(self._folders):
-            return False
         allowed = not self._allow or any(pattern.found_in(url) for pattern in self._allow)
-        return allowed and self.is_on_site(url) and not self.denies(url)
+        return allowed and self._has_room_for(url) and not self.denies(url)
+
+    def rule_against(self, url: str) -> Exclusion:
+        """For a URL that is not admitted as a page."""
+        if self.denies(url):
+            return Exclusion.DENY
+        return Exclusion.ALLOW if self._has_room_for(url) else Exclusion.SCOPE
+
+    def _has_room_for(self, url: str) -> bool:
+        return self.is_on_site(url) and (self._kind != "path" or url.partition("//")[2].startswith(self._folders))
 
     def denies(self, url: str) -> bool:
         return any(pattern.found_in(url) for pattern in self._deny)

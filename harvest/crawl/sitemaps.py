@@ -4,18 +4,17 @@ import logging
 from collections.abc import Sequence
 
 from harvest.config.options import SiteOptions
-from harvest.crawl.answers import Answer, Failure, Origin, Task
-from harvest.crawl.changes import is_outage
+from harvest.crawl.answers import Answer, Origin, Task
+from harvest.crawl.causes import OUTAGES, cause_of_status
 from harvest.crawl.checks import check_votes
-from harvest.crawl.frontier import CHECK, LINKED, SITEMAP, URGENT, Frontier, History, Vote
+from harvest.crawl.frontier import CHECK, LINKED, SITEMAP, URGENT, Frontier, History, Vote, check_key
 from harvest.crawl.links import LinkPolicy
 from harvest.crawl.snapshot import Snapshot
+from harvest.crawl.topics import Topic
 from harvest.errors import SiteUnavailableError
 from harvest.extract.urls import origin_of
 
 logger = logging.getLogger(__name__)
-
-BAD_SITEMAPS = "bad sitemap"  # a topic of facts
 
 
 class Sitemaps:
@@ -43,17 +42,17 @@ class Sitemaps:
             visit.context = Origin(task.origin.depth).pack()
             snapshot.is_check, visit.snapshot = True, snapshot if self._history else None
             return False
-        record.update(kind="error", error=answer.error or f"HTTP {answer.status}")
+        snapshot.fail(answer.error or f"HTTP {answer.status}", answer.cause or cause_of_status(answer.status or 0))
         if task.lease.role & CHECK:
             snapshot.is_check, visit.snapshot = True, snapshot
             return False
         if self._options.sitemap == "auto" and task.origin.depth == 1 and not self._frontier.recall("sitemaps"):
-            visit.facts[BAD_SITEMAPS, task.url] = b"guessed"
+            visit.facts[Topic.BAD_SITEMAPS, task.url] = b"guessed"
             return False
-        if is_outage(record) and answer.failure is not Failure.LASTING:
+        if record["cause"] in OUTAGES:
             raise SiteUnavailableError(f"the sitemap {task.url}: {record['error']}")
         logger.warning("the sitemap %s cannot be used: %s", task.url, record["error"])
-        visit.facts[BAD_SITEMAPS, task.url] = b""
+        visit.facts[Topic.BAD_SITEMAPS, task.url] = b""
         return True
 
     def _as_checks(self, votes: list[Vote], links: LinkPolicy) -> list[Vote]:
@@ -61,4 +60,4 @@ class Sitemaps:
         if self._frontier.recall("is_capped"):
             return []
         pages = check_votes((url for url, _, role in votes if role == LINKED), links, self._frontier, self._history)
-        return pages + [(f"check {url}", 1, SITEMAP | CHECK) for url, _, role in votes if role == SITEMAP]
+        return pages + [(check_key(url), 1, SITEMAP | CHECK) for url, _, role in votes if role == SITEMAP]

@@ -1,14 +1,15 @@
 """What one URL answered, with all that exports, the audit, the index and a later run need of it."""
 
-from collections.abc import Mapping
-from copy import copy
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
 
-from harvest.crawl.digests import PageSummary
+from harvest.crawl.causes import Cause
+from harvest.crawl.summaries import PageSummary
 from harvest.extract.document import Document
 from harvest.items import Resource
+
+PAGE_KEYS = ("title", "description", "keywords", "text", "stems", "links", "noindex", "canonical", "lang")
 
 
 def timestamp() -> str:
@@ -17,22 +18,21 @@ def timestamp() -> str:
 
 @dataclass
 class Snapshot:
-    record: Resource  # as the pipelines left it
+    record: Resource  # as the spider yields it, so no pipeline has a say in it
+    # What the site said. Bodies are stored apart, under their digests.
+    headers: dict[str, str] = field(default_factory=dict)
+    body: str = ""
+    earlier_body: str = ""  # the one before the last change
+    fetched_at: str = ""
+    # What was derived from that
+    reading: str = ""  # names the code and the options that derived it
     summary: PageSummary | None = None  # of a page
     packed_document: bytes = field(default=b"", repr=False)
     shape: list[Any] = field(default_factory=list)  # see harvest.crawl.traps
-    validators: dict[str, str] = field(default_factory=dict)  # the headers of a conditional request
+    boxed_lines: list[int] = field(default_factory=list)  # see harvest.crawl.changes
     is_hop: bool = False  # a followed redirect: the audit needs it, but exports have only its target
     is_check: bool = False  # made for the audit alone
-    # Stored in format 1: the document has no sections or anchors, and of its links only `url`, `kind` and `times`.
-    is_partial: bool = False
-    reading: str = ""  # how the page was read. One that was read otherwise is fetched whole again
-    fetched_at: str = ""
-    # What takes the pipelines' work back: the values that they replaced, and the keys that they added
-    replaced: dict[str, Any] = field(default_factory=dict)
-    added: list[str] = field(default_factory=list)
-    has_own_stems: bool = False  # they are those of the title and text that the spider yielded
-    boxed_lines: list[int] = field(default_factory=list)  # see harvest.crawl.changes
+    is_partial: bool = False  # its document has no sections or anchors, and its links have no texts
 
     @property
     def document(self) -> Document | None:
@@ -43,26 +43,10 @@ class Snapshot:
     def document(self, document: Document | None) -> None:
         self.packed_document, self.record.document = b"", document
 
+    def fail(self, error: str | None, cause: Cause) -> None:
+        self.record.update(kind="error", error=error, cause=cause.value)
+
     def drop_page(self) -> None:
         """For an answer that turns out to be no page after all."""
         self.summary = self.document = None
-        self.record.update(dict.fromkeys(("title", "description", "keywords", "text", "links", "noindex")))
-
-    def take_result(self, record: Resource, original: Mapping[str, Any]) -> None:
-        """Hold what the pipelines made of `original`."""
-        self.record = record
-        self.replaced = {key: value for key, value in original.items() if key not in record or record[key] != value}
-        self.added = [key for key in record if key not in original]
-        self.has_own_stems = record.counted == (original["title"], original["text"], record.get("stems"))
-
-    def before_pipelines(self) -> "Snapshot":
-        """A copy whose record is as the spider yielded it, so that no pipeline sees its own output."""
-        earlier = copy(self)
-        earlier.record = record = self.record.copy()
-        earlier.replaced, earlier.added = {}, []
-        record.update(self.replaced)
-        if self.has_own_stems:
-            record.counted = record["title"], record["text"], self.record["stems"]
-        for key in self.added:
-            del record[key]
-        return earlier
+        self.record.update({key: None for key in (*PAGE_KEYS, "markdown") if key in self.record})

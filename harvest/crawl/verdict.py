@@ -1,23 +1,22 @@
 """Whether a crawl as a whole is good enough to replace the last good one."""
 
 import math
-import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 
 from harvest.crawl.changes import TEMPORARY_REDIRECTS
 from harvest.crawl.frontier import Frontier, History
-from harvest.crawl.outline import TOPIC, Content, Outline, Outlines, content_of
+from harvest.crawl.outline import Content, Outline, Outlines
 from harvest.crawl.snapshot import Snapshot
-from harvest.crawl.worker import READER_DIED
+from harvest.crawl.topics import Topic
 from harvest.errors import HarvestError
+from harvest.recognise.barriers import names_login
 
 MIN_PAGES = 5
 ANY_RUN = 100  # the max_loss that accepts every run
 
 _MIN_REPEATS = 3
 _LOGIN = "a login form"
-_LOGIN_URL = re.compile(r"log[-_]?[io]n|sign[-_]?(?:in|on|up)|regist|account|auth\b|session|anmeld", re.IGNORECASE)
 _LOGIN_ADVICE = "; the login has expired, or the config needs a [login]"
 
 
@@ -54,7 +53,7 @@ class Verdict:
                 paths.add(path)
 
     def _all(self) -> Iterator[tuple[str, Outline]]:
-        return ((url, Outline.unpack(packed)) for url, packed in self._frontier.facts(TOPIC))
+        return ((url, Outline.unpack(packed)) for url, packed in self._frontier.facts(Topic.OUTLINE))
 
     def check_by_itself(self) -> None:
         if 2 * (failed := self._failures.total()) > self._answers:
@@ -64,9 +63,7 @@ class Verdict:
             )
         notices = Counter(self._notice(url, outline) for url, outline in self._all())
         # Each page of a healthy site may link to the login form with its own address to return to.
-        own_forms = sum(
-            each.content.is_login and bool(_LOGIN_URL.search(url.split("/", 3)[-1])) for url, each in self._all()
-        )
+        own_forms = sum(each.content.is_login and names_login(url) for url, each in self._all())
         notices[_LOGIN] -= own_forms
         total = self._pages + self._diverted.total() - own_forms
         for notice, count in notices.most_common(2):
@@ -117,7 +114,9 @@ class Verdict:
             if outline and (cause := self._loss(url, outline)):
                 if _was_content(history.previous(url), outline):
                     lost[url] = cause
-            elif admits(url) and (not self._frontier.knows(url) or self._frontier.fact(UNLINKED, url) is not None):
+            elif admits(url) and (
+                not self._frontier.knows(url) or self._frontier.fact(Topic.UNLINKED, url) is not None
+            ):
                 unreached.add(url)
             elif outline and outline.content.template:
                 alike[outline.content.template].append(url)
@@ -156,13 +155,10 @@ class Verdict:
         return None
 
 
-UNLINKED = "unlinked"  # the topic of facts on earlier pages that were asked for though nothing links to them
-
-
 def _failure(outline: Outline) -> str:
     if not outline.status:
         return "no answer"
-    return f"HTTP {outline.status}" + (f", but {READER_DIED}" if outline.is_failure and outline.status < 300 else "")
+    return f"HTTP {outline.status}" + (", but its reader died" if outline.is_failure and outline.status < 300 else "")
 
 
 def _described(content: Content) -> str:
@@ -173,13 +169,7 @@ def _content_before(previous: Snapshot | None) -> Content | None:
     """What was already stale, a copy or a login form cannot be lost again."""
     if not previous or previous.record.get("duplicate_of") or previous.record.get("change") == "stale":
         return None
-    if previous.summary:
-        content = previous.summary.content
-    elif previous.document:
-        content = content_of(previous.document, previous.record["url"])
-    else:
-        return None
-    return None if content.is_login else content
+    return previous.summary.content if previous.summary and not previous.summary.content.is_login else None
 
 
 def _was_content(previous: Snapshot | None, now: Outline) -> bool:
@@ -192,7 +182,7 @@ def _count_behind(lost: list[str], unreached: set[str], history: History) -> int
     before = len(unreached)
     while lost and unreached:
         previous = history.previous(lost.pop())
-        for url in (previous and previous.record["links"]) or ():
+        for url in previous.summary.references.listed() if previous and previous.summary else ():
             if url in unreached:
                 unreached.remove(url)
                 lost.append(url)

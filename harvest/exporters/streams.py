@@ -13,7 +13,7 @@ from harvest.extract import ntv
 from harvest.formats.selection import is_wanted
 from harvest.formats.sitemap import Sitemap
 from harvest.items import Record
-from harvest.pipelines import ntv_of
+from harvest.pipelines.ntv import ntv_of
 
 
 class JsonLinesExporter(JsonLinesItemExporter):

@@ -12,6 +12,7 @@ from turbohtml import Element
 from harvest.extract.cleaning import cleaned
 from harvest.extract.links import base_of
 from harvest.extract.navigation import (
+    MAIN,
     drop_edit_links,
     drop_hidden,
     drop_landmarks,
@@ -21,7 +22,6 @@ from harvest.extract.navigation import (
 )
 from harvest.extract.text import parse_tree
 
-_MAIN = "main, [role=main]"
 _ARTICLE_SIGNS = (
     'meta[property="og:type" i][content*="article" i], meta[name="og:type" i][content*="article" i], '
     'meta[property^="article:" i], [itemprop~="articleBody" i], [itemprop~="datePublished" i], '
@@ -64,7 +64,7 @@ def _calls_itself_an_article(tree: Tree) -> bool:
 
 
 def _marked_main(body: Element) -> Element:
-    root = _only(body, _MAIN) or body
+    root = _only(body, MAIN) or body
     article = _only(root, "article")
     # A lone <article> may also be a teaser, or leave the page's title out.
     if article and 2 * size_of(article) > size_of(root) and (article.select_one("h1") or not root.select_one("h1")):

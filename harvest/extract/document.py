@@ -58,6 +58,10 @@ class Document:
     has_login_form: bool = False
     markdown: str | None = None  # of the main content, where it was asked for
 
+    @property
+    def main_text(self) -> str:
+        return "\n".join([each.text for each in self.sections if each.is_main]) or self.body
+
     def as_json(self) -> dict[str, Any]:
         return vars(self) | {"links": [*map(tuple, self.links)], "sections": [*map(tuple, self.sections)]}
 

@@ -28,3 +28,8 @@ def escape_attribute(text: str) -> str:
 def one_line(text: str) -> str:
     line = " ".join(text.split())
     return line if line.isprintable() else " ".join(without_controls(line).split())
+
+
+def text_as_html(text: str) -> str:
+    paragraphs = (escape(each.strip()).replace("\n", "<br>") for each in re.split(r"\n\s*\n", text.strip()))
+    return "".join(f"<p>{each}</p>" for each in paragraphs if each)

@@ -13,7 +13,9 @@ _HIDDEN = (
     ".sr-only, .visually-hidden, .visuallyhidden, .screen-reader-text"
 )
 _LINE_NUMBERS = ".linenos, .lineno, .line-numbers-rows, td.gutter"
-_LANDMARKS = "nav, search, [role=navigation], [role=search], [role=banner], [role=contentinfo], [role=complementary]"
+MAIN = "main, [role=main]"
+LANDMARKS = "nav, search, [role]:is("
+LANDMARKS += "[role=navigation], [role=search], [role=banner], [role=contentinfo], [role=complementary])"
 # Inside an article these hold its title, its byline or a footnote.
 _LANDMARKS_OUTSIDE_ARTICLES = "header, footer, aside, #sidebar, .sidebar"
 _TITLE = "h1:not(:has(a[href]))"  # one that is a link names the site
@@ -87,7 +89,7 @@ def drop_permalinks(body: Element) -> bool:
 
 def drop_landmarks(root: Element) -> None:
     """The elements whose tag or role says that they are not the content."""
-    landmarks = root.select(_LANDMARKS)
+    landmarks = root.select(LANDMARKS)
     if root.tag == "body":
         landmarks += root.select(f":is({_LANDMARKS_OUTSIDE_ARTICLES}):not(:is(article, {_SECTIONS}) *, :has(pre))")
     _drop_around_content(root, landmarks)

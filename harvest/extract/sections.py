@@ -8,16 +8,13 @@ from turbohtml import Element, Node, Text
 
 from harvest.extract.document import Section
 from harvest.extract.markup import one_line
+from harvest.extract.navigation import LANDMARKS, MAIN
 from harvest.extract.text import flatten
 
 DEFINITION_LEVEL = 7
 
 _HEADINGS = "h1, h2, h3, h4, h5, h6, dt[id]"
-_MAIN = "main, [role=main]"
-_CHROME = (
-    "nav, div:is(#toc, .toc), ul.toc, [role]:is([role=navigation], [role=banner], [role=contentinfo], [role=search], "
-    "[role=complementary], [role=doc-toc])"
-)
+_CHROME = f"{LANDMARKS}, div:is(#toc, .toc), ul.toc, [role=doc-toc]"
 # Inside an article these hold its title, its byline or a footnote.
 _CHROME_OUTSIDE_ARTICLES = "header, footer, aside"
 # Readings of ruby and links that edit a section interrupt a word or a heading.
@@ -32,9 +29,9 @@ _PERMALINK = re.compile(r"(?:[¶§🔗\u200b\ue000-\uf8ff]|(?<!\b[A-G])#)+$|^[#�
 
 def read_sections(tree: Tree) -> tuple[str, list[Section]]:
     """The body's text and its sections. It takes the tree apart."""
-    mains = tree.select(_MAIN)
+    mains = tree.select(MAIN)
     chrome = tree.select(_CHROME)
-    chrome += [each for each in tree.select(_CHROME_OUTSIDE_ARTICLES) if not each.closest(f"article, {_MAIN}")]
+    chrome += [each for each in tree.select(_CHROME_OUTSIDE_ARTICLES) if not each.closest(f"article, {MAIN}")]
     headings = tree.select(_HEADINGS)
     starts = [(_anchor_of(each), DEFINITION_LEVEL if each.tag == "dt" else int(each.tag[1])) for each in headings]
     for role, elements in (("m", mains), ("c", chrome), ("h", headings), ("i", tree.select(_INTERRUPTIONS))):

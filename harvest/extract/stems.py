@@ -9,8 +9,6 @@ from itertools import chain
 import regex
 from anyascii import anyascii
 
-from harvest.extract.porter import porter_function
-
 STEMMERS = (
     *("porter", "arabic", "danish", "dutch", "english", "finnish", "french", "german", "hungarian", "italian"),
     *("norwegian", "portuguese", "romanian", "russian", "spanish", "swedish"),
@@ -34,11 +32,9 @@ def _comparable(text: str) -> str:
 
 
 def _stem_function(name: str) -> Callable[[str], str]:
-    if name == "porter":
-        return porter_function()
-    from nltk.stem import SnowballStemmer
+    from nltk.stem import PorterStemmer, SnowballStemmer
 
-    stem: Callable[[str], str] = SnowballStemmer(name).stem
+    stem: Callable[[str], str] = (PorterStemmer() if name == "porter" else SnowballStemmer(name)).stem
     return stem
 
 

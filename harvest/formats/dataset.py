@@ -60,7 +60,7 @@ class Dataset:
         fields = list(dict.fromkeys(name for row in rows for name in row))
         names = infer_wk_names(fields) | dict(wk_names or {}) if rows else {}
         table = [[row.get(name) for name in fields] for row in rows]
-        return cls(fields, names, table, plain_summary=names.get("summary") != "raw")
+        return cls(fields, names, table, plain_summary=names.get("summary") not in {"raw", "content"})
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
         """Each record as a dict."""

@@ -13,7 +13,7 @@ from harvest.extract.text import plain_text
 from harvest.extract.urls import is_web_url, join
 from harvest.formats.dataset import Dataset
 from harvest.formats.options import OutputOptions
-from harvest.formats.values import Html, Values, as_link, as_moment, as_text, select, summary_html, well_known
+from harvest.formats.values import Values, as_link, as_moment, as_text, select, summary_html, well_known
 
 # The keys whose lists and maps an entry needs whole, where other formats take them as text
 STRUCTURED_KEYS = frozenset({"categories", "authors", "enclosures", "diff"})
@@ -120,13 +120,12 @@ def _with_changes(summary: str, record: Values) -> str:
 
 
 def _content(data: Dataset, record: Values, link: str) -> str:
-    content = record.get("content")
-    if isinstance(content, Html):
-        from harvest.extract.content import clean_html
+    if not (content := as_text(record.get("content"))):
+        return ""
+    from harvest.extract.content import clean_html
 
-        # A pipeline may have changed it since it was cleaned.
-        return clean_html(content, link)
-    return "" if data.wk_names.get("summary") == "content" else escape(as_text(content)).strip()
+    # A pipeline may have changed it since it was cleaned.
+    return clean_html(content, link)
 
 
 def _names(data: Dataset, record: Values, role: str, key: str) -> list[str]:

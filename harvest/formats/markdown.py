@@ -1,9 +1,7 @@
 """The md format: each page's main content under its title and URL, without what repeats across the site."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import islice
 
 from harvest.extract.markdown import as_markdown, main_markdown
 from harvest.extract.markup import escape, escape_attribute, printable
@@ -11,9 +9,8 @@ from harvest.formats.dataset import Dataset
 from harvest.formats.entries import Entry, entry_of
 from harvest.formats.options import OutputOptions
 from harvest.formats.values import Values, as_text, select
+from harvest.recognise.repeats import repeated, sample_of
 
-MIN_PAGES = 5
-SAMPLE_SIZE = 500
 # Within a page, a shorter block that repeats is a label such as "Returns:", without which the text loses its sense.
 _MIN_WORDS_WITHIN = 8
 _MIN_LINKS_IN_A_MENU = 4
@@ -27,13 +24,13 @@ _WORD = re.compile(r"\w+")
 
 def write_markdown(data: Dataset, options: OutputOptions) -> Iterator[str]:
     # A search's hits come from many places, and a teaser that repeats there is no menu.
-    sample = islice(data, 0, None, len(data.records) // SAMPLE_SIZE + 1)
-    repeated = repeated_blocks(as_text(record["markdown"]) for record in sample if record.get("markdown"))
+    sample = sample_of((each for each in data if each.get("markdown")), lambda each: as_text(each.get("url")))
+    repeats = repeated_blocks(as_text(record["markdown"]) for record in sample)
     for number, record in enumerate(select(data, options)):
         entry = entry_of(data, record)
         title = as_markdown(f"<h1>{escape(entry.title or 'Untitled')}</h1>")
         link = entry.link and as_markdown(f'<a href="{escape_attribute(entry.link)}">{escape(entry.link)}</a>')
-        body = without_repeats(blocks_of(_body(record, entry)), repeated)
+        body = without_repeats(blocks_of(_body(record, entry)), repeats)
         parts = ["\n---" if number else "", title, link, *body[body[:1] == [title] :]]
         yield "\n\n".join(filter(None, parts)) + "\n"
 
@@ -66,15 +63,9 @@ def blocks_of(markdown: str) -> list[str]:
 
 def repeated_blocks(pages: Iterable[str]) -> set[int]:
     """The keys of the blocks that more than half of the pages have, and of the menus that a tenth of them have."""
-    counts: Counter[int] = Counter()
-    menus: set[int] = set()
-    total = 0
-    for markdown in pages:
-        blocks = {_key(block): block for block in blocks_of(markdown) if "```" not in block}
-        menus.update(key for key, block in blocks.items() if key in counts and _is_menu(block))
-        counts.update(blocks.keys())
-        total += 1
-    return {key for key, count in counts.items() if count >= MIN_PAGES and (10 if key in menus else 2) * count > total}
+    keyed = [{_key(block): block for block in blocks_of(markdown) if "```" not in block} for markdown in pages]
+    keys, blocks = [set(each) for each in keyed], {key: block for each in keyed for key, block in each.items()}
+    return repeated(keys) | {key for key in repeated(keys, 0.1) if _is_menu(blocks[key])}
 
 
 def _is_menu(block: str) -> bool:
@@ -91,8 +82,8 @@ def _words(block: str) -> list[str]:
     return _WORD.findall(_LINK_TARGET.sub("]", block))
 
 
-def without_repeats(blocks: list[str], repeated: set[int]) -> list[str]:
-    is_repeated = [_key(block) in repeated and "```" not in block for block in blocks]
+def without_repeats(blocks: list[str], repeats: set[int]) -> list[str]:
+    is_repeated = [_key(block) in repeats and "```" not in block for block in blocks]
     own = [number for number, flag in enumerate(is_repeated) if not flag]
     if not own:
         return blocks

@@ -12,7 +12,7 @@ from harvest.formats.dataset import Dataset, infer_wk_names
 from harvest.formats.entries import ENTRY_ID, STALE_SINCE, STRUCTURED_KEYS
 from harvest.formats.options import output_options
 from harvest.formats.registry import WRITERS
-from harvest.formats.values import Html, as_text
+from harvest.formats.values import as_text
 from harvest.items import Hit, Record, Resource
 
 _WITH_ENTRIES = {"rss", "atom", "jsonfeed", "md"}
@@ -66,8 +66,6 @@ class Table:
                 values.pop("new", None)
             if self._format == "atom":
                 values[ENTRY_ID] = item.entry_id
-            if item.content_is_html and values.get("content"):
-                values["content"] = Html(values["content"])
         elif isinstance(item, Resource) and item.is_newly_stale and self._options.only == "changes":
             values |= {STALE_SINCE: item.stale_since} if self._format in _WITH_ENTRIES else {}
         self._spool.append(values)
@@ -107,5 +105,7 @@ class Table:
         named = self._class_wk_names | (self._options.wk_names or {})
         wk_names = infer_wk_names(fields) | {name: field for name, field in named.items() if field in fields}
         summary = wk_names.get("summary")
-        is_plain = summary != "raw" if self._is_plain else summary == "description" and "summary" not in named
+        is_plain = (
+            summary not in {"raw", "content"} if self._is_plain else summary == "description" and "summary" not in named
+        )
         return Dataset(fields, wk_names, self._spool, plain_summary=is_plain)  # type: ignore[arg-type]

@@ -19,10 +19,6 @@ Values = dict[str, Any]
 _SCHEME = re.compile(r"([a-z][a-z0-9+.-]*):", re.IGNORECASE)
 
 
-class Html(str):
-    """A value that is HTML. Any other is text."""
-
-
 def as_text(value: Any) -> str:
     """Lists read "a; b" and maps "a: 1; b: 2"."""
     if isinstance(value, str):
@@ -66,7 +62,7 @@ def well_known(data: Dataset, record: Values, name: str) -> str:
 
 def summary_html(data: Dataset, record: Values) -> str:
     summary = well_known(data, record, "summary")
-    if not summary or (data.plain_summary and not isinstance(summary, Html)):
+    if not summary or data.plain_summary:
         return escape(summary)
     return safe_html(summary, as_link(well_known(data, record, "url")))
 

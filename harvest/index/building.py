@@ -11,21 +11,20 @@ from pathlib import Path
 import orjson
 
 from harvest.atomicfile import writing
-from harvest.crawl.outline import content_of
 from harvest.crawl.snapshot import Snapshot
 from harvest.errors import ConfigError
 from harvest.extract.document import Document
 from harvest.extract.urls import authority_of
-from harvest.index.boilerplate import Boilerplate, Sample
 from harvest.index.embedding import Embedding
 from harvest.index.files import META
 from harvest.index.layout import FOLDER_NAME, STREAMED, key_of
 from harvest.index.linktexts import LinkTexts
 from harvest.index.pages import read_page
 from harvest.index.updates import Tally, Update, updating
-from harvest.storage.crawls import cap_of
+from harvest.recognise.likeness import identity_of
+from harvest.recognise.repeats import Boilerplate, boilerplate_of
+from harvest.storage.crawls import cap_of, inlinks_of
 from harvest.storage.database import locked
-from harvest.storage.inlinks import Inlinks
 from harvest.storage.runs import FILE_NAME, FinishedRun
 
 logger = logging.getLogger(__name__)
@@ -72,19 +71,21 @@ def _keep_pages(update: Update, folder: Path, model: str | None) -> None:
 
 
 def _add_crawl(update: Update, run: FinishedRun) -> None:
-    inlinks = Inlinks(run)
+    inlinks = inlinks_of(run)
     originals = _originals(run)
 
     def final_url(url: str) -> str:
-        url = inlinks.final_url(url) if url in inlinks.redirects else url
+        url = inlinks.moved.get(url, url)
         return originals.get(url) or url
 
-    sample, link_texts = Sample(), LinkTexts(final_url)
-    for url, document in _documents(run, originals):
-        sample.offer(url, document)
-        link_texts.add(document)
-    boilerplate = sample.boilerplate()
+    link_texts = LinkTexts(final_url)
 
+    def with_links_noted() -> Iterator[tuple[str, Document]]:
+        for url, document in _documents(run, originals):
+            link_texts.add(document)
+            yield url, document
+
+    boilerplate = boilerplate_of(with_links_noted())
     update.carry_over(streamed_only=True)
     outdated = update.crawled_versions()
     start_url = update.about.site_url = run.summary["start_url"]
@@ -123,7 +124,7 @@ def _unreached_copies(run: FinishedRun) -> dict[str, str]:
         return not (snapshot.record["noindex"] or snapshot.record.get("duplicate_of"))
 
     digests = {
-        each.record["url"]: content_of(each.document, each.record["url"]).digest
+        each.record["url"]: identity_of(each.document)
         for each in filter(is_original, run.unreached_pages())
         if each.document
     }
@@ -144,13 +145,19 @@ def _add_documents(update: Update, documents: Iterable[tuple[str, Document]], fo
     """They are spooled to disk, as the repeated text is known only after the last."""
     update.carry_over()
     with writing(folder), tempfile.TemporaryFile(dir=folder) as spool:
-        sample = Sample()
-        for name, document in documents:
-            sample.offer(name, document)
-            spool.write(orjson.dumps([name, document.as_json()], option=orjson.OPT_APPEND_NEWLINE))
+        count = 0
+
+        def spooled() -> Iterator[tuple[str, Document]]:
+            nonlocal count
+            for name, document in documents:
+                count += 1
+                spool.write(orjson.dumps([name, document.as_json()], option=orjson.OPT_APPEND_NEWLINE))
+                yield name, document
+
+        boilerplate = boilerplate_of(spooled())
         # A few documents added to many say little about the site.
-        is_telling = 2 * sample.offered > update.about.pages
-        boilerplate = sample.boilerplate() if is_telling else Boilerplate(update.about.boilerplate)
+        if 2 * count <= update.about.pages:
+            boilerplate = Boilerplate(update.about.boilerplate)
         spool.seek(0)
         for name, values in map(orjson.loads, spool):
             update.put(read_page(name, Document.from_json(values), boilerplate), STREAMED)

@@ -9,8 +9,8 @@ from urllib.parse import unquote
 from harvest.extract.document import LINK, Document, Section
 from harvest.extract.markup import one_line
 from harvest.extract.urls import MAX_URL_LENGTH
-from harvest.index.boilerplate import Boilerplate
 from harvest.index.terms import composed
+from harvest.recognise.repeats import Boilerplate
 
 # A longer section is cut, so that words count for more where they stand together, and a snippet is quickly found.
 PASSAGE_LENGTH = 2000

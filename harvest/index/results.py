@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import quote
 
-from harvest.index.boilerplate import without_site_name
 from harvest.index.entries import StoredPassage, read_stored_page, read_stored_passage
 from harvest.index.layout import Commit
 from harvest.index.ranking import Candidate
 from harvest.index.snippets import Highlighter, Pieces
+from harvest.recognise.repeats import without_site_name
 
 MAX_OTHER_SECTIONS = 3
 

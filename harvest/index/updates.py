@@ -9,12 +9,12 @@ import tantivy
 
 from harvest.errors import ConfigError
 from harvest.index import format1
-from harvest.index.boilerplate import Boilerplate
 from harvest.index.entries import entries
 from harvest.index.files import UnusableIndexError, index_errors, link_index, publish, read_commit, staging
 from harvest.index.layout import ABOUT, FORMAT, SCHEMA, STREAMED, About, Commit
 from harvest.index.pages import Page, read_page
 from harvest.index.terms import analyzer, composed
+from harvest.recognise.repeats import Boilerplate
 
 _HEAP_SIZE = 120_000_000
 
@@ -22,9 +22,13 @@ _HEAP_SIZE = 120_000_000
 @dataclass
 class Tally:
     written: int = 0
-    withdrawn: int = 0  # the pages that are gone, and the earlier versions of those that changed
+    withdrawn: int = 0  # the pages that are gone
     total: int = 0
     embedded: int | None = None  # passages, if the index has embeddings
+
+    def __str__(self) -> str:
+        counts = f"indexed {self.written:,}, withdrew {self.withdrawn:,}; documents in the index: {self.total:,}"
+        return counts if self.embedded is None else f"{counts}\npassages embedded: {self.embedded:,}"
 
 
 class Update:
@@ -35,6 +39,7 @@ class Update:
         self.tally = Tally()
         self._earlier = earlier
         self._written_urls: set[str] = set()
+        self._pages_before, self._added = self.about.pages, 0
         self.is_upgrade = earlier is not None and earlier.about.format < FORMAT
         is_continued = earlier and not self.is_upgrade
         self._index = link_index(path, staged) if is_continued else tantivy.Index(SCHEMA, str(staged))
@@ -60,6 +65,8 @@ class Update:
         # tantivy keeps 1 KB for each deletion until the commit, and tries it on every segment that it writes or merges.
         if self._holds(page.url):
             self.writer.delete_documents_by_term("url", page.url)
+        elif not self.is_upgrade:
+            self._added += 1
         self._written_urls.add(page.url)
         for entry in entries(page, version, self._analyzer):
             self.writer.add_document(entry)
@@ -71,7 +78,6 @@ class Update:
 
     def withdraw(self, versions: set[int]) -> None:
         self.writer.delete_documents_by_query(tantivy.Query.term_set_query(SCHEMA, "version", [*versions]))
-        self.tally.withdrawn = len(versions)
 
     def note(self, boilerplate: Boilerplate) -> None:
         """Keep what the repeated texts say about the site, once the pages have been read."""
@@ -87,6 +93,7 @@ class Update:
         self.writer.commit()
         self._index.reload()
         pages = Commit(self._index.searcher(), SCHEMA, self.about).count(tantivy.Query.exists_query("page"))
+        self.tally.withdrawn = max(self._pages_before + self._added - pages, 0)
         self.about.pages = self.tally.total = pages
         entry = tantivy.Document(url=ABOUT)
         entry.add_bytes("shown", self.about.as_bytes())

@@ -55,6 +55,7 @@ class Result:
 
     finished_at: float | None = None
     error: str = ""
+    public_cause: str = ""
     summary: str = ""
     warnings: list[str] = field(default_factory=list)
     failed_sources: dict[str, str] = field(default_factory=dict)  # of a merge, with each one's cause

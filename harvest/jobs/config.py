@@ -113,9 +113,9 @@ def spider_of(config: Config) -> str:
     names = {name.lower() for name in config["options"]}
     if config["sources"]:
         return "merge"
-    if config["hit"] or config["search"] or any(name.startswith("search_") for name in names):
+    if config["hit"] or config["search"] or ("url" not in names and any(name.startswith("search_") for name in names)):
         return "search"
-    return "feed" if names & {"url", "keep_hits", "stop_at_known"} else "site"
+    return "feed" if names & {"url", "keep_hits", "stop_at_known"} or config["detail"] else "site"
 
 
 def check_job(config: Config) -> None:

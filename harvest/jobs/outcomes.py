@@ -11,6 +11,7 @@ _MAX_CAUSE = 1000
 def note_discoveries(job: Job, record: Record, result: Result, now: float) -> None:
     """Also of an attempt that failed later on: the next crawl will not call them new again."""
     record.owes_findings, record.notices, record.holds = result.owes_findings, result.notices, result.holds
+    record.public_cause = result.public_cause
     record.is_private = result.is_private or (record.is_private and bool(result.error or not result.finished_at))
     if result.outputs:
         is_complete = result.finished_at and not result.error

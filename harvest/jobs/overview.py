@@ -9,7 +9,6 @@ from pathlib import Path
 from urllib.parse import quote
 
 from harvest.atomicfile import save
-from harvest.errors import LayoutChangedError, SiteUnavailableError
 from harvest.extract.markup import one_line, printable
 from harvest.extract.urls import is_web_url
 from harvest.jobs.attempts import Output
@@ -27,7 +26,6 @@ _MARK = b"Written by harvest run"
 # In the order in which a reader is offered them
 _FEED_FORMATS = {"atom": "Atom", "rss": "RSS", "rdf": "RDF", "jsonfeed": "JSON Feed"}
 _LISTED = _FEED_FORMATS | {"report": "Report"}
-_PUBLIC_CAUSES = [str(kind("")) for kind in (LayoutChangedError, SiteUnavailableError)]
 
 
 @dataclass(frozen=True)
@@ -77,7 +75,7 @@ def _row(status: Status, base_url: str | None) -> Row:
     if status.record.is_private:
         links = [replace(link, output=replace(link.output, title=title)) for link in links]
     health = "overdue" if status.is_overdue and status.outcome != "failed" else status.outcome
-    cause = next((each.rstrip(": ") for each in _PUBLIC_CAUSES if status.error.startswith(each)), "")
+    cause = status.record.public_cause if status.error else ""
     if (count := len(status.record.failing_sources)) and not status.error:
         cause = f"{count} source{'s' * (count > 1)} failed"
     return Row(status, title, health, cause, links)

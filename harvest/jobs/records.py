@@ -34,6 +34,7 @@ class Record:
     succeeded_at: float = 0
     new_at: float = 0
     error: str = ""
+    public_cause: str = ""
     summary: str = ""
     warnings: list[str] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)

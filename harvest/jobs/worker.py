@@ -1,47 +1,51 @@
 """The process that does one job, here or on a Scrapyd node: the crawl, and then a site's findings, report and index."""
 
-import json
 import logging
 import os
 import signal
-import subprocess
 import sys
 import time
 import traceback
-from argparse import ArgumentParser
+from collections.abc import Callable
+from functools import cache, partial
 from pathlib import Path
-from typing import Any
 
 from scrapy.crawler import AsyncCrawlerProcess
 from scrapy.settings import Settings
 from scrapy.utils.project import get_project_settings
 
+from harvest.api.indexing import Index
+from harvest.api.runner import quieten_scrapy, run_in_this_process
 from harvest.arguments import Given
-from harvest.commands.crawl import Command
+from harvest.atomicfile import save
+from harvest.audit.auditing import Audit
+from harvest.audit.findings import Finding
+from harvest.audit.history import audit_stored
+from harvest.audit.ignoring import IgnoreList
+from harvest.audit.registry import NOTE, load_rules
+from harvest.components.outcome import Outcome, outcome_of
 from harvest.config.secrets import Secrets
 from harvest.errors import HarvestError
 from harvest.jobs.attempts import Output, Result, Task
 from harvest.jobs.extension import RESULT_SETTING, JobExtension, portable_path
+from harvest.web.report import render_report
 
 MAX_WARNINGS = 3
 
 
-class _LogReader(logging.Handler):
-    """Takes the first warnings, and the text of the line that ends each crawl's log."""
+class _Warnings(logging.Handler):
+    """Keeps the first warnings of a crawl for `harvest status`."""
 
     def __init__(self) -> None:
-        super().__init__()
-        self.outcome = ""
+        super().__init__(logging.WARNING)
         self.warnings: list[str] = []
         self.notices: list[str] = []
 
     def emit(self, record: logging.LogRecord) -> None:
-        if (message := record.getMessage()).startswith("outcome: "):
-            self.outcome = message.split(": ", 2)[-1]
-        elif getattr(record, "is_notice", False):
-            self.notices.append(message)
+        if getattr(record, "is_notice", False):
+            self.notices.append(record.getMessage())
         elif record.levelno == logging.WARNING and len(self.warnings) < MAX_WARNINGS:
-            self.warnings.append(message)
+            self.warnings.append(record.getMessage())
 
 
 def project_settings() -> Settings:
@@ -61,9 +65,14 @@ def perform(task: Task, result_file: Path, log: Path) -> None:
         if task.owes_findings:
             _catch_up_on_findings(task, result)
         result.save(result_file)
-        error = _crawl(task, result_file, log)
-        result = Result.load(result_file) or result
-        if not error:
+        try:
+            outcome = _crawl(task, result_file, log)
+        finally:
+            result = Result.load(result_file) or result
+        if outcome.error:
+            error, result.public_cause = str(outcome.error), outcome.error.public_cause
+        else:
+            result.summary = outcome.summary
             _follow_up(task, result, result_file)
     except HarvestError as failure:
         error = str(failure)
@@ -77,51 +86,46 @@ def perform(task: Task, result_file: Path, log: Path) -> None:
     result.save(result_file)
 
 
-def _crawl(task: Task, result_file: Path, log: Path) -> str:
-    """The cause if it failed."""
+def _crawl(task: Task, result_file: Path, log: Path) -> Outcome:
     settings = project_settings()
     settings["EXTENSIONS"][JobExtension] = 1000
     settings.setdict({RESULT_SETTING: str(result_file), "LOG_FILE": str(log)}, "cmdline")
     # No reader can subscribe to JSON Lines.
     formats = ["jsonl"] if task.spider == "site" else ["jsonl", "atom"]
     settings.setdict({"HARVEST_JOB": True, "HARVEST_FORMATS": formats, "HARVEST_HOLDS": task.holds}, "cmdline")
-    words = [task.spider, f"-aconfig={task.config}"]
+    settings.set("HARVEST_PROGRESS", True, "command")
     # The config's own state may hold a ${NAME}, which only the spider can hide.
-    words += [f"-astate={task.state}"] if task.state and "${" not in task.state else []
-    # On the root logger, where the spider hides secrets from each handler.
-    logging.root.addHandler(reader := _LogReader())
-    status = _run_crawl_command(words, settings)
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, signal.default_int_handler)
-    result = Result.load(result_file) or Result()
-    result.summary, result.warnings, result.notices = reader.outcome, reader.warnings, reader.notices
-    result.save(result_file)
-    return (reader.outcome or f"the crawl ended with status {status}; see the log") if status else ""
-
-
-def _run_crawl_command(words: list[str], settings: Settings) -> object:
-    """Its exit status. scrapy.cmdline would first search every installed package for commands."""
-    command, parser = Command(), ArgumentParser()
-    command.settings = settings
-    command.add_options(parser)
-    options, names = parser.parse_known_args(words)
+    arguments = {"config": task.config} | ({"state": task.state} if task.state and "${" not in task.state else {})
+    # It goes on the root logger, where the spider hides secrets from each handler.
+    logging.root.addHandler(logged := _Warnings())
+    quieten_scrapy(settings)
+    process = AsyncCrawlerProcess(settings)
+    quieten_scrapy(settings)
     try:
-        command.process_options(names, options)
-    except SystemExit as refusal:
-        return refusal.code
-    command.crawler_process = AsyncCrawlerProcess(settings)
-    command.run(names, options)
-    return command.exitcode
+        run_in_this_process(process, crawler := process.create_crawler(task.spider), arguments)
+    finally:
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, signal.default_int_handler)
+        result = Result.load(result_file) or Result()
+        result.warnings, result.notices = logged.warnings, logged.notices
+        result.save(result_file)
+    return outcome_of(crawler)
 
 
 def _follow_up(task: Task, result: Result, result_file: Path) -> None:
     """One step that fails does not keep the others from running."""
     errors = []
-    for step in (_read_findings, _write_report, _update_index):
+    audit = cache(partial(_audit, task))
+    steps: dict[str, Callable[[], None]] = {
+        "check": lambda: _note_findings(task, result, audit),
+        "report": lambda: _write_report(task, result, audit),
+        "index": lambda: _update_index(task),
+    }
+    for name, step in steps.items():
         try:
-            step(task, result)
+            step()
         except HarvestError as error:
-            errors.append(str(error))
+            errors.append(f"{name}: {error}")
         if task.spider == "site":
             result.save(result_file)
     if errors:
@@ -130,50 +134,39 @@ def _follow_up(task: Task, result: Result, result_file: Path) -> None:
 
 def _catch_up_on_findings(task: Task, result: Result) -> None:
     try:
-        _read_findings(task, result)
+        _note_findings(task, result, partial(_audit, task))
     except HarvestError as error:
-        print(error, flush=True)
+        print(f"check: {error}", flush=True)
 
 
-def _read_findings(task: Task, result: Result) -> None:
-    if task.wants_findings:
-        lines = _harvest("check", task, "--json", "--fail-on=never", *_ignore_flag(task)).splitlines()
-        # A broken link in a footer is one piece of news, however many pages have it.
-        by_target: dict[tuple[str, str], list[dict[str, Any]]] = {}
-        for finding in map(json.loads, lines):
-            if finding["new"] and finding["severity"] != "note":
-                by_target.setdefault((finding["rule"], finding["url"]), []).append(finding)
-        for (rule, url), (first, *others) in by_target.items():
-            pages = f"{first['page']} and {len(others):,} more" if others else first["page"]
-            result.findings.add(f"{rule}: {first['message']}", f"{url} on {pages}" if pages and pages != url else url)
+def _state_folder(task: Task) -> Path:
+    return Path(Secrets().fill(Given(task.state), "state").value).expanduser().absolute()
+
+
+def _audit(task: Task) -> Audit:
+    rules = load_rules([])
+    return audit_stored(str(_state_folder(task)), rules, IgnoreList(task.ignore or None, rules))
+
+
+def _note_findings(task: Task, result: Result, audit: Callable[[], Audit]) -> None:
+    # A broken link in a footer is one piece of news, however many pages have it.
+    by_target: dict[tuple[str, str], list[Finding]] = {}
+    for finding in audit().findings() if task.wants_findings else ():
+        if finding.new and finding.severity != NOTE:
+            by_target.setdefault((finding.rule, finding.url), []).append(finding)
+    for (rule, url), (first, *others) in by_target.items():
+        pages = f"{first.page} and {len(others):,} more" if others else first.page
+        result.findings.add(f"{rule}: {first.message}", f"{url} on {pages}" if pages and pages != url else url)
     result.owes_findings = False
 
 
-def _write_report(task: Task, result: Result) -> None:
+def _write_report(task: Task, result: Result, audit: Callable[[], Audit]) -> None:
     if task.report:
-        path = Path(task.report).expanduser()
-        print(_harvest("report", task, f"-o{path}", *_ignore_flag(task)).decode(errors="replace"), end="", flush=True)
+        save(path := Path(task.report).expanduser(), render_report(audit()))
+        print(f"wrote {path}", flush=True)
         result.outputs.append(Output(portable_path(path), "report"))
 
 
-def _update_index(task: Task, result: Result) -> None:
+def _update_index(task: Task) -> None:
     if task.index:
-        flags = ["--semantic"] if task.index == "semantic" else []
-        print(_harvest("index", task, *flags).decode(errors="replace"), end="", flush=True)
-
-
-def _ignore_flag(task: Task) -> list[str]:
-    return [f"--ignore={task.ignore}"] if task.ignore else []
-
-
-def _harvest(command: str, task: Task, *flags: str) -> bytes:
-    """In a process of its own, which starts without the crawl's memory."""
-    secrets = Secrets()
-    state = Path(secrets.fill(Given(task.state), "state").value).expanduser().absolute()
-    done = subprocess.run([sys.executable, "-P", "-m", "harvest", command, state, *flags], capture_output=True)
-    complaint = done.stderr.decode(errors="replace")
-    print(complaint, end="", flush=True)
-    if done.returncode:
-        cause = complaint.strip().rpartition("\n")[2].removeprefix("harvest: ") or f"status {done.returncode}"
-        raise HarvestError(f"{command}: {cause}")
-    return done.stdout
+        print(Index(_state_folder(task)).update(semantic=task.index == "semantic"), flush=True)

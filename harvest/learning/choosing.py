@@ -15,6 +15,7 @@ from harvest.learning.layout import Layout, Region
 from harvest.learning.pagers import pager_links
 from harvest.learning.ranking import Choice, Hints, rank
 from harvest.learning.trials import NONSENSE, Trials
+from harvest.recognise.barriers import BarrierKind
 from harvest.search.hits import hit_url
 from harvest.search.page import ResultPage
 from harvest.search.query import PageRequest
@@ -111,7 +112,7 @@ def why_no_list(page: ResultPage, empty: ResultPage | None, hints: Hints, *, is_
     if page.unanswered:
         return f"{reason}; its scripts asked in vain for {page.unanswered}"
     if barrier := signs.barrier(page):
-        return f"{reason}. It seems to be {barrier}" + ": lend a [login] with --config" * (barrier == signs.LOGIN)
+        return f"{reason}. It seems to be {barrier}" + ": lend a [login] with --config" * (barrier is BarrierKind.LOGIN)
     is_same = empty and not empty.is_json and words(page) == words(empty)
     says_none = empty and not page.selector.css("noscript") and signs.says_none(text_of(page.selector.root))
     if not is_rendered and page.selector.css("script") and (is_same or not empty) and not says_none:

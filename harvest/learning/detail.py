@@ -12,9 +12,9 @@ from harvest.learning.features import mean, width
 from harvest.learning.ranking import squeezed
 from harvest.learning.selectors import best_selector, query, select, selectors
 from harvest.learning.trials import Trials
+from harvest.recognise.barriers import BarrierKind
 from harvest.search.page import ResultPage
 from harvest.search.query import PageRequest
-from harvest.search.signs import is_login
 
 _CUT_SHORT = re.compile(r"(\.\.\.|…)\W*(\w+\W*){0,3}$|(read more|continue reading)\W*$", re.IGNORECASE)
 _FILE = re.compile(r"\.(?!html?$|php$|aspx?$|jsp$|shtml$)[a-z]\w{1,3}$", re.IGNORECASE)
@@ -53,7 +53,7 @@ async def _pages_of(hits: list[Hit], trials: Trials) -> list[ResultPage]:
     pages = []
     for hit in hits:
         page = await trials.page_if_any(PageRequest(hit["url"].partition("#")[0]))
-        if not page or page.is_json or is_login(page, hit["url"]):
+        if not page or page.is_json or page.barrier(hit["url"]) is BarrierKind.LOGIN:
             return []
         pages.append(page)
     return pages

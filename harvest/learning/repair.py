@@ -16,7 +16,6 @@ from harvest.learning.ranking import squeezed
 from harvest.learning.recognising import KnownList, find_known_list
 from harvest.learning.trials import NONSENSE, Fetch, Trials
 from harvest.search.hits import change_urls
-from harvest.search.signs import is_login
 
 # Shares of the known hits for which a rule gives yesterday's value. Sites do edit a title or a price.
 _INTACT = 0.9
@@ -53,7 +52,7 @@ class Repairer:
         self._page = page = await self._trials.page(request)
         row_rule = {key: value for key, value in self._old.hit.items() if _ROW_KEY.fullmatch(key.lower())}
         found = find_known_list(page, self._known, row_rule)
-        barrier = signs.LOGIN if is_login(page, request.url) else signs.barrier(page)
+        barrier = signs.barrier(page, request.url)
         if barrier and not (found and found.is_main):
             raise CannotRepairError(f"{page.url} seems to be {barrier}, not a new layout")
         if not found:

@@ -8,6 +8,7 @@ from harvest.learning.draft import Draft
 from harvest.learning.elements import Element, text_of, visible
 from harvest.learning.layout import Layout, Region
 from harvest.learning.selectors import as_xpath, best_selector, literal, named_steps, select, selectors
+from harvest.recognise.barriers import BarrierKind
 from harvest.search.page import ResultPage
 
 _NUMBER = r"(\d[\d,.'’]*)"
@@ -19,13 +20,6 @@ _OF = "(?:of|von|de|sur|di|van|av|из|z)"
 _RANGE = r"\d ?(?:-|–|to|bis|à|al?|tot) ?\d+\)?"
 _COUNT_REACH = 600  # characters of text between a list and its count
 
-LOGIN = "a login page"
-_BARRIERS = {
-    "a captcha": r"captcha|are you (a )?(human|robot)|not a robot|you are (a )?human|just a moment|unusual traffic"
-    r"|access denied|attention required|checking your browser",
-    LOGIN: r"\b(log|sign) ?(in|on)\b|anmeld|connexion|iniciar sesión|session (has )?expired",
-    "an outage": r"maintenance|unavailable|be (right )?back|\berror\b|try again later|too many requests|not found",
-}
 _SAYS_NONE = re.compile(
     r"\b(no|not|nothing|none|zero|0|sorry|empty|couldn.t|didn.t|kein\w*|nicht\w*|aucun\w*|sin|ning[uú]n\w*|nessun\w*|geen|nenhum\w*|не|нет|ничего)\b"
     r"|ありません|見つかりません|没有|없",
@@ -37,19 +31,16 @@ def says_none(text: str) -> bool:
     return bool(re.search(r"(?i)\b(no|0) (results|matches|hits|documents)|nothing (found|matche)", text))
 
 
-def barrier(page: ResultPage) -> str | None:
-    """What the page is, if its title, its heading or a form in its main part shows that it stands in the way."""
-    if page.is_json:
-        return None
+def barrier(page: ResultPage, asked_url: str = "") -> BarrierKind | None:
+    """A page without a list is suspect already, so here a password field or a captcha's box in its main part tells."""
+    if (kind := page.barrier(asked_url)) or page.is_json:
+        return kind
     layout = Layout(page)
-    shown = (each for each in layout.start if each.tag in {"h1", "h2", "input", "div"})
+    shown = (each for each in layout.start if each.tag in {"input", "div"})
     main = [each for each in shown if not layout.region(each) & (Region.MENU | Region.SIDEBAR | Region.HIDDEN)]
-    # A heading with a link in it is a row's title.
-    headings = [each for each in main if each.tag in {"h1", "h2"} and not each.xpath(".//a | ancestor::a")]
-    said = " ".join([page.selector.css("title::text").get(""), *map(text_of, headings[:2])]).lower()
-    said += " captcha" * any(re.search("captcha|turnstile", each.get("class", "")) for each in main)
-    said += " login" * any(each.get("type", "").lower() == "password" for each in main)
-    return next((name for name, pattern in _BARRIERS.items() if re.search(pattern, said)), None)
+    if any(re.search("captcha|turnstile", each.get("class", "")) for each in main):
+        return BarrierKind.CAPTCHA
+    return BarrierKind.LOGIN if any(each.get("type", "").lower() == "password" for each in main) else None
 
 
 def guess_count(layout: Layout, rows: list[Element]) -> Iterator[Draft]:

@@ -23,7 +23,8 @@ class NtvPipeline:
 def ntv_of(item: Any) -> str | None:
     """The item's <document>, with its URL as the filename. None if it has no text, is a duplicate or says noindex."""
     if isinstance(item, Resource):
-        return item.ntv
+        is_hidden = item.get("noindex") or item.get("duplicate_of")
+        return document_to_ntv(item.document, item["url"]) if item.document and not is_hidden else None
     adapter = ItemAdapter(item)
     document = document_of(adapter)
     filename = text_of(adapter, "url") or text_of(adapter, "filename") or text_of(adapter, "id")

@@ -9,7 +9,6 @@ from harvest.config.ini import Section
 from harvest.errors import ConfigError, HarvestError
 from harvest.extract.text import plain_text
 from harvest.items import Hit
-from harvest.search import signs
 from harvest.search.entries import web_link
 from harvest.search.hits import digest, distinct, enclosure, with_absolute_links
 from harvest.search.metadata import declared_fields
@@ -63,8 +62,6 @@ class DetailReader:
 
     def read(self, page: ResultPage, asked_url: str) -> Detail:
         """Raises HarvestError if this is not the hit's page."""
-        if signs.is_login(page, asked_url):
-            raise DetailError(f"not logged in; it leads to the login at {page.url}")
         if _is_home(page.url) and not _is_home(asked_url):
             raise DetailError(f"it leads to the home page, {page.url}")
         found = self._values(self._rules.read_page(page, self._search), page)
@@ -123,10 +120,9 @@ class DetailReader:
                 values.pop(several, None)
         # A feed may have the whole text of an article whose page shows only the start.
         content = detail.declared.get("content")
-        if content and not (hit.content_is_html and len(plain_text(hit["content"])) > len(plain_text(content))):
+        if content and len(plain_text(content)) >= len(plain_text(hit["content"] or "")):
             values["content"] = content
         hit.update(values := values | detail.found)
-        hit.content_is_html |= "content" in values
         hit.date_is_relative &= date_field not in values
 
 

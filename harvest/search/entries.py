@@ -1,26 +1,20 @@
 """What the readers of all feed formats produce."""
 
-import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from harvest.extract.markup import escape, one_line
+from harvest.extract.markup import one_line, text_as_html
 from harvest.extract.urls import is_web_url
 from harvest.formats.values import as_moment
 from harvest.items import Hit
 from harvest.search.dates import DateReader
 from harvest.search.hits import hit_url
 
-ENTRY_KEYS = ("url", "title", "date", "summary", "author", "category", "raw", "enclosure", "id")
-# Programs rely on the order of a CSV file's columns, so these stand after all others, first_seen and new included.
-LAST_ENTRY_KEYS = ("content", "categories", "authors", "enclosures", "updated", "image")
-
 
 class Feed(NamedTuple):
     hits: list[Hit]
     channel: dict[str, str]  # defaults for the outputs: title, link, description and image_url
     wk_names: dict[str, str]
-    last_keys: tuple[str, ...] = LAST_ENTRY_KEYS
 
 
 def web_link(base: str, reference: str | None) -> str | None:
@@ -45,7 +39,5 @@ def set_content(hit: Hit, text: str | None, base: str, *, is_html: bool) -> None
     from harvest.extract.content import clean_html
 
     if text and not is_html:
-        paragraphs = (escape(each.strip()).replace("\n", "<br>") for each in re.split(r"\n\s*\n", text.strip()))
-        text = "".join(f"<p>{each}</p>" for each in paragraphs if each)
+        text = text_as_html(text)
     hit["content"] = (text and clean_html(text, base)) or None
-    hit.content_is_html = bool(hit["content"])

@@ -21,7 +21,6 @@ from harvest.search.rules import Fields, PatternRule, RowRule, SearchWords
 # WWW::SearchResult's methods that append, and the list that each appends to
 _LISTS = {"add_related_url": "related_urls", "add_related_title": "related_titles", "add_sources": "sources"}
 _ADDED = ("url", "title", "id", "position", "first_seen", "new", "date_text", "urls")
-_FILE_REFERENCE = re.compile(r"\S*/\S*|\S+\.[a-zA-Z]\w{1,4}(\?\S*)?")
 _NUMBER = r"\d{1,3}(?:,\d\d(?=,))*(?:[,.'’ ]\d{3}\b)+|\d+"
 _HIDDEN = (
     "//head | //script | //template | //noscript | //comment() | //*[@hidden or @aria-hidden "
@@ -57,9 +56,7 @@ class Extractor:
         }
         self.detail_reader = DetailReader.of(config, options, read_wk_names(config))
         detail_fields = self.detail_reader.fields if self.detail_reader else []
-        self.fields = [*self.field_keys, *_ADDED]
-        self.detail_fields = tuple(name for name in detail_fields if name not in self.fields)
-        self.fields += self.detail_fields
+        self.fields = distinct([*self.field_keys, *_ADDED, *detail_fields])
         self.wk_names = read_wk_names(config, self.fields)
         self._date_fields = {*options.search_dates, self.wk_names.get("date")}
         self._hit_rules.mark_dates(self._date_fields)
@@ -165,20 +162,17 @@ class Extractor:
 
 
 def resolved_links(fields: Fields, page: ResultPage) -> dict[str, Any]:
-    """The values of `raw`, `image`, `enclosure` and `enclosures`, with absolute URLs.
-
-    A config may have words of its own under these names, which are left out here and so stay as they are.
-    """
+    """The values of `raw`, `image`, `enclosure`, `enclosures` and `content`, with absolute URLs."""
     values: dict[str, Any] = {}
     if raw := next(filter(None, fields.get("raw", ())), None):
         values["raw"] = with_absolute_links(raw, page.base)
-    for name in [name for name in ("image", "enclosure", "enclosures") if name in fields]:
-        references = [each for each in fields[name] if _FILE_REFERENCE.fullmatch(each.replace(" ", "%20"))]
-        urls = distinct(hit_url(page.base, each, page.encoding) for each in references)
-        if name == "enclosures" and (references or not any(fields[name])):
-            values[name] = [enclosure(url) for url in urls]
-        elif urls:
-            values[name] = urls[0]
+    if content := next(filter(None, fields.get("content", ())), None):
+        from harvest.extract.content import clean_html
+
+        values["content"] = clean_html(content, page.base) or None
+    for name in fields.keys() & {"image", "enclosure", "enclosures"}:
+        urls = distinct(hit_url(page.base, each, page.encoding) for each in fields[name])
+        values[name] = [enclosure(url) for url in urls] if name == "enclosures" else next(iter(urls), None)
     return values
 
 

@@ -37,4 +37,4 @@ def _read_wf(text: str, name: str, wk_names: dict[str, str]) -> Feed:
         repeats[hit.id] += 1
         hit["id"] += f"-{repeats[hit.id]}" if repeats[hit.id] > 1 else ""
         hits.append(hit)
-    return Feed(hits, {}, wk_names | {"url": "url"}, last_keys=())
+    return Feed(hits, {}, wk_names | {"url": "url"})

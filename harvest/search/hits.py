@@ -85,5 +85,4 @@ def change_urls(hit: Hit, change: Callable[[str], str]) -> None:
     if hit["url"] and hit["id"] == digest(hit["url"]):
         hit["id"] = digest(change(hit["url"]))
     for name, value in hit.items():
-        is_html = name == "raw" or (name == "content" and hit.content_is_html)
-        hit[name] = _rewrite_links(value, change) if is_html and value else changed(value)
+        hit[name] = _rewrite_links(value, change) if name in {"raw", "content"} and value else changed(value)

@@ -24,7 +24,7 @@ def in_common_form(name: str, hits: list[Hit], wk_names: Mapping[str, str]) -> l
     common = []
     for hit in hits:
         each = Hit({role: hit.get(roles.get(role, role)) for role in _ROLES})
-        if roles.get("summary") == "raw":
+        if roles.get("summary") in {"raw", "content"}:
             each["summary"] = plain_text(each["summary"] or "") or None
         own = {field: value for field, value in hit.items() if field not in {*_ROLES, *_OF_ONE_RUN}}
         each.update({"own_source" if field == "source" else field: value for field, value in own.items()})
@@ -33,7 +33,6 @@ def in_common_form(name: str, hits: list[Hit], wk_names: Mapping[str, str]) -> l
         if address != hit["url"] and uses[address] > 1:
             address = None
         each.update(id=digest(address or f"{name} {hit.id}"), position=None, source=name)
-        each.content_is_html = hit.content_is_html
         common.append(each)
     return common
 
@@ -52,7 +51,4 @@ def merged(lists: list[list[Hit]], order: str) -> list[Hit]:
 
 
 def _fill(hit: Hit, other: Hit) -> None:
-    added = {name: value for name, value in other.items() if value and not hit.get(name)}
-    hit.update(added)
-    if "content" in added:
-        hit.content_is_html = other.content_is_html
+    hit.update({name: value for name, value in other.items() if value and not hit.get(name)})

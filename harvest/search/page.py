@@ -9,8 +9,11 @@ from lxml import etree, html
 from parsel import Selector
 
 from harvest.errors import HarvestError, LayoutChangedError
+from harvest.extract.document import Document
+from harvest.extract.html import parse_html
 from harvest.extract.markup import one_line, without_controls
 from harvest.extract.urls import is_web_url, join
+from harvest.recognise.barriers import BarrierKind, barrier_of
 
 _PARSING = {"recover": True, "encoding": "utf-8", "huge_tree": True}
 
@@ -51,6 +54,11 @@ class ResultPage:
             return json.loads(self.text)
         except (ValueError, RecursionError) as error:
             raise LayoutChangedError(f"{self.url} is not the JSON that the _json rules read ({error})") from error
+
+    def barrier(self, asked_url: str = "") -> BarrierKind | None:
+        """What it is, if it stands in the way of the page that was asked for."""
+        found = barrier_of(Document() if self.is_json else parse_html(self.text, self.url), self.url, asked_url)
+        return found.kind if found else None
 
     def words(self) -> str:
         """What it says, without its links."""

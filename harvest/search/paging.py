@@ -9,6 +9,7 @@ from w3lib.url import canonicalize_url
 from harvest.errors import HarvestError, LayoutChangedError, SiteUnavailableError
 from harvest.extract.urls import authority_of
 from harvest.items import Hit
+from harvest.recognise.barriers import BarrierKind
 from harvest.search import signs
 from harvest.search.extractor import Extraction, Extractor
 from harvest.search.page import ResultPage
@@ -64,7 +65,7 @@ class Paging:
         try:
             hits = self._read(page)
         except LayoutChangedError as error:
-            if self.request and signs.is_login(page, self.request.url):
+            if self.request and page.barrier(self.request.url) is BarrierKind.LOGIN:
                 problem = f"page {self._pages} says {page.heading or page.words()[:60]!r}, at {page.url}"
                 raise signs.NotLoggedInError(problem) from error
             raise
@@ -122,7 +123,7 @@ class Paging:
         if found.hits or found.says_no_results or found.count is not None or not self.request:
             return False
         asked = self.request.url
-        return signs.is_only_hit(page, asked, self._query.options.query) and not signs.is_login(page, asked)
+        return signs.is_only_hit(page, asked, self._query.options.query) and not page.barrier(asked)
 
     def _next_requests(self, found: Extraction, page: ResultPage) -> list[PageRequest]:
         if self._is_numbered:

@@ -99,14 +99,9 @@ def read_detail_rules(section: Section) -> Rules:
             raise ConfigError(f"{key}: a hit's own page has no rows; name a field, as in content_css")
         if name in {"url", "add_url", "id", "position", "first_seen", "new"}:
             raise ConfigError(f"{key}: [detail] cannot change a hit's {name}")
-    if "content" in rules.fields:
-        rules.fields["content"].is_html = True
     if "enclosure" in rules.fields:
         # Read as a link, which a field of this name in [hit] is not.
         rules.fields["enclosure"].name = "enclosures"
-    for rule in rules.rows:
-        assert isinstance(rule, PatternRule)
-        rule.html_field = "content"
     _check_templates(rules.fields)
     return rules
 

@@ -21,6 +21,7 @@ from harvest.search.hits import unescape_url
 from harvest.search.page import ResultPage
 
 URL_FIELDS = frozenset({"url", "add_url", "add_related_url", "next", "enclosures"})
+HTML_FIELDS = frozenset({"raw", "content"})
 PLACEHOLDER = re.compile(r"\{(\w+)\}")
 
 Fields = dict[str, list[str]]
@@ -95,7 +96,7 @@ def markup_of(found: Any) -> str:
 
 def _text_of(found: Any, name: str) -> str:
     """What a selector or JSON path found, as the value of the named field."""
-    if name == "raw":
+    if name in HTML_FIELDS:
         return markup_of(found)
     if not isinstance(found, Selector):
         text = str(found).lower() if isinstance(found, bool) else str(found)
@@ -129,7 +130,7 @@ def _machine_date(found: Any) -> str:
 
 def _captured(text: str, name: str) -> str:
     """What a pattern captured from HTML, as the value of the named field."""
-    if name == "raw":
+    if name in HTML_FIELDS:
         return text
     if name in URL_FIELDS:
         return unescape_url(text.strip().strip("\"'"))
@@ -146,15 +147,13 @@ class FieldRule:
     pattern: "ForgivingPattern | None" = None
     template: str | None = None
     is_date: bool = False
-    is_html: bool = False  # its values are markup, as those of `raw` are
 
     def values(self, found: list[Any], source: str) -> list[str]:
         """`found` is what the query found. Without a query, the pattern reads `source`."""
-        kind = "raw" if self.is_html else self.name
         if not self.query:
-            return [_captured(text, kind) for text in self._refined(source)] if self.pattern else []
+            return [_captured(text, self.name) for text in self._refined(source)] if self.pattern else []
         prefers_attribute = self.is_date and not self.pattern
-        texts = [(prefers_attribute and _machine_date(each)) or _text_of(each, kind) for each in found]
+        texts = [(prefers_attribute and _machine_date(each)) or _text_of(each, self.name) for each in found]
         return [part for text in texts for part in self._refined(text)] if self.pattern else texts
 
     def _refined(self, text: str) -> list[str]:
@@ -203,7 +202,6 @@ class PatternRule:
     key: str
     pattern: ForgivingPattern
     groups: list[tuple[str, int | str]]
-    html_field: str = "raw"  # the one whose values are markup, besides `raw`
 
     @property
     def field_keys(self) -> dict[str, str]:
@@ -213,7 +211,7 @@ class PatternRule:
         fields: Fields = {name: [] for name, _ in self.groups}
         for name, group in self.groups:
             if match[group] is not None:
-                fields[name].append(_captured(match[group], "raw" if name == self.html_field else name))
+                fields[name].append(_captured(match[group], name))
         return fields
 
     def consume(self, text: str) -> tuple[list[Fields], str]:

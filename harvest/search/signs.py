@@ -8,7 +8,6 @@ from anyascii import anyascii
 from harvest.errors import HarvestError
 from harvest.search.page import ResultPage
 
-_SHORT_PAGE = 1000  # characters
 _LETTERS = re.compile(r"[^\W\d]+")
 _SAYS_NO_MORE = re.compile(
     r"\bno (more|further|(\w+ )?(results|matches|hits|items|entries|posts))\b"
@@ -16,8 +15,6 @@ _SAYS_NO_MORE = re.compile(
     re.IGNORECASE,
 )
 _CLAIM = re.compile(r"\b(\d{1,3}(?:,\d{3})+|\d{1,15}) (?:results?|match(?:es)?)\b(?! per)", re.IGNORECASE)
-_LOGIN = re.compile(r"(?<![a-z])(?:user)?(?:log|sign)[ _-]?(?:in|on)(?![a-z])", re.IGNORECASE)
-_LOGIN_REQUIRED = re.compile(r"(please )?(log|sign)[ -]?in( required| to continue)?\W*|not logged in", re.IGNORECASE)
 _SEARCH = re.compile(
     r"\b(search|results?\b|suche|recherche|b[uú]s(ca|queda)|ricerca|zoek|поиск)|検索|搜索", re.IGNORECASE
 )
@@ -49,18 +46,6 @@ def mentions(text: str, query: str) -> bool:
     """Whether the text has a word of the query. Only its start counts, as sites stem and respell."""
     folded = anyascii(text).lower()
     return any(word[:4] in folded for word in re.findall(r"\w+", anyascii(query).lower()))
-
-
-def is_login(page: ResultPage, asked_url: str) -> bool:
-    """Many sites have a login box on every page, so a password field alone does not tell."""
-    asked, reached = urlsplit(asked_url).path, urlsplit(page.url).path
-    is_moved = asked.rstrip("/") != reached.rstrip("/")
-    if _LOGIN_REQUIRED.fullmatch(page.heading):
-        return True
-    if is_moved and _LOGIN.search(reached) and not _LOGIN.search(asked):
-        return True
-    has_password = not page.is_json and len(page.selector.css("input[type=password]")) == 1
-    return has_password and bool(_LOGIN.search(page.heading) or (is_moved and len(page.words()) < _SHORT_PAGE))
 
 
 def is_only_hit(page: ResultPage, asked_url: str, query: str) -> bool:

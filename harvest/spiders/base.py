@@ -5,6 +5,7 @@ import logging
 from collections.abc import Mapping
 from contextlib import ExitStack
 from dataclasses import fields, is_dataclass
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -45,7 +46,7 @@ class HarvestSpider(Spider):
     options: CommonOptions
     start_url = ""
     is_job = False  # it runs unwatched, so it has no cap that nobody set
-    is_inspected = False  # scrapy shell or scrapy parse drives it, so it writes and remembers nothing
+    is_inspected = False  # scrapy shell, parse or fetch drives it, so it writes and remembers nothing
     always_counted: tuple[str, ...] = ("item",)
 
     @classmethod
@@ -61,8 +62,8 @@ class HarvestSpider(Spider):
     def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
         """Errors belong here: raised from start(), they would end in exit status 0."""
         spider, arguments = cls._construct({**cls.arguments, **kwargs}, crawler)
-        # scrapy shell has frozen the settings by now, and scrapy parse has put its own `start` in the class.
-        spider.is_inspected = crawler.settings.frozen or cls.start.__module__ == "scrapy.commands.parse"
+        # scrapy shell has frozen the settings by now, and parse and fetch have put their own `start` in the class.
+        spider.is_inspected = crawler.settings.frozen or cls.start.__module__.startswith("scrapy.commands.")
         if crawler.settings.frozen:
             spider.settings = crawler.settings.copy()
             spider.settings.frozen = False
@@ -163,15 +164,15 @@ class HarvestSpider(Spider):
         self.outcome.after_publishing(self.remember)
         if not self.settings.getbool("HARVEST_EMBEDDED"):
             for handler in logging.root.handlers:
-                handler.addFilter(self._hide_in_log)
-
-    def _hide_in_log(self, record: logging.LogRecord) -> bool:
-        """Lines of Scrapy and of other libraries may quote a request as it was sent, or an answer as it came."""
-        record.msg, record.args = without_controls(without_password(self.secrets.hide(record.getMessage()))), ()
-        return True
+                handler.addFilter(partial(_hide_in_log, self.secrets))
 
     def _release(self) -> None:
         self.resources.close()
+
+    @cached_property
+    def logs_details(self) -> bool:
+        """Scrapy's root logger lets every line through, to be dropped only by its handler."""
+        return any(each.level <= logging.DEBUG for each in logging.root.handlers)
 
     @property
     def outcome(self) -> Outcome:
@@ -198,6 +199,12 @@ class HarvestSpider(Spider):
 
     def keep_alive(self) -> None:
         pass
+
+
+def _hide_in_log(secrets: Secrets, record: logging.LogRecord) -> bool:
+    """Lines of Scrapy and of other libraries may quote a request as it was sent, or an answer as it came."""
+    record.msg, record.args = without_controls(without_password(secrets.hide(record.getMessage()))), ()
+    return True
 
 
 def _politeness(options: CommonOptions, settings: BaseSettings) -> Politeness:

@@ -9,8 +9,9 @@ from scrapy import Request
 from scrapy.http import Response
 from twisted.python.failure import Failure
 
-from harvest.components.failures import Unfetchable, describe
+from harvest.components.failures import cause_of, describe
 from harvest.components.meta import GUARDED, READ_TYPES, RENDER, SAMPLE
+from harvest.crawl.causes import OUTAGES
 from harvest.errors import HarvestError
 from harvest.extract.reading import HTML_TYPES, content_type_of
 from harvest.extract.text import plain_text
@@ -18,9 +19,10 @@ from harvest.extract.urls import authority_of, is_web_url
 from harvest.formats.dataset import infer_wk_names
 from harvest.formats.values import as_text
 from harvest.items import Hit
+from harvest.recognise.barriers import BarrierKind, is_outage_status
+from harvest.recognise.notices import Opened, notices
 from harvest.search.detail import Detail, DetailError, DetailReader
 from harvest.search.hits import change_urls
-from harvest.search.notices import Opened, notices
 from harvest.spiders.base import HarvestSpider
 from harvest.spiders.responses import content_type_header, result_page
 from harvest.storage.hits import SeenHits
@@ -43,6 +45,7 @@ class DetailPages:
         self._slots = asyncio.Semaphore(MAX_AT_ONCE)
         self._outages: Counter[str] = Counter()
         self._failed: set[str] = set()
+        self._barriers: set[str] = set()
         self._page_titles: dict[str, str] = {}
         self._pages_read = 0
         self._fields_found: set[str] = set()
@@ -93,7 +96,9 @@ class DetailPages:
         roles = _roles(hit, wk_names)
         title, teaser = (as_text(hit.get(roles.get(name, name))) for name in ("title", "summary"))
         page_title = f"{self._page_titles.pop(url, '')} {detail.declared.get('title', '')}"
-        return Opened(title, plain_text(teaser), page_title, plain_text(detail.declared.get("content", "")))
+        return Opened(
+            title, plain_text(teaser), page_title, plain_text(detail.declared.get("content", "")), url in self._barriers
+        )
 
     async def _fetch(self, url: str, forgets_missing: bool) -> Detail | None:
         try:
@@ -120,9 +125,9 @@ class DetailPages:
         except Exception as error:
             if self._spider.is_fatal(Failure(error)):  # type: ignore[no-untyped-call]
                 return None
-            self._outages[host] += not isinstance(error, Unfetchable)
+            self._outages[host] += cause_of(error) in OUTAGES
             raise DetailError(describe(error)) from error
-        self._outages[host] = self._outages[host] + 1 if response.status >= 500 or response.status == 429 else 0
+        self._outages[host] = self._outages[host] + 1 if is_outage_status(response.status) else 0
         return response
 
     def _readable_types(self) -> frozenset[str]:
@@ -135,7 +140,10 @@ class DetailPages:
         if content_type and content_type not in self._readable_types():
             return _NOTHING
         page = result_page(response, getattr(self._spider.options, "search_encoding", None))
+        if (barrier := page.barrier(url)) is BarrierKind.LOGIN:
+            raise DetailError(f"not logged in; it leads to the login at {page.url}")
         detail = self._reader.read(page, url)
+        self._barriers |= {url} if barrier else set()
         self._pages_read += 1
         if not page.is_json:
             self._page_titles[url] = " ".join(page.selector.css("title::text, h1 ::text").getall())

@@ -12,14 +12,14 @@ from harvest.config.files import Config
 from harvest.errors import LayoutChangedError, SiteUnavailableError
 from harvest.extract.urls import is_web_url, origin_of
 from harvest.items import Hit
+from harvest.recognise.barriers import BarrierKind
 from harvest.search import signs
 from harvest.search.detail import DetailReader
 from harvest.search.entries import Feed
 from harvest.search.feeds import read_feed
 from harvest.search.options import FeedOptions, read_feed_options
-from harvest.search.page import ResultPage
 from harvest.spiders.hits import HitSpider, Steps
-from harvest.spiders.responses import content_type_header
+from harvest.spiders.responses import content_type_header, result_page
 from harvest.textfiles import read_bytes
 
 MAX_FILE_SIZE = 100_000_000
@@ -32,6 +32,9 @@ class FeedSpider(HitSpider):
     options: FeedOptions
 
     def configure(self, config: Config, arguments: dict[str, Any]) -> None:
+        if self.is_inspected and "url" not in config.options_with(arguments):
+            # The URLs are typed by the user, who may well mean a private address.
+            arguments = arguments | {"url": "http://localhost/"}
         self.options = read_feed_options(config, arguments, self.secrets)
         self.detail_reader = DetailReader.of(config, self.options, read_wk_names(config))
         url = self.options.url
@@ -61,13 +64,9 @@ class FeedSpider(HitSpider):
             self.feed_defaults |= feed.channel | self.own_feed_defaults | {"wk_names": feed.wk_names}
             for name in {"link", "image_url"} & feed.channel.keys():
                 self.feed_defaults[name] = self.secrets.without_credentials(self.feed_defaults[name])
-            self.last_keys = feed.last_keys
             once: dict[str, Hit] = {}
             for hit in self.without_credentials(feed.hits):
                 once.setdefault(hit.id, hit)
-            if self.detail_reader:
-                own = set().union(*feed.hits)
-                self.last_keys += tuple(name for name in self.detail_reader.fields if name not in own)
             yield from self.numbered(list(once.values()))
             yield from self.finish()
 
@@ -80,6 +79,6 @@ class FeedSpider(HitSpider):
         try:
             return read_feed(response.body, response.url, content_type_header(response), wk_names, dates)
         except LayoutChangedError as error:
-            if signs.is_login(ResultPage(response.url, response.body.decode(errors="replace")), self.start_url):
+            if result_page(response).barrier(self.start_url) is BarrierKind.LOGIN:
                 raise signs.NotLoggedInError(f"the feed leads to the login at {response.url}") from error
             raise

@@ -39,8 +39,6 @@ class HitSpider(HarvestSpider):
     options: HitOptions
     source = ""  # what tells this search or feed from the others in one state folder
     detail_reader: DetailReader | None = None
-    # Programs rely on the order of a CSV file's columns, so these keys are moved behind first_seen and new.
-    last_keys: tuple[str, ...] = ()
 
     def process_hit(self, hit: Hit) -> Hit | None:
         """Override this to change a hit, or to leave it out by returning None."""
@@ -116,16 +114,10 @@ class HitSpider(HarvestSpider):
             batch, hits = hits[:size], hits[size:]
             if self._details:
                 yield self._details.complete(batch, self.feed_defaults["wk_names"])
-            for hit in filter(None, map(self._processed, batch)):
+            for hit in filter(None, map(self.process_hit, batch)):
                 self.number(hit)
                 yield hit
         self._hits_left += len(hits)
-
-    def _processed(self, hit: Hit) -> Hit | None:
-        processed = self.process_hit(hit)
-        if isinstance(processed, Hit) and processed is not hit and processed.get("content") == hit.get("content"):
-            processed.content_is_html = hit.content_is_html
-        return processed
 
     def number(self, hit: Hit) -> None:
         hit["position"] = self._position = self._position + 1
@@ -136,10 +128,6 @@ class HitSpider(HarvestSpider):
             wk_names = infer_wk_names(list(hit)) | self.feed_defaults["wk_names"]
             self.seen.recognise(hit, wk_names.get("date", "date"))
             self._new += hit["new"]
-        self._order_keys(hit)
-
-    def _order_keys(self, hit: Hit) -> None:
-        hit.update({key: hit.pop(key) for key in self.last_keys if key in hit})
 
     def finish(self, *, stopped_early: bool = False) -> Steps:
         """The hits that stay from earlier runs."""
@@ -150,9 +138,7 @@ class HitSpider(HarvestSpider):
             if hits:
                 yield self._details.complete_carried_over(hits, self.feed_defaults["wk_names"])
             self._details.report()
-        for hit in hits:
-            self._order_keys(hit)
-            yield hit
+        yield from hits
 
     def download_failed(self, failure: Failure) -> None:
         if failure.value and not self.is_fatal(failure):

@@ -50,7 +50,6 @@ class _SourceRun:
 class MergeSpider(HitSpider):
     name = "merge"
     options: MergeOptions
-    last_keys = ("source",)
 
     def _set_up(self, given: dict[str, Any]) -> None:
         self._places = Places(self.settings["HARVEST_DIR"], is_daemon="_job" in given)

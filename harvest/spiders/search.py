@@ -26,8 +26,6 @@ from harvest.spiders.hits import HitSpider, Steps
 from harvest.spiders.responses import result_page
 from harvest.storage.hits import SeenHits
 
-__all__ = ["SearchSpider", "result_page"]
-
 
 class SearchSpider(HitSpider):
     name = "search"
@@ -58,7 +56,7 @@ class SearchSpider(HitSpider):
             check_field_names(config, extractor.fields)
         self.paging = Paging(query, extractor)
         self._field_keys = extractor.field_keys
-        self.detail_reader, self.last_keys = extractor.detail_reader, extractor.detail_fields
+        self.detail_reader = extractor.detail_reader
         first = query.request()
         self.start_url = options.search_url
         # Without the secrets, so that a new API key does not make every hit new.

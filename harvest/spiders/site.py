@@ -2,17 +2,14 @@
 
 import asyncio
 import inspect
-import logging
 from collections import Counter
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from scrapy import Request, signals
-from scrapy.exceptions import DownloadConnectionRefusedError
 from scrapy.http import Response
 from scrapy.settings import BaseSettings
 from scrapy.utils.asyncgen import as_async_generator
@@ -21,42 +18,44 @@ from twisted.python.failure import Failure
 
 from harvest.arguments import is_given, parse_options
 from harvest.components import meta, stack
-from harvest.components.answers import answer_of, answer_of_error, request_meta
+from harvest.components.answers import answer_of, answer_of_error, headers_of, request_meta
 from harvest.components.context import context_of
-from harvest.components.leases import OpenLeases
 from harvest.components.ordering import AnswerOrder
 from harvest.components.outages import OutageWatch
 from harvest.components.readers import Readers
 from harvest.components.robots import RobotsMiddleware
+from harvest.components.sources import stored_response
 from harvest.config.files import Config
 from harvest.config.options import SiteOptions
 from harvest.crawl.answers import Answer, Origin, Task, snapshot_of
-from harvest.crawl.answers import Failure as Cause
+from harvest.crawl.causes import Exclusion
 from harvest.crawl.ending import Ending
 from harvest.crawl.folder import Folder
 from harvest.crawl.frontier import LINKED, Lease
-from harvest.crawl.harm import HarmGuard
 from harvest.crawl.plan import Plan
 from harvest.crawl.redirects import REDIRECTS
+from harvest.crawl.snapshot import Snapshot
 from harvest.crawl.verdict import ANY_RUN
 from harvest.errors import HarvestError
 from harvest.extract.reading import HTML_TYPES, Extras
 from harvest.extract.urls import authority_of, is_plain, resolve
 from harvest.formats.spooling import site_feed_defaults
-from harvest.items import Resource
-from harvest.pipelines import NtvPipeline, StemPipeline
+from harvest.items import RESOURCE_KEYS, Resource
+from harvest.pipelines import NtvPipeline
+from harvest.recognise.harm import HarmGuard
 from harvest.spiders.base import HarvestSpider
 from harvest.storage.crawls import cap_of
 from harvest.storage.opening import CrawlStore
 
 _TASK = "harvest_task"
+# So many records that come from no response may be in the pipelines at once.
+_MAX_EMITTING = 32
 
 
 class SiteSpider(HarvestSpider):
     name = "site"
     always_counted = ("page", "media", "error")
     options: SiteOptions
-    _needs_content = False
 
     def parse_page(self, response: Response, page: Resource) -> Any:
         """Override this to add keys to a page's record. It may be a coroutine, and may yield items and requests."""
@@ -64,9 +63,7 @@ class SiteSpider(HarvestSpider):
     @classmethod
     def update_settings(cls, settings: BaseSettings) -> None:
         super().update_settings(settings)
-        for pipeline, order in ((StemPipeline, 100), (NtvPipeline, 110)):
-            settings.setdefault_in_component_priority_dict("ITEM_PIPELINES", pipeline, order)
-        stack.require(settings, {"ITEM_PROCESSOR": "harvest.components.commits.CommittingPipelines"})
+        settings.setdefault_in_component_priority_dict("ITEM_PIPELINES", NtvPipeline, 110)
 
     def configure(self, config: Config, arguments: dict[str, Any]) -> None:
         given = config.options_with(arguments)
@@ -78,9 +75,10 @@ class SiteSpider(HarvestSpider):
         self._folder = Folder(self.options.folder, self.options.base_url) if self.options.folder else None
         if self._folder:
             self.options = self.options.for_folder(self._folder.start_url, self._folder.base_url)
-            self.settings["DOWNLOADER_MIDDLEWARES"].set("harvest.components.folder.FolderMiddleware", 10, "spider")
             if not stack.is_set(self.settings, "HARVEST_PRIVATE_ADDRESSES"):
                 self.settings.set("HARVEST_PRIVATE_ADDRESSES", "refuse", "spider")
+        if self.options.offline:
+            self.options = replace(self.options, render=None, max_loss=ANY_RUN)
         self.start_url = self.options.host
         self.file_name_parts["name"] = authority_of(self.start_url).replace(".", " ").replace(":", " ")
         self.feed_defaults = site_feed_defaults(self.start_url)
@@ -93,36 +91,35 @@ class SiteSpider(HarvestSpider):
         if (self.is_job or "sitemap" in formats) and not self._has_own_max:
             self.options = replace(self.options, max=0)
         options, run = self.options, context.run
-        extras = Extras(
-            hints=run.has_credentials,
-            markdown=options.markdown,
-            hide=run.secrets.hide_bytes if options.pdf and run.is_private else None,
-        )
-        # What parse_page yields is not stored, so neither a 304 nor an interrupted run could bring it back.
+        hide = run.secrets.hide_bytes if options.pdf and run.is_private else None
+        extras = Extras(hints=run.has_credentials, markdown=options.markdown, hide=hide)
+        # What parse_page yields is not stored, so an interrupted run could not bring it back.
         yields = inspect.isgeneratorfunction(self.parse_page) or inspect.isasyncgenfunction(self.parse_page)
         patience = settings.getint("HARVEST_LEASE_TIMEOUT")
         self._store = CrawlStore(options, folder, self.politeness.concurrency, patience, run, resumes=not yields)
         self.resources.enter_context(self._store)
         self.politeness.turns = self._store.shared or self.politeness.turns
-        context.advice_when_stopped = self._store.advice_when_stopped
+        context.advice_when_stopped, context.stored = self._store.advice_when_stopped, self._store.stored
+        self._has_own_parser = type(self).parse_page is not SiteSpider.parse_page
         self._plan = Plan(
             options,
             self._store.frontier,
             self._store.run,
             HarmGuard(run.login.follow if run.login else ()) if run.has_credentials else None,
-            # What a script puts in a page can change while its source stays the same.
-            reading="" if yields or options.render else self._store.reading(extras.hints),
+            # Nothing tells whether a subclass's code has changed, so its pages are always read again.
+            reading="" if self._has_own_parser else self._store.reading(extras.hints),
             max_redirects=settings.getint("REDIRECT_MAX_TIMES"),
         )
         self._plan.unlinked_pages = self._folder.page_urls() if self._folder else ()
         self._plan.start()
-        self._ending = Ending(self._plan, needs_content=self._needs_content)
-        self._leases = context.leases = OpenLeases(self._plan)
+        self._ending = Ending(self._plan, needs_content=settings.getbool("HARVEST_NEEDS_CONTENT"))
         self._readers = Readers(options, extras, settings["HARVEST_WORKERS"] and settings.getint("HARVEST_WORKERS"))
         self.crawler.signals.connect(self._readers.close, signals.spider_closed)
         self._order = AnswerOrder()
         self._watch = OutageWatch(self.crawler)
-        self._offline: set[asyncio.Task[None]] = set()
+        self._open_tasks: set[Task] = set()
+        self._emitting: set[asyncio.Task[None]] = set()
+        self._others: Iterator[Snapshot] | None = None  # of earlier processes and other workers, once the crawl is over
         self._start_sets_cookies: bool | None = None
         self._changes: Counter[str] = Counter()
         if self._store.run and self._store.run.number > 1:
@@ -134,20 +131,41 @@ class SiteSpider(HarvestSpider):
         yield
 
     def next_request(self) -> Request | None:
-        while not self.is_inspected and (task := self._plan.next_task()):
-            self._leases.open(task)
-            if task.request_url:
+        while not self.is_inspected and len(self._emitting) < _MAX_EMITTING:
+            if self._others is not None and (snapshot := next(self._others, None)):
+                self._emit(None if snapshot.is_hop else snapshot.record)
+            elif not (task := self._plan.next_task()):
+                break
+            elif task.request_url:
+                self._open_tasks.add(task)
                 self._order.enter(task)
                 return self._request(task)
-            if record := self._leases.record_of(task):
-                work = asyncio.create_task(self.crawler.engine.scraper.start_itemproc_async(record, response=None))
-                self._offline.add(work)
-                work.add_done_callback(self._offline_done)
+            else:
+                self._emit(self._commit(task))
         return None
 
-    def _offline_done(self, work: asyncio.Task[None]) -> None:
-        self._offline.discard(work)
+    def _emit(self, record: Resource | None) -> None:
+        """Send a record that comes from no response through the pipelines."""
+        if record:
+            work = asyncio.create_task(self.crawler.engine.scraper.start_itemproc_async(record, response=None))
+            self._emitting.add(work)
+            work.add_done_callback(self._emitted)
+
+    def _emitted(self, work: asyncio.Task[None]) -> None:
+        self._emitting.discard(work)
         self.wake()
+
+    def _commit(self, task: Task) -> Resource | None:
+        """The record to yield, if there is one. It has been stored by then, so no pipeline can change the state."""
+        self._open_tasks.discard(task)
+        snapshot = task.visit.snapshot
+        if not (self._plan.commit(task) and snapshot) or snapshot.is_hop or snapshot.is_check:
+            return None
+        if self._store.stored and (stored := self._store.stored.snapshot_of(task.url)):
+            keys = "change", "changed_at", "diff", "error", "cause"
+            snapshot.record.update({key: stored.record.get(key) or snapshot.record.get(key) for key in keys})
+            snapshot.record.last_modified = stored.record.last_modified
+        return snapshot.record
 
     def _request(self, task: Task) -> Request:
         values = request_meta(task, renders=bool(self.options.render)) | {_TASK: task}
@@ -162,36 +180,40 @@ class SiteSpider(HarvestSpider):
         return request
 
     def has_work(self) -> bool:
-        """Asked only while the engine is idle."""
-        if self.is_inspected or self._offline:
-            return bool(self._offline)
-        self._leases.commit_the_rest()
+        """Scrapy asks this only while its engine is idle."""
+        if self.is_inspected or self._emitting or self._others is not None:
+            return bool(self._emitting)
+        # A task that is still open has lost its request to a middleware.
+        for task in list(self._open_tasks):
+            task.visit.snapshot = None
+            self._commit(task)
         self._order = AnswerOrder()
         try:
-            self._leases.is_complete = self._ending.is_complete()
+            if self._ending.is_complete():
+                self._others = self._plan.frontier.records_of_others()
+                self.next_request()
         except HarvestError:
             self._plan.frontier.abandon()
             raise
-        if not self._leases.is_complete and not self._store.shared:
+        if self._others is None and not self._store.shared:
             self.wake()
-        return not self._leases.is_complete
+        return self._others is None or bool(self._emitting)
 
     def keep_alive(self) -> None:
         if not self.is_inspected:
             self._plan.frontier.keep_alive()
 
-    @cached_property
-    def _logs_answers(self) -> bool:
-        """Scrapy's root logger lets every line through, to be dropped only by its handler."""
-        return any(each.level <= logging.DEBUG for each in logging.root.handlers)
-
     async def _answered(self, response: Response) -> list[Any]:
-        if self._logs_answers:
+        task: Task = response.meta[_TASK]
+        if self.logs_details:
             self.logger.debug("%s answered %s", response.url, response.status)
-        task, answer = response.meta[_TASK], answer_of(response)
         with self.outcome.guard():
+            headers = headers_of(response) if response.status == 304 else None
+            if headers is not None and (body := self._plan.body_to_read_again(task, headers)) is not None:
+                assert response.request and task.previous
+                response = stored_response(response.request, task.previous, body, headers)
             with self._order.reading(task):
-                await self._readers.read(task, answer, response)
+                await self._readers.read(task, answer := answer_of(response))
             return await self._judged(task, answer, response)
         return []
 
@@ -199,25 +221,22 @@ class SiteSpider(HarvestSpider):
         if not self.is_fatal(failure):
             assert failure.value
             task = failure.request.meta[_TASK]  # type: ignore[attr-defined]
-            is_refused = isinstance(failure.value, DownloadConnectionRefusedError)
             with self.outcome.guard():
-                return await self._judged(task, answer_of_error(failure.value), None, is_refused=is_refused)
+                return await self._judged(task, answer_of_error(failure.value), None)
         return []
 
-    async def _judged(
-        self, task: Task, answer: Answer, response: Response | None, is_refused: bool = False
-    ) -> list[Any]:
+    async def _judged(self, task: Task, answer: Answer, response: Response | None) -> list[Any]:
         """The task's next request or its record, and what parse_page yields."""
         snapshot, extra = self._plan.snapshot(task, answer), []
         if response and snapshot.record["kind"] == "page" and not task.first_look:
             extra = await self._parse_page(response, snapshot.record)
-        if answer.failure is Cause.FORBIDDEN:
+        if answer.exclusion is Exclusion.ROBOTS:
             self.crawler.stats.inc_value("harvest/forbidden_by_robots")
         try:
             if not task.origin.depth:
                 await self._note_start(task, answer)
             elif self.options.max_loss != ANY_RUN and authority_of(task.url) == authority_of(self._plan.links.home):
-                await self._watch.note(answer, self._plan.links.home, is_refused=is_refused)
+                await self._watch.note(answer, self._plan.links.home)
             await self._order.wait_for_turn(task)
             self._plan.judge(task, answer, snapshot)
         except HarvestError:
@@ -227,14 +246,16 @@ class SiteSpider(HarvestSpider):
             raise
         finally:
             self._order.leave(task)
-        own = self._request(task) if task.request_url else self._leases.record_of(task)
+        own = self._request(task) if task.request_url else self._commit(task)
         return [own, *extra] if own else extra
 
     async def _note_start(self, task: Task, answer: Answer) -> None:
         if answer.sets_cookies:
             self._plan.frontier.note("start_sets_cookies", True)
         wants_sitemaps = self.options.sitemap or self._store.run
-        if wants_sitemaps and (answer.status or 400) < 400 and answer.status not in REDIRECTS:
+        if self._store.stored:
+            self._plan.sitemaps.named = self._store.stored.summary["sitemaps"] or ()
+        elif wants_sitemaps and (answer.status or 400) < 400 and answer.status not in REDIRECTS:
             robots = self.crawler.get_downloader_middleware(RobotsMiddleware)
             if robots or self.options.sitemap:
                 with suppress(Exception):
@@ -243,19 +264,24 @@ class SiteSpider(HarvestSpider):
                     self._plan.sitemaps.named = list(filter(None, named))
 
     async def _parse_page(self, response: Response, page: Resource) -> list[Any]:
+        if not self._has_own_parser:
+            return []
+        words = page["title"], page["text"]
         result = self.parse_page(response, page)
         result = await result if inspect.isawaitable(result) else result
         outputs = as_async_generator(result if inspect.isasyncgen(result) else arg_to_iter(result))
-        return [each async for each in outputs if each is not page] if result is not None else []
+        extra = [each async for each in outputs if each is not page]
+        page.update({key: None for key in RESOURCE_KEYS if key not in page})
+        if (page["title"], page["text"]) != words:
+            page["stems"] = self._readers.stemmer.count(f"{page['title'] or ''} {page['text'] or ''}")
+        return extra
 
     async def parse(self, response: Response, **kwargs: Any) -> list[Any]:
         """One answer outside the plan, as for `scrapy parse` or a request that `parse_page` yields."""
         task = Task(Lease(response.url, LINKED, ""), Origin(), response.url, read_types=HTML_TYPES)
-        await self._readers.read(task, answer := answer_of(response), response)
-        record = snapshot_of(task, answer, may_be_page=True).record
-        extra = await self._parse_page(response, record) if record["kind"] == "page" else []
-        record.complete(task.values, with_markdown=self.options.markdown)
-        return [record, *extra]
+        await self._readers.read(task, answer := answer_of(response))
+        record = snapshot_of(task, answer, may_be_page=True, with_markdown=self.options.markdown).record
+        return [record, *(await self._parse_page(response, record) if record["kind"] == "page" else [])]
 
     def _count_change(self, item: Any) -> None:
         if isinstance(item, Resource) and item.get("change", "unchanged") != "unchanged":
@@ -264,15 +290,16 @@ class SiteSpider(HarvestSpider):
     def remember(self) -> None:
         if self.is_inspected:
             return
-        remarks = []
         if left := self._plan.frontier.waiting():
             self.outcome.caps.append(cap_of({"is_capped": True, "max": self.options.max, "waiting": left}))
-        if self._changes:
-            remarks.append(", ".join(f"{count:,} {change}" for change, count in sorted(self._changes.items())))
-        if harmful := self._ending.harmful_urls():
-            self.crawler.stats.inc_value("harvest/left_alone", len(harmful))
-            self.logger.debug("left alone: %s", " ".join(url.partition("?")[0] for url in harmful))
-            remarks.append(f"left alone {len(harmful):,} links that look harmful (see follow in [login])")
-        self.outcome.remarks[:0] = remarks
-        self._ending.warn_of_nofollow()
-        self._store.finish(self._plan.links.home, self._ending.forgotten_pages())
+        remarks = [", ".join(f"{count:,} {change}" for change, count in sorted(self._changes.items()))]
+        if counts := self._ending.count_kept_out():
+            remarks.append("kept out: " + ", ".join(f"{count:,} by {rule}" for rule, count in counts.most_common()))
+        for rule, count in counts.items():
+            self.crawler.stats.set_value(f"harvest/kept_out/{rule}", count)
+        if counts[Exclusion.HARMFUL]:
+            self.crawler.stats.max_value("harvest/left_alone", counts[Exclusion.HARMFUL])
+        for url, rule in self._ending.kept_out() if self.logs_details else ():
+            self.logger.debug("kept out by %s: %s", rule, url.partition("?")[0] if rule == Exclusion.HARMFUL else url)
+        self.outcome.remarks[:0] = filter(None, remarks)
+        self._store.finish(self._plan.links.home, self._ending.forgotten_pages(), self._ending.kept_out())

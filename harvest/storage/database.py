@@ -4,7 +4,8 @@ import os
 import re
 import sqlite3
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -42,10 +43,13 @@ def locked(folder: Path, name: str = "lock") -> Iterator[None]:
         lock.release()
 
 
-def open_database(path: Path | None, schema: str | None, version: int) -> sqlite3.Connection:
-    """Without a path, a temporary database that spills to disk. Without a schema, the file is only read."""
+def open_database(path: Path | None, schema: str | None, version: int, upgrade: str = "") -> sqlite3.Connection:
+    """Without a path, a temporary database that spills to disk. Without a schema, the file is only read.
+
+    An earlier format gains the tables that it lacks, after `upgrade` has been run on it.
+    """
     with storage_errors(path):
-        database = sqlite3.connect(_address(path, is_written=bool(schema)), uri=True, check_same_thread=False)
+        database = _connect(path, is_written=bool(schema))
         try:
             is_new = not database.execute("SELECT 1 FROM sqlite_master").fetchone()
             found = 0 if is_new and schema else _check(database, path, version, is_thorough=bool(schema))
@@ -57,24 +61,29 @@ def open_database(path: Path | None, schema: str | None, version: int) -> sqlite
                 # Each checkpoint waits for the disk.
                 database.execute("PRAGMA wal_autocheckpoint=16000")
             if schema and found < version:
-                # So far an upgrade only adds tables, which the schema creates if they do not exist.
                 additions = re.sub("(CREATE (?:TABLE|INDEX)) (?!IF)", r"\1 IF NOT EXISTS ", schema)
                 stamp = f"PRAGMA application_id={_APPLICATION_ID}; PRAGMA user_version={version}"
-                database.executescript(f"BEGIN; {additions}; {stamp}; COMMIT")
+                database.executescript(f"BEGIN; {upgrade * bool(found)}; {additions}; {stamp}; COMMIT")
         except BaseException:
             database.close()
             raise
     return database
 
 
-def _address(path: Path | None, *, is_written: bool) -> str:
-    if not path:
-        return ""
-    # SQLite reads a WAL database by way of files beside it, which a reader may have no right to make.
-    may_write = os.access(path, os.W_OK) and os.access(path.parent, os.W_OK)
-    if is_written or may_write:
-        return path.absolute().as_uri()
-    return path.absolute().as_uri() + ("?mode=ro" if Path(f"{path}-wal").exists() else "?immutable=1")
+def _connect(path: Path | None, *, is_written: bool) -> sqlite3.Connection:
+    connect = partial(sqlite3.connect, uri=True, check_same_thread=False)
+    if not path or is_written or (os.access(path, os.W_OK) and os.access(path.parent, os.W_OK)):
+        return connect(path.absolute().as_uri() if path else "")
+    # SQLite locks a WAL database by way of files beside it, which this reader has no right to make. While a writer
+    # has made them, it can use them. Otherwise it takes a copy, which no later crawl can change under it.
+    while not Path(f"{path}-wal").exists():
+        copy, before = connect(""), path.stat().st_mtime_ns
+        with closing(connect(f"{path.absolute().as_uri()}?immutable=1")) as original:
+            original.backup(copy)
+        if path.stat().st_mtime_ns == before:
+            return copy
+        copy.close()
+    return connect(f"{path.absolute().as_uri()}?mode=ro")
 
 
 def _check(database: sqlite3.Connection, path: Path | None, version: int, *, is_thorough: bool) -> int:

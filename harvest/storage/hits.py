@@ -1,7 +1,7 @@
 """The hits that earlier runs of a search or a feed saw, and what their own pages said.
 
-Format 2 adds the table `details`, and the mark on a hit whose content is HTML. In format 3 each hit has its id in Atom,
-and the id that its source gives it today. Both differ from its `id` if an earlier release stored it.
+Format 1 had no table `details`. Until format 3, a hit's `content` was plain text unless it was marked as HTML. Format 3
+also notes each hit's id in Atom and the id that its source gives it today, which may both differ from its `id`.
 """
 
 import json
@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 from harvest.atomicfile import keep_private
 from harvest.config.run import RunConfig
 from harvest.crawl.snapshot import timestamp
+from harvest.extract.markup import text_as_html
 from harvest.formats.entries import ENTRY_ID, entry_urn
 from harvest.formats.values import as_link, as_text
 from harvest.items import Hit
@@ -35,11 +36,11 @@ CREATE TABLE hits (
 """
 # key: a digest of the page's URL and the rules that read it
 _DETAILS = """
-CREATE TABLE IF NOT EXISTS details (
+CREATE TABLE details (
     source TEXT NOT NULL, key TEXT NOT NULL, detail TEXT NOT NULL, PRIMARY KEY (source, key)
 )
 """
-_HTML_MARK, _ALIAS = "_content_is_html", "_alias"
+_ALIAS = "_alias"
 
 
 class _Row(NamedTuple):
@@ -67,9 +68,8 @@ class SeenHits:
         self._path = folder / FILE_NAME
         self._source = source
         self._now = timestamp()
-        self._database = database = open_database(self._path, _HITS, FORMAT)
+        self._database = database = open_database(self._path, f"{_HITS}; {_DETAILS}", FORMAT)
         with storage_errors(self._path):
-            database.execute(_DETAILS)
             _upgrade(database, run)
             query = "SELECT id, first_seen, listed, hit FROM hits WHERE source = ? ORDER BY place"
             self._earlier = {row[0]: _Row(*row[1:]) for row in database.execute(query, (source,))}
@@ -198,13 +198,16 @@ def _gist(hit: Mapping[str, Any]) -> str:
 
 
 def _pack(hit: Hit, alias: str | None) -> str:
-    marks = {_HTML_MARK: hit.content_is_html, ENTRY_ID: hit.entry_id}
-    return json.dumps(hit | marks | ({_ALIAS: alias} if alias else {}))
+    return json.dumps(hit | {ENTRY_ID: hit.entry_id} | ({_ALIAS: alias} if alias else {}))
 
 
 def _unpack(packed: str) -> Hit:
     hit = Hit(json.loads(packed))
-    hit.content_is_html, hit.entry_id = hit.pop(_HTML_MARK, False), hit.pop(ENTRY_ID, "")
+    if ENTRY_ID not in hit:
+        hit[ENTRY_ID] = entry_urn(as_link(hit.get("url")), as_text(hit.get("id")))
+        if not hit.pop("_content_is_html", False) and hit.get("content"):
+            hit["content"] = text_as_html(as_text(hit["content"]))
+    hit.entry_id = hit.pop(ENTRY_ID)
     hit.pop(_ALIAS, None)
     return hit
 
@@ -214,9 +217,7 @@ def _upgrade(database: sqlite3.Connection, run: RunConfig) -> None:
     with database:
         query = f"SELECT rowid, hit FROM hits WHERE NOT instr(hit, '\"{ENTRY_ID}\"')"
         for row, packed in database.execute(query).fetchall():
-            hit = _unpack(packed)
-            hit.entry_id = entry_urn(as_link(hit.get("url")), as_text(hit.get("id")))
-            database.execute("UPDATE hits SET hit = ? WHERE rowid = ?", (_pack(hit, None), row))
+            database.execute("UPDATE hits SET hit = ? WHERE rowid = ?", (_pack(_unpack(packed), None), row))
     if run.is_private:
 
         def hidden(text: str) -> str:

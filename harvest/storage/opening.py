@@ -7,12 +7,14 @@ from hashlib import blake2b
 from pathlib import Path
 from typing import Any
 
+from harvest import __version__
 from harvest.config.options import SiteOptions
 from harvest.config.run import RunConfig
 from harvest.crawl.frontier import Frontier
 from harvest.crawl.snapshot import timestamp
+from harvest.errors import ConfigError
 from harvest.storage.redis_frontier import RedisFrontier
-from harvest.storage.runs import Run
+from harvest.storage.runs import FinishedRun, Run
 from harvest.storage.sqlite_frontier import SqliteFrontier
 
 logger = logging.getLogger(__name__)
@@ -33,6 +35,7 @@ class CrawlStore(ExitStack):
         self._options = options
         self._is_private = config.is_private
         self.run: Run | None = None
+        self.stored: FinishedRun | None = None  # the source of an offline run, which changes nothing in it
         self.shared: RedisFrontier | None = None
         self.frontier: Frontier
         # Twice the concurrency keeps the connections busy while answers are read. One at a time is the exact order.
@@ -45,6 +48,11 @@ class CrawlStore(ExitStack):
             )
             self.enter_context(closing(self.shared))
             self.shared.forget_crawls_with_secrets(config.secrets)
+        elif folder and options.offline:
+            self.stored = self.enter_context(closing(FinishedRun(folder)))
+            if self.stored.summary["start_url"] != options.host or not self.stored.summary.get("has_bodies"):
+                raise ConfigError(f"offline: {folder} keeps no pages of {options.host}; crawl it once without offline")
+            self.frontier = self.enter_context(closing(SqliteFrontier(options.max, window, by_content=by_content)))
         elif folder:
             self.run = self.enter_context(Run.open(folder, options.host, arguments, config, resumes=resumes))
             self.frontier = self.enter_context(closing(self.run.frontier(options.max, window, by_content=by_content)))
@@ -58,18 +66,24 @@ class CrawlStore(ExitStack):
         return "run the same command to go on" if self.run or self.shared else "with -a state=DIR a run can be resumed"
 
     def reading(self, has_hints: bool) -> str:
-        """A digest of the arguments that decide what a page's record and document hold."""
+        """A digest of the version and the arguments, which decide what a page's record and document hold."""
         arguments = _deciding_arguments(self._options)
-        values = [has_hints, *(arguments.get(name) for name in ("markdown", "pdf", "stemmer", "stopwords"))]
+        values = [
+            __version__,
+            has_hints,
+            *(arguments.get(name) for name in ("markdown", "pdf", "stemmer", "stopwords", "render")),
+        ]
         return blake2b(repr(values).encode(), digest_size=4).hexdigest()
 
-    def finish(self, home: str, forgotten: Iterable[str]) -> None:
+    def finish(self, home: str, forgotten: Iterable[str], kept_out: Iterable[tuple[str, str]]) -> None:
         options, waiting = self._options, self.frontier.waiting()
         names = ("max", "stemmer", "render", "external", "scope", "markdown", "pdf", "folder", "base_url")
         summary = {"start_url": options.host, "home": home, "is_capped": bool(waiting), "waiting": waiting}
         summary |= {name: getattr(options, name) for name in names} | {"has_credentials": self._is_private}
         if self.run:
-            self.run.finish(summary, forgotten)
+            self.run.finish(
+                summary | {"has_bodies": True, "sitemaps": self.frontier.recall("sitemaps")}, forgotten, kept_out
+            )
         elif self.shared:
             self.shared.finish_crawl(summary | {"finished_at": timestamp()})
 
@@ -80,7 +94,7 @@ def _deciding_arguments(options: SiteOptions) -> dict[str, Any]:
     arguments |= {name: [pattern.source for pattern in getattr(options, name)] for name in ("allow", "deny")}
     words = options.stopwords
     arguments["stopwords"] = None if words is None else blake2b(" ".join(sorted(words)).encode()).hexdigest()
-    # Format 1 did not know these, so they count only where they are not at their defaults.
+    # These count only where they are not at their defaults, so that a run from before they existed can be resumed.
     newer = ("order", "obey_nofollow", "markdown", "pdf", "folder")
     return arguments | {
         name: value for name in newer if (value := getattr(options, name)) != getattr(SiteOptions, name)

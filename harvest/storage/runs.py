@@ -6,6 +6,7 @@ The superseded records go when the next run starts. Until then the audit can com
 
 import logging
 import shutil
+import sqlite3
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 from copy import copy
@@ -15,11 +16,13 @@ from typing import Any
 
 from harvest.atomicfile import keep_private
 from harvest.config.run import RunConfig
-from harvest.crawl.packing import rewritten, unpack, unpack_briefly
+from harvest.crawl.causes import Exclusion
+from harvest.crawl.frontier import check_key
+from harvest.crawl.packing import rewritten, unpack, unpack_body
 from harvest.crawl.snapshot import Snapshot, timestamp
 from harvest.errors import ConfigError
 from harvest.storage.database import locked, open_database, rewrite, storage_errors
-from harvest.storage.sqlite_frontier import FORMAT, SCHEMA, SqliteFrontier, read_note, write_note
+from harvest.storage.sqlite_frontier import FORMAT, SCHEMA, UPGRADE, SqliteFrontier, read_note, write_note
 
 logger = logging.getLogger(__name__)
 
@@ -31,6 +34,19 @@ _UNREACHED = f"""kind = 'page' AND run > :run - {RUNS_REMEMBERED}
 AND NOT EXISTS (SELECT 1 FROM records AS later
     WHERE later.url = records.url AND later.run BETWEEN records.run + 1 AND :run)
 """
+# Each URL keeps the bodies that its latest record names.
+_DROP_UNUSED_BODIES = f"""
+WITH latest AS (SELECT body, earlier_body FROM records WHERE run = :run OR ({_UNREACHED}))
+DELETE FROM bodies WHERE digest NOT IN
+    (SELECT ifnull(body, '') FROM latest UNION SELECT ifnull(earlier_body, '') FROM latest)
+"""
+
+
+def _body_of(database: sqlite3.Connection, path: Path, digest: str) -> bytes:
+    with storage_errors(path):
+        if not (row := database.execute("SELECT body FROM bodies WHERE digest = ?", (digest,)).fetchone()):
+            raise sqlite3.DatabaseError("a page's body is missing")
+    return unpack_body(row[0])
 
 
 class Run:
@@ -42,7 +58,7 @@ class Run:
         self.path = folder / FILE_NAME
         if config.is_private:
             keep_private(folder, FILE_NAME)
-        self._database = db = open_database(self.path, SCHEMA, FORMAT)
+        self._database = db = open_database(self.path, SCHEMA, FORMAT, UPGRADE)
         with storage_errors(self.path):
             self._take_secrets_out(start_url, config)
         with storage_errors(self.path), db:
@@ -85,6 +101,8 @@ class Run:
                     self._clear_frontier()
             columns: dict[tuple[str, str], Callable[[Any], Any]] = {
                 ("records", "stored"): partial(rewritten, change=config.hide),
+                ("bodies", "body"): partial(rewritten, change=config.hide),
+                ("kept_out", "url"): config.secrets.hide,
                 ("records", "url"): config.secrets.hide,
                 ("notes", "value"): config.hide,
             }
@@ -105,8 +123,11 @@ class Run:
             return None
         with storage_errors(self.path):
             query = "SELECT stored FROM records WHERE url = ? AND run < ?"
-            row = self._database.execute(query, (f"check {url}" if is_check else url, self.number)).fetchone()
+            row = self._database.execute(query, (check_key(url) if is_check else url, self.number)).fetchone()
         return unpack(row[0]) if row else None
+
+    def body(self, digest: str) -> bytes:
+        return _body_of(self._database, self.path, digest)
 
     def unseen_pages(self) -> list[str]:
         """Earlier runs' pages to which this run found no link."""
@@ -123,11 +144,15 @@ class Run:
     def has_record(self, url: str) -> bool:
         with storage_errors(self.path):
             query = "SELECT 1 FROM records WHERE url IN (?, ?) AND run = ?"
-            return bool(self._database.execute(query, (url, f"check {url}", self.number)).fetchone())
+            return bool(self._database.execute(query, (url, check_key(url), self.number)).fetchone())
 
-    def finish(self, summary: dict[str, Any], forgotten: Iterable[str] = ()) -> None:
+    def finish(self, summary: dict[str, Any], forgotten: Iterable[str], kept_out: Iterable[tuple[str, str]]) -> None:
         with storage_errors(self.path), self._database as db:
             db.executemany("DELETE FROM records WHERE url = ? AND run < ?", [(url, self.number) for url in forgotten])
+            db.execute(_DROP_UNUSED_BODIES, {"run": self.number})
+            db.execute("DELETE FROM kept_out")
+            db.executemany("REPLACE INTO kept_out VALUES (?, ?)", kept_out)
+            db.execute("REPLACE INTO kept_out SELECT url, ? FROM urls WHERE waiting", (Exclusion.MAX,))
             before = read_note(db, "finished") or {}
             times = {"finished_at": timestamp(), "previous_at": before.get("finished_at")}
             write_note(db, "finished", summary | times | {"run": self.number})
@@ -181,26 +206,37 @@ class FinishedRun:
         return self._read(f"id IN ({faults})")
 
     def known_pages(self) -> Iterator[Snapshot]:
-        """The earlier pages that the run did not reach, and its own, in brief. A PDF that was read counts as one."""
+        """The earlier pages that the run did not reach, and its own. A PDF that was read counts as one."""
         yield from self.unreached_pages()
-        snapshots = map(unpack_briefly, self._read_packed("run = :run AND kind IN ('page', 'file')"))
+        snapshots = self._read("run = :run AND kind IN ('page', 'file')")
         yield from (each for each in snapshots if each.record["kind"] == "page" or each.record["text"])
 
     def unreached_pages(self) -> Iterator[Snapshot]:
-        """In brief. One that this run has read all the same, in a check, has the document of that."""
+        """One that this run has read all the same, in a check, has the document of that."""
         ids = f"SELECT id FROM records WHERE run < :run AND {_UNREACHED}"
-        for snapshot in map(unpack_briefly, self._read_packed(f"id IN ({ids})")):
+        for snapshot in self._read(f"id IN ({ids})"):
             # A check runs no scripts.
-            check = None if self.summary.get("render") else self._check_of(snapshot.record["url"])
+            check = None if self.summary.get("render") else self.snapshot_of(check_key(snapshot.record["url"]))
             if check and check.document and check.record["content_type"] != "text/css":
                 snapshot.document, snapshot.record["noindex"] = check.document, "noindex" in check.document.robots
             yield snapshot
 
-    def _check_of(self, url: str) -> Snapshot | None:
+    def snapshot_of(self, key: str) -> Snapshot | None:
+        """This run's snapshot of a URL or a check, or else that of a page which the run did not reach."""
         with storage_errors(self._path):
-            query = "SELECT stored FROM records WHERE url = ? AND run = ?"
-            row = self._database.execute(query, (f"check {url}", self.summary["run"])).fetchone()
+            query = f"SELECT stored FROM records WHERE url = :url AND (run = :run OR (run < :run AND {_UNREACHED}))"
+            row = self._database.execute(query, {"url": key, "run": self.summary["run"]}).fetchone()
         return unpack(row[0]) if row else None
+
+    def body(self, digest: str) -> bytes:
+        return _body_of(self._database, self._path, digest)
+
+    def rule_against(self, url: str) -> Exclusion | None:
+        """The rule that kept the URL out of this run."""
+        with storage_errors(self._path):
+            query = "SELECT rule FROM kept_out WHERE url = ?"
+            row = self.summary.get("has_bodies") and self._database.execute(query, (url,)).fetchone()
+        return Exclusion(row[0]) if row else None
 
     def _read(self, condition: str) -> Iterator[Snapshot]:
         return map(unpack, self._read_packed(condition))

@@ -12,14 +12,25 @@ from typing import Any
 
 import orjson
 
-from harvest.crawl.frontier import LINKED, MAX_PENALTIES, MAX_RECOVERY, PENALTY, URGENT, Lease, Visit, Vote, is_poor
+from harvest.crawl.frontier import (
+    LINKED,
+    MAX_PENALTIES,
+    MAX_RECOVERY,
+    PENALTY,
+    URGENT,
+    Lease,
+    Visit,
+    Vote,
+    check_key,
+    is_poor,
+)
 from harvest.crawl.kinds import kinds_of
-from harvest.crawl.packing import pack, unpack
+from harvest.crawl.packing import pack, pack_body, unpack
 from harvest.crawl.snapshot import Snapshot
 from harvest.errors import HarvestError
 from harvest.storage.database import open_database, storage_errors
 
-FORMAT = 2
+FORMAT = 3
 SCHEMA = f"""
 CREATE TABLE notes (name TEXT PRIMARY KEY, value BLOB NOT NULL);
 CREATE TABLE urls (
@@ -32,9 +43,11 @@ CREATE TABLE turns (
     turn INTEGER PRIMARY KEY, url TEXT NOT NULL, role INTEGER NOT NULL, context TEXT NOT NULL, visit BLOB
 );
 CREATE TABLE records (
-    id INTEGER PRIMARY KEY, run INTEGER NOT NULL, url TEXT NOT NULL, kind TEXT NOT NULL, stored BLOB NOT NULL,
-    UNIQUE (url, run)
+    id INTEGER PRIMARY KEY, run INTEGER NOT NULL, url TEXT NOT NULL, kind TEXT NOT NULL, body TEXT, earlier_body TEXT,
+    stored BLOB NOT NULL, UNIQUE (url, run)
 );
+CREATE TABLE bodies (digest TEXT PRIMARY KEY, body BLOB NOT NULL);
+CREATE TABLE kept_out (url TEXT PRIMARY KEY, rule TEXT NOT NULL) WITHOUT ROWID;
 CREATE INDEX records_by_kind ON records (run, kind);
 CREATE TABLE facts (topic TEXT NOT NULL, key TEXT NOT NULL, value BLOB NOT NULL, UNIQUE (topic, key));
 CREATE INDEX facts_in_order ON facts (topic);
@@ -42,6 +55,7 @@ CREATE TABLE kinds (kind TEXT PRIMARY KEY, good INTEGER NOT NULL, poor INTEGER N
 CREATE TABLE contents (digest TEXT PRIMARY KEY) WITHOUT ROWID
 """
 
+UPGRADE = "ALTER TABLE records ADD body TEXT; ALTER TABLE records ADD earlier_body TEXT"
 # In a large ranking each vote rewrites other pages of the file, so a visit would cost ever more. An uncapped crawl
 # visits every URL anyway. Once it knows this many, only every so many visits raise the URLs that are already waiting.
 MAX_EXACT_RANKING, VOTE_SAMPLING = 20_000, 16
@@ -53,6 +67,7 @@ ON CONFLICT (url) DO UPDATE SET votes = votes + excluded.votes, roles = roles | 
 """
 # It changes a waiting URL only to make it urgent or to give it a new role.
 _VOTE_WITHOUT_RAISING = f"{_VOTE} AND (excluded.votes >= {URGENT} OR roles | excluded.roles != roles)"
+_STORE_RECORD = "REPLACE INTO records (run, url, kind, body, earlier_body, stored) VALUES (?, ?, ?, ?, ?, ?)"
 _COUNT_KIND = """
 INSERT INTO kinds VALUES (?, ?, ?)
 ON CONFLICT (kind) DO UPDATE SET good = good + excluded.good, poor = poor + excluded.poor
@@ -145,13 +160,11 @@ class SqliteFrontier:
             return False
         with self._writing() as db:
             if snapshot and self._keeps_records:
-                # A check stands beside the record of its URL, under a key of its own.
                 key, kind = snapshot.record["url"], snapshot.record["kind"]
-                row = (self._run, f"check {key}", "check") if snapshot.is_check else (self._run, key, kind)
-                db.execute(
-                    "INSERT OR REPLACE INTO records (run, url, kind, stored) VALUES (?, ?, ?, ?)",
-                    (*row, pack(snapshot)),
-                )
+                row = (self._run, check_key(key), "check") if snapshot.is_check else (self._run, key, kind)
+                db.execute(_STORE_RECORD, (*row, snapshot.body, snapshot.earlier_body, pack(snapshot)))
+            if visit.digest and not db.execute("SELECT 1 FROM bodies WHERE digest = ?", (visit.digest,)).fetchone():
+                db.execute("INSERT INTO bodies VALUES (?, ?)", (visit.digest, pack_body(visit.body)))
             db.executemany(
                 "INSERT OR REPLACE INTO facts VALUES (?, ?, ?)", [(*key, value) for key, value in visit.facts.items()]
             )

@@ -8,10 +8,10 @@ import orjson
 
 from harvest.audit.entries import Entry
 from harvest.audit.registry import NOTE, WARNING, Fault, page_rule, site_rule
-from harvest.audit.similarity import similar_groups
 from harvest.audit.site import Site
 from harvest.extract.document import MEDIA, Document, Link
 from harvest.items import Resource
+from harvest.recognise.likeness import similar_groups
 
 # Search engines cut them at about these lengths.
 MAX_TITLE = 60
@@ -74,7 +74,7 @@ def duplicate_page(site: Site) -> Iterator[Fault]:
     # In a folder, the further URLs of a page are one file.
     twins = [] if site.folder else [site.entries[url] for url in sorted(site.originals)]
     pages = [page for page in [*site.pages, *twins] if page.is_indexable]
-    for group in _sharing(pages, "text_hash"):
+    for group in _sharing(pages, "identity"):
         if len({page.canonical or page.url for page in group}) > 1:
             yield from _as_group(site, [page.url for page in group], "is the same as")
 
@@ -118,7 +118,7 @@ def near_duplicate(site: Site) -> Iterator[Fault]:
 
 def _distinct_pages(site: Site) -> Iterable[Entry]:
     """One of each set of exact copies, which have a rule of their own."""
-    return {page.text_hash or page.url: page for page in reversed(site.pages) if page.is_indexable}.values()
+    return {page.identity or page.url: page for page in reversed(site.pages) if page.is_indexable}.values()
 
 
 def _sharing(pages: Iterable[Entry], field: str) -> list[list[Entry]]:

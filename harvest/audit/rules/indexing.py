@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from harvest.audit.entries import Entry, is_same_page, names_another_page
 from harvest.audit.registry import ERROR, NOTE, WARNING, Fault, page_rule, site_rule
 from harvest.audit.rules.references import faults_of, role_of, unlinked
-from harvest.audit.similarity import similarity
 from harvest.audit.site import Site
 from harvest.audit.verdicts import BROKEN, REDIRECTED
 from harvest.extract.document import Document, Link
 from harvest.extract.urls import is_web_url
 from harvest.items import Resource
+from harvest.recognise.likeness import similarity
 
 MAX_DEPTH = 4
 SITE_WIDE_SHARE = 0.8

@@ -7,6 +7,7 @@ from harvest.audit.entries import SITEMAP_ELEMENTS, Entry, leads_somewhere
 from harvest.audit.registry import ERROR, NOTE, WARNING, Fault, page_rule, site_rule
 from harvest.audit.site import Site
 from harvest.audit.verdicts import BROKEN, LOOP, NOT_ASKED, REDIRECTED, SOFT_404, TRAP, UNCERTAIN
+from harvest.crawl.causes import Cause
 from harvest.crawl.folder import PAGE_ENDINGS
 from harvest.extract.document import ASSET, LINK, MEDIA, Document, Link
 from harvest.items import Resource
@@ -113,7 +114,9 @@ def _missing_fragments(site: Site, url: str, fragments: set[str]) -> set[str]:
 def redirect_loop(site: Site) -> Iterator[Fault]:
     reported: set[str] = set()
     for _, verdict in sorted(site.verdicts.items()):
-        if verdict.kind == BROKEN and verdict.message.startswith(LOOP) and verdict.hops[-1] not in reported:
+        last = site.entries.get(verdict.hops[-1])
+        is_loop = last and (last.kind == "redirect" or last.cause == Cause.REDIRECT_LOOP)
+        if verdict.kind == BROKEN and is_loop and verdict.hops[-1] not in reported:
             loop = verdict.hops[verdict.hops.index(verdict.hops[-1]) :]
             reported.update(loop)
             yield Fault(" → ".join(map(site.short, loop)) if len(loop) > 1 else LOOP, min(loop))

@@ -7,6 +7,7 @@ from harvest.crawl.outline import Content, content_of
 from harvest.crawl.traps import Fingerprint, fingerprint_of
 from harvest.extract.document import ASSET, LINK, MEDIA, Document, Link
 from harvest.extract.markup import one_line
+from harvest.extract.stems import Stemmer
 
 
 class References(NamedTuple):
@@ -24,7 +25,7 @@ class References(NamedTuple):
 
 
 class PageSummary(NamedTuple):
-    """It is stored, so that a 304 needs no Document."""
+    """It is stored, so that an unchanged page needs no Document."""
 
     references: References
     is_nofollow: bool
@@ -38,11 +39,10 @@ class PageSummary(NamedTuple):
         return cls(References(*references), is_nofollow, canonical, Content(*content), Fingerprint(*fingerprint))
 
 
-class Digest(NamedTuple):
+class ReadPage(NamedTuple):
     values: dict[str, Any]  # for the record
     summary: PageSummary
     document: Document | bytes  # packed, if it comes from another process
-    stems: dict[str, int] | None = None
 
 
 def references_of(links: Iterable[Link], url: str) -> References:
@@ -68,11 +68,9 @@ def summary_of(document: Document, url: str) -> PageSummary:
     )
 
 
-def digest_of(document: Document, url: str) -> Digest:
-    values = {name: getattr(document, name) for name in ("title", "description", "keywords", "lang", "markdown")}
-    values |= {
-        "text": one_line(document.body),
-        "noindex": "noindex" in document.robots,
-        "canonical": document.canonical,
-    }
-    return Digest(values, summary_of(document, url), document)
+def read_page_of(document: Document, url: str, stemmer: Stemmer | None = None) -> ReadPage:
+    names = "title", "description", "keywords", "lang", "canonical", "markdown"
+    values = {name: getattr(document, name) for name in names}
+    values |= {"text": one_line(document.body), "noindex": "noindex" in document.robots}
+    values["stems"] = stemmer and stemmer.count(f"{document.title} {values['text']}")
+    return ReadPage(values, summary_of(document, url), document)

@@ -44,7 +44,6 @@ LOGOUT = re.compile(
     r"|abmeld(?:en|ung)|ausloggen|deconne(?:xion|cter)|cerrar ?sesion|salir|sair|esci|disconnetti|uitloggen|afmelden"
     r"|wyloguj|odhlasit|logga ut|logg ut|log ud|выити|выход)\b|ログアウト|退出|注销|登出|로그아웃"
 )
-LOGIN = re.compile(r"(?:log|sign) ?(?:in|on)\b|\b(?:anmelden|einloggen|connexion|iniciar sesion|accedi|inloggen)\b")
 # Languages that set no spaces between words
 UNSPACED = re.compile("削除|删除|刪除|移除|삭제")
 

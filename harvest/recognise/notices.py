@@ -6,11 +6,6 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 _SHORT = 600  # characters
-_USUAL_WORDS = re.compile(
-    r"maintenance|back soon|just a moment|captcha|are you (a )?(human|robot)|access denied|not found|unavailable"
-    r"|too many requests|enable (javascript|cookies)",
-    re.IGNORECASE,
-)
 # Chinese, Japanese and Korean are compared by their characters, as they have no spaces or long words.
 _WORD = re.compile(r"[\u3400-\ud7af]|[^\W_\u3400-\ud7af]{4,}")
 # With fewer, a title may be a label such as "Read more", which no article repeats.
@@ -24,6 +19,7 @@ class Opened(NamedTuple):
     teaser: str
     page_title: str
     content: str
+    is_barrier: bool = False
 
 
 def notices(pages: Mapping[str, Opened]) -> dict[str, str]:
@@ -37,7 +33,7 @@ def _is_notice(page: Opened, copies: int) -> bool:
     if not page.content or (page.title and page.title.lower() in shown.lower()):
         return False
     is_short = len(page.content) < _SHORT
-    if copies > 1 or (is_short and _USUAL_WORDS.search(page.content)):
+    if copies > 1 or page.is_barrier:
         return True
     words, title, teaser = _stems(shown), _stems(page.title), _stems(page.teaser)
     if 3 * len(title & words) > len(title) or 2 * len(teaser & words) > len(teaser):

@@ -3,18 +3,41 @@
 import heapq
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
+from hashlib import blake2b
+from typing import TypeVar
 from zlib import crc32
 
 from harvest.extract.document import Document
 from harvest.extract.markup import one_line
-from harvest.index.layout import key_of
 
 MIN_PAGES = 5
 SAMPLE_SIZE = 500
 
 _LINES_AT_EACH_END = 1000
 _TITLE_SEPARATOR = re.compile(r" [-|–—·•»:/]+ |: ")
+
+
+T = TypeVar("T")
+
+
+def sample_of(pages: Iterable[T], url_of: Callable[[T], str] = str) -> list[T]:
+    """The pages whose URLs hash lowest. So memory is flat, and each night takes nearly the same sample."""
+
+    def rank(page: T) -> int:
+        return int.from_bytes(blake2b(url_of(page).encode(errors="replace"), digest_size=8).digest(), signed=True)
+
+    return heapq.nsmallest(SAMPLE_SIZE, pages, key=rank)
+
+
+def repeated(pages: Sequence[set[int]], share: float = 0.5) -> set[int]:
+    """Given the keys of each page's parts, those that more than this share of the pages have."""
+    counts = Counter(key for keys in pages for key in keys)
+    return {key for key, count in counts.items() if count >= MIN_PAGES and count > share * len(pages)}
+
+
+def boilerplate_of(pages: Iterable[tuple[str, Document]]) -> "Boilerplate":
+    return Boilerplate(repeated([_parts(document) for _, document in sample_of(pages, lambda page: page[0])]))
 
 
 class Boilerplate:
@@ -26,7 +49,7 @@ class Boilerplate:
         self.site_names: Counter[str] = Counter()
 
     def has_line(self, line: str) -> bool:
-        if is_repeated := _key(line) in self.keys:
+        if is_repeated := line_key(line) in self.keys:
             self.texts.add(line)
         return is_repeated
 
@@ -55,32 +78,8 @@ def _parts(document: Document) -> set[int]:
     lines = [line for line in map(one_line, document.body.split("\n")) if line]
     texts = [*lines[:_LINES_AT_EACH_END], *lines[-_LINES_AT_EACH_END:]]
     heads = [f"\n{document.title}", document.description, document.keywords, *_TITLE_SEPARATOR.split(document.title)]
-    return {*map(_key, texts), *(_key(f"\n{text}") for text in heads if text)}
+    return {*map(line_key, texts), *(line_key(f"\n{text}") for text in heads if text)}
 
 
-def _key(text: str) -> int:
+def line_key(text: str) -> int:
     return crc32(text.encode(errors="replace"))
-
-
-class Sample:
-    """The pages whose URLs hash lowest. So memory is flat, and each night takes nearly the same sample."""
-
-    def __init__(self) -> None:
-        self.offered = 0
-        self._parts: dict[int, set[int]] = {}
-        self._highest_first: list[int] = []
-
-    def offer(self, url: str, document: Document) -> None:
-        self.offered += 1
-        rank = -key_of(url.encode(errors="replace"))
-        if rank not in self._parts:
-            heapq.heappush(self._highest_first, rank)
-            if len(self._highest_first) > SAMPLE_SIZE:
-                self._parts.pop(dropped := heapq.heappop(self._highest_first), None)
-                if dropped == rank:
-                    return
-        self._parts[rank] = _parts(document)
-
-    def boilerplate(self) -> Boilerplate:
-        counts = Counter(key for keys in self._parts.values() for key in keys)
-        return Boilerplate(key for key, count in counts.items() if count >= MIN_PAGES and 2 * count > len(self._parts))

@@ -9,9 +9,9 @@ from collections.abc import Sequence
 from functools import lru_cache
 from urllib.parse import unquote, unquote_plus, urlsplit
 
-from harvest.crawl.verbs import AMBIGUOUS, CHANGING, LOGOUT, UNSPACED, is_destructive, is_verb, words_of
 from harvest.extract.document import LINK, Link
 from harvest.extract.patterns import Pattern
+from harvest.recognise.verbs import AMBIGUOUS, CHANGING, LOGOUT, UNSPACED, is_destructive, is_verb, words_of
 
 # A longer name or text reads as a headline.
 _MAX_NAME_WORDS = 3

@@ -1,9 +1,18 @@
-"""What `check` and `report` share."""
+"""The arguments that several commands take."""
 
 from argparse import ArgumentParser, Namespace
 
 from harvest.audit.ignoring import IgnoreList
 from harvest.audit.registry import Rules, load_rules
+from harvest.cli.running import checked
+from harvest.config.options import start_url
+
+
+def add_crawl_arguments(
+    parser: ArgumentParser, name: str = "DIR", meaning: str = "a state folder, or a Redis URL"
+) -> None:
+    parser.add_argument("place", metavar=name, help=meaning)
+    parser.add_argument("--host", type=checked(start_url), help="the start URL, where Redis holds several crawls")
 
 
 def add_audit_arguments(parser: ArgumentParser) -> None:

@@ -1,0 +1,18 @@
+"""The topics of the facts that a crawl notes for later visits and for its end. A new stored key goes here."""
+
+from enum import StrEnum
+
+
+class Topic(StrEnum):
+    OUTLINE = "outline"  # of each answer
+    FIRST = "first"  # the first page with each content
+    HELD = "held"  # the records that cannot be finished before the crawl has ended
+    RESPELLED = "respelled"  # for a URL with a token or a timestamp in it, the one that it was in the last run
+    LEFT = "left"  # the lines that have left a page
+    KEPT_OUT = "kept out"  # the rule for which a link got no vote
+    EXCLUDED = "excluded"  # the URLs whose records are to be forgotten, with the rule if they were not asked for
+    UNLINKED = "unlinked"  # the earlier pages that were asked for though nothing links to them
+    BAD_SITEMAPS = "bad sitemap"
+    TO_CHECK = "check"  # for the audit
+    TO_CHECK_IF_ROOM = "check if room"  # a wiki has many for each page, so a capped crawl checks only `max` of them
+    TO_SAMPLE = "sample"  # the generated links of edit forms, histories and the like, which run into the thousands
