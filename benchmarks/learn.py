@@ -31,8 +31,8 @@ from harvest.learning.layout import Layout
 from harvest.learning.learner import Learner
 from harvest.learning.repair import Repairer
 from harvest.learning.trials import Trials
-from harvest.search.hits import hit_url
-from harvest.search.page import ResultPage
+from harvest.listings.identity import hit_url
+from harvest.listings.page import ResultPage
 
 WEIGHTS = Path(__file__).parent.parent / "harvest/learning/weights.json"
 PENALTY = 0.08  # on the squares of the weights

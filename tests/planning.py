@@ -4,7 +4,7 @@ from pathlib import Path
 
 from harvest.arguments import Given, parse_options
 from harvest.config.options import SiteOptions
-from harvest.config.run import RunConfig
+from harvest.config.runconfig import RunConfig
 from harvest.crawl.answers import Answer
 from harvest.crawl.causes import Cause
 from harvest.crawl.ending import Ending

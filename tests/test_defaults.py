@@ -8,14 +8,14 @@ from pathlib import Path
 
 import brotli
 import pytest
-from jobs import let_time_pass, listing_job, site_job, statuses, write_config
 from loopback import page, result_list, web_of_pages
 from programs import command, crawl, harvest, read_jsonl, run
+from scheduling import let_time_pass, listing_job, site_job, statuses, write_config
 
 from harvest import Crawler, HarvestError, Search
-from harvest.components.cookiejar import parse_cookie
-from harvest.components.politeness import retry_after
-from harvest.components.robots import product_token
+from harvest.components.download.cookiejar import parse_cookie
+from harvest.components.download.politeness import retry_after
+from harvest.components.download.robots import product_token
 from harvest.crawl.scope import Scope
 from harvest.extract.compression import zstd
 from harvest.extract.sitemaps import read_sitemap

@@ -118,7 +118,7 @@ class Check:
     def _crawl(self, arguments: dict[str, Any], settings: dict[str, Any], *, stops_at_nofollow: bool = False) -> str:
         """Return the state folder, or "" if the crawl stopped at a start page that says nofollow."""
         # A folder and a stored crawl are checked in less time than it takes to import Scrapy.
-        from harvest.api.runner import EmbeddedRun
+        from harvest.api.loop import EmbeddedRun
         from harvest.spiders.site import SiteSpider
 
         with closing(EmbeddedRun(SiteSpider, arguments, settings)) as crawl:

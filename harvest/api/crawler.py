@@ -12,7 +12,7 @@ from scrapy.core.downloader.handlers.base import BaseDownloadHandler
 from scrapy.http import Headers, Response
 from scrapy.responsetypes import responsetypes
 
-from harvest.api.runner import EmbeddedRun
+from harvest.api.loop import EmbeddedRun
 from harvest.arguments import parse_options
 from harvest.config.files import load_config
 from harvest.config.options import SiteOptions

@@ -5,20 +5,21 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from harvest.api.runner import EmbeddedRun
+from harvest.api.loop import EmbeddedRun
 from harvest.arguments import parse_options
-from harvest.components.failures import describe
+from harvest.components.download.failures import describe
 from harvest.config.files import Config
 from harvest.errors import ConfigError, HarvestError, SiteUnavailableError
 from harvest.learning.draft import Draft
 from harvest.learning.learner import Learned, Learner
 from harvest.learning.repair import Repaired, Repairer
 from harvest.learning.saving import CREDENTIALS, check_lender
-from harvest.search.options import SearchOptions
-from harvest.search.page import ResultPage
-from harvest.search.query import PageRequest
-from harvest.spiders.search import SearchSpider, result_page
-from harvest.storage.hits import last_hits
+from harvest.listings.options import SearchOptions
+from harvest.listings.page import ResultPage
+from harvest.listings.requests import PageRequest
+from harvest.spiders.responses import result_page
+from harvest.spiders.search import SearchSpider
+from harvest.storage.seen import last_hits
 
 
 class _ProbingSpider(SearchSpider):

@@ -4,14 +4,14 @@ from collections.abc import AsyncIterator, Iterator, Mapping
 from pathlib import Path
 from typing import Any, Self
 
-from harvest.api.runner import EmbeddedRun
+from harvest.api.loop import EmbeddedRun
 from harvest.config.actions import check_field_names, read_wk_names
 from harvest.config.files import load_config
 from harvest.config.secrets import Secrets
 from harvest.formats.dataset import Dataset
 from harvest.items import Hit
-from harvest.search.extractor import Extractor
-from harvest.search.query import SiteQuery
+from harvest.listings.extractor import Extractor
+from harvest.listings.requests import SiteQuery
 from harvest.spiders.search import SearchSpider
 
 

@@ -9,11 +9,11 @@ from itertools import chain
 from operator import attrgetter
 from typing import Any
 
-from harvest.audit.entries import Reading
-from harvest.audit.findings import Cause, Finding, causes_of, merged
+from harvest.audit.findings import Finding, SharedCause, causes_of, merged
+from harvest.audit.graph import Site
 from harvest.audit.ignoring import IgnoreList
+from harvest.audit.readings import Reading
 from harvest.audit.registry import NOTE, SEVERITIES, Rule, Rules
-from harvest.audit.site import Site
 from harvest.extract.urls import authority_of, is_web_url, origin_of
 from harvest.storage.crawls import cap_of
 
@@ -71,13 +71,13 @@ class Audit:
         return sum(finding.new for findings in self.by_rule.values() for finding in findings)
 
     @cached_property
-    def causes(self) -> dict[str, list[Cause]]:
+    def causes(self) -> dict[str, list[SharedCause]]:
         return {name: causes_of(self.rules[name], findings) for name, findings in self.by_rule.items()}
 
-    def worst_causes(self, count: int) -> list[Cause]:
+    def worst_causes(self, count: int) -> list[SharedCause]:
         """The errors, and then the warnings, where one edit mends the most."""
 
-        def rank(cause: Cause) -> tuple[bool, int, float]:
+        def rank(cause: SharedCause) -> tuple[bool, int, float]:
             # Visitors still reach the page, so five missing sections weigh as much as one missing page.
             size = len(cause.findings) / (5 if cause.rule.name == "broken-fragment" else 1)
             return cause.rule.name != _WORST_RULE, SEVERITIES.index(cause.rule.severity), -size

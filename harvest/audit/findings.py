@@ -51,7 +51,7 @@ class Finding:
         return {name: getattr(self, name) for name in FIELDS}
 
 
-class Cause(NamedTuple):
+class SharedCause(NamedTuple):
     rule: Rule
     kind: str
     subject: str  # the target, page, href or group that the findings share
@@ -74,7 +74,7 @@ def merged(findings: Iterable[Finding]) -> list[Finding]:
     return list(distinct.values())
 
 
-def causes_of(rule: Rule, findings: list[Finding]) -> list[Cause]:
+def causes_of(rule: Rule, findings: list[Finding]) -> list[SharedCause]:
     """Each finding joins the largest group that it could belong to. The largest groups come first."""
     groups: dict[tuple[str, str], list[Finding]] = defaultdict(list)
     references: list[Finding] = []
@@ -86,7 +86,7 @@ def causes_of(rule: Rule, findings: list[Finding]) -> list[Cause]:
     # What the larger groups left of a page or an href may be one link, which is best known by its target.
     for key in [key for key, members in groups.items() if key[0] in {PAGE, HREF} and len(members) == 1]:
         groups[TARGET, groups[key][0].url] += groups.pop(key)
-    causes = [Cause(rule, *key, members) for key, members in groups.items()]
+    causes = [SharedCause(rule, *key, members) for key, members in groups.items()]
     return sorted(causes, key=lambda cause: (-len(cause.findings), cause.subject))
 
 

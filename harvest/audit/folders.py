@@ -8,7 +8,7 @@ from itertools import chain
 from protego import Protego
 
 from harvest.audit.auditing import Audit
-from harvest.audit.entries import Reading, read_snapshot
+from harvest.audit.readings import Reading, read_snapshot
 from harvest.audit.registry import Rules
 from harvest.crawl.causes import Cause
 from harvest.crawl.folder import FileAnswer, Folder

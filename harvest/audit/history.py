@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from harvest.audit.auditing import RECORDS_WITH_STEMS, Audit
-from harvest.audit.entries import Reading, read_snapshot
 from harvest.audit.folders import with_robots
 from harvest.audit.ignoring import IgnoreList
+from harvest.audit.readings import Reading, read_snapshot
 from harvest.audit.registry import Rule, Rules
 from harvest.crawl.folder import Folder
 from harvest.crawl.packing import unpack

@@ -15,12 +15,12 @@ from harvest.extract.document import Document, Link
 from harvest.items import Resource
 
 if TYPE_CHECKING:
-    from harvest.audit.site import Site
+    from harvest.audit.graph import Site
 
 ERROR, WARNING, NOTE = SEVERITIES = ("error", "warning", "note")
 RULES_VARIABLE = "HARVEST_RULES"
 
-_OWN_MODULES = ("harvest.audit.rules.references", "harvest.audit.rules.indexing", "harvest.audit.rules.content")
+_OWN_MODULES = ("harvest.audit.rules.references", "harvest.audit.rules.visibility", "harvest.audit.rules.quality")
 
 
 class Fault(NamedTuple):

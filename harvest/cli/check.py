@@ -10,7 +10,7 @@ from typing import Any
 
 from harvest.api.checking import Check
 from harvest.atomicfile import StagedFile, publish_together, writing
-from harvest.audit import outputs
+from harvest.audit import printing
 from harvest.audit.auditing import Audit
 from harvest.audit.findings import Finding
 from harvest.audit.registry import ERROR, NOTE
@@ -92,12 +92,12 @@ def run(options: Namespace) -> int:
 def _content(name: str, audit: Audit, fails: Callable[[Finding], bool]) -> Iterable[str]:
     match name.lower().rpartition(".")[2]:
         case "csv":
-            return outputs.write_csv(audit)
+            return printing.write_csv(audit)
         case "jsonl":
-            return outputs.write_json_lines(audit)
+            return printing.write_json_lines(audit)
         case "xml":
-            return outputs.write_junit(audit, fails)
-    from harvest.web.report import render_report
+            return printing.write_junit(audit, fails)
+    from harvest.audit.report import render_report
 
     return render_report(audit)
 
@@ -105,10 +105,10 @@ def _content(name: str, audit: Audit, fails: Callable[[Finding], bool]) -> Itera
 def _print(audit: Audit, options: Namespace) -> None:
     try:
         if options.json:
-            sys.stdout.writelines(outputs.write_json_lines(audit))
-            print(*map(harmless, [*audit.caveats(), outputs.totals(audit)]), sep="\n", file=sys.stderr)
+            sys.stdout.writelines(printing.write_json_lines(audit))
+            print(*map(harmless, [*audit.caveats(), printing.totals(audit)]), sep="\n", file=sys.stderr)
         else:
-            print(*map(harmless, outputs.text_lines(audit, only_new=options.fail_on == "new")), sep="\n")
+            print(*map(harmless, printing.text_lines(audit, only_new=options.fail_on == "new")), sep="\n")
         sys.stdout.flush()
     except BrokenPipeError:
         # The findings decide the exit status, also when `head` reads only some.

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from harvest.atomicfile import PRIVATE_MODE, STDOUT, FileOptions, keep_private, save
 from harvest.audit.history import audit_stored
+from harvest.audit.report import render_report
 from harvest.cli.shared import add_audit_arguments, add_crawl_arguments, read_audit_arguments
-from harvest.web.report import render_report
 
 
 def add_arguments(parser: ArgumentParser) -> None:

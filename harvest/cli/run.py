@@ -15,9 +15,9 @@ from harvest.errors import ConfigError, HarvestError
 from harvest.extract.urls import is_web_url
 from harvest.jobs.alerts import Notifier
 from harvest.jobs.config import Job, named_jobs
+from harvest.jobs.history import JobFolder, JobRecord
 from harvest.jobs.locks import Lock
 from harvest.jobs.overview import write_overview
-from harvest.jobs.records import JobFolder, Record
 from harvest.jobs.schedule import is_due, known_jobs, require_jobs
 
 if TYPE_CHECKING:
@@ -120,7 +120,7 @@ class Reporter(ExitStack):
         self._count()
         (self._warn if self._is_named else self.tell)(f"{job.name}: left to another call of harvest run")
 
-    def ended(self, job: Job, record: Record) -> None:
+    def ended(self, job: Job, record: JobRecord) -> None:
         for notice in record.notices:
             self._warn(f"{job.name}: {notice}")
         if record.error:
@@ -145,7 +145,7 @@ class Reporter(ExitStack):
         self.has_failures = True
         self._warn(f"{job.name}: failed: {cause}")
 
-    def _send_alerts(self, job: Job, record: Record) -> None:
+    def _send_alerts(self, job: Job, record: JobRecord) -> None:
         for problem in self._notifier.deliver(job, record):
             self._warn(f"{job.name}: an alert was not delivered, and waits for the next call: {problem}")
         JobFolder(job.name).save(record)

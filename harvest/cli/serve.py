@@ -15,7 +15,7 @@ from harvest.config.options import web_url
 from harvest.errors import HarvestError
 from harvest.extract.urls import normalise, origin_of
 from harvest.index.searching import SiteIndex
-from harvest.web.search import search_app
+from harvest.index.server import search_app
 
 # Visitors who type share the first letters of their queries.
 _ANSWERS_REMEMBERED = 1000

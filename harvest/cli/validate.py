@@ -7,17 +7,17 @@ from harvest.cli.terminal import harmless, print_hits
 from harvest.config.actions import check_field_names, read_actions, read_feed_defaults, read_wk_names
 from harvest.config.files import load_config
 from harvest.config.options import CommonOptions, SiteOptions
-from harvest.config.run import RunConfig
+from harvest.config.runconfig import RunConfig
 from harvest.config.secrets import Secrets
 from harvest.errors import ConfigError
 from harvest.extract.text import decode
 from harvest.jobs.config import check_job, spider_of
-from harvest.search.extractor import Extractor
-from harvest.search.options import FeedOptions
-from harvest.search.page import ResultPage
-from harvest.search.paging import Paging
-from harvest.search.query import SiteQuery
-from harvest.search.sources import check_detail_and_sources
+from harvest.listings.extractor import Extractor
+from harvest.listings.options import FeedOptions
+from harvest.listings.page import ResultPage
+from harvest.listings.paging import Paging
+from harvest.listings.requests import SiteQuery
+from harvest.listings.sources import check_detail_and_sources
 from harvest.settings import FEED_EXPORTERS
 from harvest.textfiles import read_bytes
 

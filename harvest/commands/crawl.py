@@ -10,7 +10,7 @@ from scrapy.commands import crawl
 from scrapy.exceptions import UsageError
 from scrapy.settings import BaseSettings
 
-from harvest.api.runner import quieten_scrapy, run_in_this_process
+from harvest.api.loop import quieten_scrapy, run_in_this_process
 from harvest.components.internals import create_crawler
 from harvest.components.outcome import Outcome
 from harvest.errors import ConfigError, HarvestError, suggest

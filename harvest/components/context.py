@@ -6,8 +6,8 @@ from weakref import WeakKeyDictionary
 
 from scrapy.crawler import Crawler
 
-from harvest.components.politeness import Politeness
-from harvest.config.run import RunConfig
+from harvest.components.download.politeness import Politeness
+from harvest.config.runconfig import RunConfig
 from harvest.storage.runs import FinishedRun
 
 

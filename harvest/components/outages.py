@@ -3,7 +3,7 @@
 from scrapy import Request
 from scrapy.crawler import Crawler
 
-from harvest.components.failures import describe
+from harvest.components.download.failures import describe
 from harvest.components.meta import SAMPLE
 from harvest.crawl.answers import Answer
 from harvest.crawl.causes import OUTAGES, Cause

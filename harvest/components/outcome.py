@@ -14,7 +14,7 @@ from scrapy.crawler import Crawler
 from twisted.python.failure import Failure
 
 from harvest.components.context import context_of
-from harvest.components.downloader import PoliteDownloader
+from harvest.components.download.downloader import PoliteDownloader
 from harvest.components.internals import NestedCrawler
 from harvest.errors import HarvestError
 from harvest.items import Hit, Resource

@@ -18,7 +18,7 @@ logger = logging.getLogger("harvest")
 # Above Scrapy's defaults and below a project's settings
 BELOW_PROJECT = 5
 
-_HANDLER = "harvest.components.handler.HttpHandler"
+_HANDLER = "harvest.components.download.handler.HttpHandler"
 _HANDLERS = {"http": _HANDLER, "https": _HANDLER, **dict.fromkeys(("file", "data", "ftp", "s3"))}
 _OVERRULED = "HARVEST_OVERRULED"  # the required settings that the project or the command line had set otherwise
 
@@ -37,31 +37,31 @@ DEFAULTS: dict[str, Any] = {
         "scrapy.exceptions.DownloadFailedError",
     ],
     "RETRY_GIVE_UP_LOG_LEVEL": "DEBUG",
-    "ITEM_PROCESSOR": "harvest.pipelines.records.RecordPipelines",
+    "ITEM_PROCESSOR": "harvest.pipelines.copies.RecordPipelines",
     "LOG_FORMATTER": "harvest.components.progress.QuietLogFormatter",
     "WARN_ON_GENERATOR_RETURN_VALUE": False,
     "HARVEST_PRIVATE_ADDRESSES": "auto",
     "HARVEST_LEASE_TIMEOUT": 15,
     "DOWNLOADER_MIDDLEWARES": {
-        "harvest.components.sources.FolderMiddleware": 10,
-        "harvest.components.sources.OfflineMiddleware": 11,
-        "harvest.components.guard.GuardMiddleware": 90,
-        "harvest.components.robots.RobotsMiddleware": 100,
-        "harvest.components.headers.SiteHeadersMiddleware": 510,
-        "harvest.components.secrets.SecretsMiddleware": 530,
-        "harvest.components.rendering.RenderMiddleware": 540,
-        "harvest.components.login.FormLoginMiddleware": 545,
-        "harvest.components.login.BasicLoginMiddleware": 546,
-        "harvest.components.compression.CompressionMiddleware": 590,
-        "harvest.components.redirects.RedirectMiddleware": 600,
-        "harvest.components.cookies.CookiesMiddleware": 700,
+        "harvest.components.download.stand_ins.FolderMiddleware": 10,
+        "harvest.components.download.stand_ins.OfflineMiddleware": 11,
+        "harvest.components.login.guard.GuardMiddleware": 90,
+        "harvest.components.download.robots.RobotsMiddleware": 100,
+        "harvest.components.download.headers.SiteHeadersMiddleware": 510,
+        "harvest.components.download.secrets.SecretsMiddleware": 530,
+        "harvest.components.render.middleware.RenderMiddleware": 540,
+        "harvest.components.login.middleware.FormLoginMiddleware": 545,
+        "harvest.components.login.middleware.BasicLoginMiddleware": 546,
+        "harvest.components.download.compression.CompressionMiddleware": 590,
+        "harvest.components.download.redirects.RedirectMiddleware": 600,
+        "harvest.components.download.cookies.CookiesMiddleware": 700,
     },
 }
 
 # The spiders do not work without these.
 REQUIRED: dict[str, Any] = {
     "SCHEDULER": "harvest.components.scheduler.FrontierScheduler",
-    "DOWNLOADER": "harvest.components.downloader.PoliteDownloader",
+    "DOWNLOADER": "harvest.components.download.downloader.PoliteDownloader",
     "CONCURRENT_ITEMS": 1,
 }
 

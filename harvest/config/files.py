@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from harvest.arguments import Given
-from harvest.config.ini import Section, parse_ini
+from harvest.config.ini import ConfigSection, parse_ini
 from harvest.errors import ConfigError, suggest
 from harvest.textfiles import decode_text, read_text
 
@@ -20,10 +20,10 @@ SECTIONS = ("options", "search", "hit", "headers", "login", "detail", "sources",
 @dataclass(frozen=True)
 class Config:
     name: str = ""
-    sections: dict[str, Section] = field(default_factory=dict)
+    sections: dict[str, ConfigSection] = field(default_factory=dict)
 
-    def __getitem__(self, title: str) -> Section:
-        return self.sections.get(title, Section())
+    def __getitem__(self, title: str) -> ConfigSection:
+        return self.sections.get(title, ConfigSection())
 
     @classmethod
     def parse(cls, text: str, name: str) -> "Config":

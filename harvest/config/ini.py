@@ -9,16 +9,16 @@ from harvest.errors import ConfigError
 logger = logging.getLogger(__name__)
 
 
-class Section(dict[str, Given]):
+class ConfigSection(dict[str, Given]):
     """Keys in file order. A repeated key has its values joined by line breaks."""
 
     def __init__(self, place: str = "") -> None:
         self.place = place
 
 
-def parse_ini(text: str, name: str) -> dict[str, Section]:
+def parse_ini(text: str, name: str) -> dict[str, ConfigSection]:
     """The sections by their lower-cased names. `text` has LF line ends."""
-    sections: dict[str, Section] = {}
+    sections: dict[str, ConfigSection] = {}
     values: dict[tuple[str, str], list[str]] = {}
     title = None
     lines = text.split("\n")
@@ -34,7 +34,7 @@ def parse_ini(text: str, name: str) -> dict[str, Section]:
             if not line.rstrip().endswith("]"):
                 raise ConfigError(f"{place}a section's name stands alone on its line, as in [options]")
             title = line.rstrip()[1:-1].strip().lower()
-            sections.setdefault(title, Section(place))
+            sections.setdefault(title, ConfigSection(place))
             continue
         key, equals, value = line.partition("=")
         key, value = key.strip(), value.lstrip()

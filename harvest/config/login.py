@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 from harvest.arguments import Given, option, parse_options, single
-from harvest.config.ini import Section
+from harvest.config.ini import ConfigSection
 from harvest.config.options import web_url
 from harvest.config.secrets import Secrets
 from harvest.errors import ConfigError
@@ -115,7 +115,7 @@ def _filled(name: str, given: Given, secrets: Secrets) -> Given:
     return secrets.fill_credential(given, name) if is_sent else secrets.fill_option(given, name)
 
 
-def read_login(section: Section, secrets: Secrets) -> Login | None:
+def read_login(section: ConfigSection, secrets: Secrets) -> Login | None:
     if not section:
         return None
     given = {name: _filled(name, each, secrets) for name, each in section.items()}

@@ -21,7 +21,7 @@ from harvest.config.actions import (
     read_wk_names,
 )
 from harvest.config.files import Config
-from harvest.config.run import RunConfig
+from harvest.config.runconfig import RunConfig
 from harvest.errors import ConfigError, without_password
 from harvest.exporters.streams import SitemapExporter
 from harvest.exporters.tables import TableExporter

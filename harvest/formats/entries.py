@@ -30,7 +30,7 @@ class Enclosure(NamedTuple):
     length: int | None
 
 
-class Entry(NamedTuple):
+class FeedEntry(NamedTuple):
     id: str
     link: str
     title: str
@@ -54,15 +54,15 @@ def require(data: Dataset, format_name: str, *alternatives: str) -> None:
         )
 
 
-def entries(data: Dataset, options: OutputOptions, default_limit: int | None = None) -> Iterator[Entry]:
+def entries(data: Dataset, options: OutputOptions, default_limit: int | None = None) -> Iterator[FeedEntry]:
     return (entry_of(data, record) for record in select(data, options, default_limit))
 
 
-def entry_of(data: Dataset, record: Values) -> Entry:
+def entry_of(data: Dataset, record: Values) -> FeedEntry:
     link = as_link(well_known(data, record, "url"))
     summary = summary_html(data, record)
     title = well_known(data, record, "title").strip() or plain_text(summary)[:100] or link
-    return Entry(
+    return FeedEntry(
         _id(data, record, link, title),
         link,
         title,

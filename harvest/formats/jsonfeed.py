@@ -7,7 +7,7 @@ from typing import Any
 from harvest.extract.markup import one_line, printable
 from harvest.extract.text import plain_text
 from harvest.formats.dataset import Dataset
-from harvest.formats.entries import Entry, entries, require
+from harvest.formats.entries import FeedEntry, entries, require
 from harvest.formats.options import OutputOptions
 from harvest.formats.values import as_link
 
@@ -28,7 +28,7 @@ def write_jsonfeed(data: Dataset, options: OutputOptions) -> Iterator[str]:
     yield "\n]}\n"
 
 
-def _item(entry: Entry) -> dict[str, Any]:
+def _item(entry: FeedEntry) -> dict[str, Any]:
     item = _present(
         id=entry.id,
         url=entry.link,

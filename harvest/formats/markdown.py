@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from harvest.extract.markdown import as_markdown, main_markdown
 from harvest.extract.markup import escape, escape_attribute, printable
 from harvest.formats.dataset import Dataset
-from harvest.formats.entries import Entry, entry_of
+from harvest.formats.entries import FeedEntry, entry_of
 from harvest.formats.options import OutputOptions
 from harvest.formats.values import Values, as_text, select
 from harvest.recognise.repeats import repeated, sample_of
@@ -35,7 +35,7 @@ def write_markdown(data: Dataset, options: OutputOptions) -> Iterator[str]:
         yield "\n\n".join(filter(None, parts)) + "\n"
 
 
-def _body(record: Values, entry: Entry) -> str:
+def _body(record: Values, entry: FeedEntry) -> str:
     if record.get("markdown") is not None:
         return printable(as_text(record["markdown"]))
     # Another project's items have `html` or `text`.

@@ -7,7 +7,7 @@ from email.utils import format_datetime
 
 from harvest.extract.markup import escape, escape_attribute, one_line
 from harvest.formats.dataset import Dataset
-from harvest.formats.entries import Entry, dates_of, entries, entry_urn, require, urn
+from harvest.formats.entries import FeedEntry, dates_of, entries, entry_urn, require, urn
 from harvest.formats.options import OutputOptions
 from harvest.formats.values import as_link, select
 
@@ -49,7 +49,7 @@ def write_rss(data: Dataset, options: OutputOptions) -> Iterator[str]:
     yield "</channel>\n</rss>\n"
 
 
-def _rss_item(entry: Entry) -> Iterator[str]:
+def _rss_item(entry: FeedEntry) -> Iterator[str]:
     date = entry.published or entry.updated
     # An item needs a title or a description.
     title = entry.title or ("" if entry.summary else "Untitled")
@@ -94,7 +94,7 @@ def write_atom(data: Dataset, options: OutputOptions) -> Iterator[str]:
     yield "</feed>\n"
 
 
-def _atom_entry(entry: Entry, now: datetime) -> Iterator[str]:
+def _atom_entry(entry: FeedEntry, now: datetime) -> Iterator[str]:
     yield _elements(
         id=entry.id if _URI.fullmatch(entry.id) else entry.urn or entry_urn(entry.link, entry.id),
         title=entry.title or "Untitled",

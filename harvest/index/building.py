@@ -15,11 +15,11 @@ from harvest.crawl.snapshot import Snapshot
 from harvest.errors import ConfigError
 from harvest.extract.document import Document
 from harvest.extract.urls import authority_of
+from harvest.index.directory import META
 from harvest.index.embedding import Embedding
-from harvest.index.files import META
-from harvest.index.layout import FOLDER_NAME, STREAMED, key_of
 from harvest.index.linktexts import LinkTexts
-from harvest.index.pages import read_page
+from harvest.index.passages import read_page
+from harvest.index.schema import FOLDER_NAME, STREAMED, key_of
 from harvest.index.updates import Tally, Update, updating
 from harvest.recognise.likeness import identity_of
 from harvest.recognise.repeats import Boilerplate, boilerplate_of

@@ -8,8 +8,8 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from harvest.errors import ConfigError
-from harvest.index.entries import read_stored_passage
-from harvest.index.files import META, VECTORS, index_errors, read_commit, replace_file
+from harvest.index.directory import META, VECTORS, index_errors, read_commit, replace_file
+from harvest.index.indexed import read_stored_passage
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 # As the name of a model: the index's own, or else the default

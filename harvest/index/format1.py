@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from tantivy import Query
 
 from harvest.extract.document import Document
-from harvest.index.entries import read_stored_page
-from harvest.index.layout import Commit
+from harvest.index.indexed import read_stored_page
+from harvest.index.schema import Commit
 from harvest.index.terms import analyzer
 
 

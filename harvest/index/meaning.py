@@ -4,9 +4,9 @@ from pathlib import Path
 
 from tantivy import DocAddress, Occur, Query
 
-from harvest.index.layout import Commit
 from harvest.index.model import Model
 from harvest.index.ranking import FEW, RESCORED, Candidate, Ranking, among, level_scores, page_keys
+from harvest.index.schema import Commit
 from harvest.index.scoring import Scoring
 from harvest.index.vectors import Vectors
 

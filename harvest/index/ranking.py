@@ -9,7 +9,7 @@ from itertools import pairwise
 
 from tantivy import DocAddress, Occur, Query
 
-from harvest.index.layout import Commit
+from harvest.index.schema import Commit
 from harvest.index.scoring import Scoring
 from harvest.index.words import Word
 

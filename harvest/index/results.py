@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import quote
 
-from harvest.index.entries import StoredPassage, read_stored_page, read_stored_passage
-from harvest.index.layout import Commit
+from harvest.index.indexed import StoredPassage, read_stored_page, read_stored_passage
 from harvest.index.ranking import Candidate
+from harvest.index.schema import Commit
 from harvest.index.snippets import Highlighter, Pieces
 from harvest.recognise.repeats import without_site_name
 
@@ -67,7 +67,7 @@ class Match:
 
 
 @dataclass
-class Answer:
+class Results:
     total: int = 0
     matches: list[Match] = field(default_factory=list)
     corrected: str | None = None  # the query that was searched in the place of one with a typo

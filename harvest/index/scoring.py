@@ -5,7 +5,7 @@ from typing import NamedTuple
 from tantivy import Occur, Query
 
 from harvest.index import names
-from harvest.index.layout import Commit
+from harvest.index.schema import Commit
 from harvest.index.words import Vocabulary, Word, any_of
 
 

@@ -9,12 +9,12 @@ from threading import Lock
 from typing import TYPE_CHECKING
 
 from harvest.errors import ConfigError
+from harvest.index.directory import META, VECTORS, index_errors, read_commit
 from harvest.index.embedding import INSTALL_ADVICE, can_embed
-from harvest.index.files import META, VECTORS, index_errors, read_commit
-from harvest.index.layout import FOLDER_NAME, About, Commit
 from harvest.index.queries import Clause, parse_query
 from harvest.index.ranking import find_passages, missing_words, rank
-from harvest.index.results import Answer, read_match
+from harvest.index.results import Results, read_match
+from harvest.index.schema import FOLDER_NAME, About, Commit
 from harvest.index.scoring import Scoring
 from harvest.index.snippets import Highlighter
 from harvest.index.words import DASHES, DOTS, MAX_WORDS, Vocabulary, Word
@@ -53,7 +53,7 @@ class SiteIndex:
     def about(self) -> About:
         return self._opened.commit.about
 
-    def search(self, text: str, limit: int = 10, offset: int = 0) -> Answer:
+    def search(self, text: str, limit: int = 10, offset: int = 0) -> Results:
         if len(text) > MAX_QUERY_LENGTH:
             raise QueryTooLongError(f"the query is longer than {MAX_QUERY_LENGTH} characters")
         if len(clauses := parse_query(text)) > MAX_WORDS:
@@ -99,7 +99,7 @@ class SiteIndex:
             return Meaning(self._path)
 
 
-def _answer(opened: _Opened, clauses: tuple[Clause, ...], completes: bool, limit: int, offset: int) -> Answer:
+def _answer(opened: _Opened, clauses: tuple[Clause, ...], completes: bool, limit: int, offset: int) -> Results:
     commit, vocabulary = opened.commit, opened.vocabulary
     typed = vocabulary.look_up(_with_options([*clauses], vocabulary), completes=completes)
     scoring, corrected = _understood(commit, vocabulary, typed)
@@ -111,7 +111,7 @@ def _answer(opened: _Opened, clauses: tuple[Clause, ...], completes: bool, limit
         if not candidate.passages:
             find_passages(commit, scoring, [candidate])
 
-    answer = Answer(ranking.total, corrected=corrected if ranking.total else None)
+    answer = Results(ranking.total, corrected=corrected if ranking.total else None)
     answer.excluded = [word.clause.text for word in typed if word.clause.is_excluded]
     highlighter, missing = Highlighter(scoring.scored, vocabulary.analyzer), missing_words(commit, scoring, shown)
     for candidate in shown:

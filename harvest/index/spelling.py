@@ -7,7 +7,7 @@ from string import ascii_lowercase
 import orjson
 from tantivy import Query
 
-from harvest.index.layout import Commit
+from harvest.index.schema import Commit
 from harvest.index.terms import compounds, spellings
 
 MIN_LENGTH = 4

@@ -9,10 +9,10 @@ import tantivy
 
 from harvest.errors import ConfigError
 from harvest.index import format1
-from harvest.index.entries import entries
-from harvest.index.files import UnusableIndexError, index_errors, link_index, publish, read_commit, staging
-from harvest.index.layout import ABOUT, FORMAT, SCHEMA, STREAMED, About, Commit
-from harvest.index.pages import Page, read_page
+from harvest.index.directory import UnusableIndexError, index_errors, link_index, publish, read_commit, staging
+from harvest.index.indexed import entries
+from harvest.index.passages import Page, read_page
+from harvest.index.schema import ABOUT, FORMAT, SCHEMA, STREAMED, About, Commit
 from harvest.index.terms import analyzer, composed
 from harvest.recognise.repeats import Boilerplate
 

@@ -13,7 +13,7 @@ from zipfile import BadZipFile
 import numpy as np
 from numpy.typing import NDArray
 
-from harvest.index.files import META, VECTORS, replace_file
+from harvest.index.directory import META, VECTORS, replace_file
 from harvest.index.model import Matrix, ModelFiles
 from harvest.storage.database import check_version
 

@@ -8,8 +8,8 @@ from functools import lru_cache
 from tantivy import Occur, Query
 
 from harvest.index import spelling
-from harvest.index.layout import FORMAT, PAGE_FIELDS, Commit
 from harvest.index.queries import Clause
+from harvest.index.schema import FORMAT, PAGE_FIELDS, Commit
 from harvest.index.terms import PART_MARK, analyzer, compounds, parts, spellings, symbols
 
 MAX_WORDS = 50

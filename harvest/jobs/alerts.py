@@ -7,10 +7,10 @@ from harvest.arguments import Given
 from harvest.config.secrets import Secrets
 from harvest.errors import ConfigError
 from harvest.extract.markup import one_line, printable
-from harvest.jobs.attempts import Listing
+from harvest.jobs.attempts import News
 from harvest.jobs.config import Job
-from harvest.jobs.records import Alert, Record
-from harvest.jobs.targets import service_for, split_targets
+from harvest.jobs.history import Alert, JobRecord
+from harvest.jobs.recipients import service_for, split_targets
 
 MAX_UNDELIVERED = 100
 MAX_TEXT = 300
@@ -20,7 +20,7 @@ _TYPES = {"failure": "failure", "recovery": "success", "new": "info", "findings"
 _MENTION = re.compile(r"(?<![\w/])@(?=everyone|here|channel|room|all)|(?<=<)@", re.IGNORECASE)
 
 
-def queue_alert(job: Job, record: Record, event: str, headline: str, body: str) -> bool:
+def queue_alert(job: Job, record: JobRecord, event: str, headline: str, body: str) -> bool:
     """Whether the job asks for that kind of alert."""
     if not job.options.notify or event not in job.options.notify_on:
         return False
@@ -29,7 +29,7 @@ def queue_alert(job: Job, record: Record, event: str, headline: str, body: str) 
     return True
 
 
-def queue_listing(job: Job, record: Record, event: str, noun: str, listing: Listing) -> None:
+def queue_listing(job: Job, record: JobRecord, event: str, noun: str, listing: News) -> None:
     if listing.count:
         entries = [f"{as_plain_line(text)}\n{one_line(printable(url))}".strip() for text, url in listing.entries]
         entries += [f"and {more:,} more"] if (more := listing.count - len(entries)) else []
@@ -47,7 +47,7 @@ class Notifier:
         # Fifty jobs may share a target that takes seconds to fail.
         self._problems: dict[str, str] = {}
 
-    def deliver(self, job: Job, record: Record) -> list[str]:
+    def deliver(self, job: Job, record: JobRecord) -> list[str]:
         """Send the record's alerts in order, and leave those that some target still lacks. Gives the reasons."""
         if job.error and not job.options.notify:
             return []

@@ -14,7 +14,7 @@ MAX_LISTED = 20
 
 
 @dataclass(frozen=True)
-class Task:
+class Assignment:
     attempt: str
     spider: str
     config: str
@@ -37,7 +37,7 @@ class Output:
 
 
 @dataclass
-class Listing:
+class News:
     """The first few of some things that are new."""
 
     count: int = 0
@@ -65,8 +65,8 @@ class Result:
     is_private: bool = False
     has_changes: bool = False
     owes_findings: bool = False
-    hits: Listing = field(default_factory=Listing)
-    findings: Listing = field(default_factory=Listing)
+    hits: News = field(default_factory=News)
+    findings: News = field(default_factory=News)
     outputs: list[Output] = field(default_factory=list)
 
     def save(self, path: Path) -> None:
@@ -85,7 +85,7 @@ class Result:
         try:
             values = json.loads(data)
             check_version(name, values.pop("format"), FORMAT)
-            listings = {key: Listing(**values[key]) for key in ("hits", "findings")}
+            listings = {key: News(**values[key]) for key in ("hits", "findings")}
             return cls(**values | listings | {"outputs": [Output(**each) for each in values["outputs"]]})
         except (ValueError, TypeError, KeyError, AttributeError) as error:
             raise HarvestError(f"{name} is not the result of a job") from error

@@ -10,10 +10,10 @@ from typing import Any
 
 from harvest.arguments import Given, one_of, option, parse_options, single, word_list, yes_or_no
 from harvest.config.files import Config
-from harvest.config.ini import Section, parse_ini
+from harvest.config.ini import ConfigSection, parse_ini
 from harvest.config.secrets import Secrets
 from harvest.errors import ConfigError, suggest
-from harvest.jobs.targets import check_targets
+from harvest.jobs.recipients import check_targets
 from harvest.textfiles import read_text
 
 CONFIGS = Path("configs")
@@ -122,7 +122,7 @@ def check_job(config: Config) -> None:
     """Raise ConfigError for a bad [job]. What comes from the environment is not checked."""
     if "job" not in config.sections:
         return
-    section = Section(config["job"].place)
+    section = ConfigSection(config["job"].place)
     for name, given in config["job"].items():
         if name.lower() == "notify":
             check_targets(given)

@@ -7,13 +7,13 @@ from secrets import token_hex
 
 from harvest.atomicfile import save
 from harvest.errors import HarvestError
-from harvest.jobs.attempts import Attempt, Result, Task
+from harvest.jobs.attempts import Assignment, Attempt, Result
 from harvest.jobs.config import Job, describe_duration, secrets_of
+from harvest.jobs.history import JobFolder, JobRecord
 from harvest.jobs.hosts import Needs
 from harvest.jobs.local import LocalAttempt
 from harvest.jobs.locks import Lock
 from harvest.jobs.outcomes import note_discoveries, note_failure, note_success
-from harvest.jobs.records import JobFolder, Record
 from harvest.jobs.schedule import current_holds
 from harvest.jobs.scrapyd import Cluster, NodeAttempt, NodeError
 
@@ -27,7 +27,7 @@ class Execution:
         self.needs = Needs(job)
         self.folder = JobFolder(job.name)
         self.lock = Lock(self.folder.lock_file)
-        self.record = Record()
+        self.record = JobRecord()
         self.is_claimed = False
         self.attempt: Attempt | None = None
         self._cluster = cluster
@@ -159,9 +159,9 @@ class Execution:
             self.attempt = None
 
 
-def _task_for(job: Job, record: Record, holds: dict[str, float]) -> Task:
+def _task_for(job: Job, record: JobRecord, holds: dict[str, float]) -> Assignment:
     options = job.options
-    return Task(
+    return Assignment(
         attempt=record.attempt,
         spider=job.spider,
         config=str(job.path),

@@ -16,7 +16,7 @@ from harvest.formats.dataset import infer_wk_names
 from harvest.formats.selection import is_wanted
 from harvest.formats.values import as_link, as_text
 from harvest.items import Record
-from harvest.jobs.attempts import Listing, Output, Result
+from harvest.jobs.attempts import News, Output, Result
 from harvest.spiders.merge import MergeSpider
 
 RESULT_SETTING = "HARVEST_JOB_RESULT"
@@ -32,7 +32,7 @@ class JobExtension:
     def __init__(self, crawler: Crawler) -> None:
         self._crawler = crawler
         self._file = Path(crawler.settings[RESULT_SETTING])
-        self._hits = Listing()
+        self._hits = News()
         self._has_changes = False
 
     @classmethod

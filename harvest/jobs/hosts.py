@@ -7,15 +7,15 @@ from hashlib import blake2b
 from pathlib import Path
 
 from harvest.arguments import Given, seconds
-from harvest.components.politeness import MIN_ADAPTIVE_DELAY
+from harvest.components.download.politeness import MIN_ADAPTIVE_DELAY
 from harvest.config.files import Config, load_config
 from harvest.config.options import start_url
 from harvest.config.secrets import Secrets
 from harvest.errors import ConfigError
 from harvest.extract.urls import authority_of, is_web_url
 from harvest.jobs.config import Job, written
+from harvest.jobs.history import JOBS
 from harvest.jobs.locks import Lock
-from harvest.jobs.records import JOBS
 
 _START_OPTIONS = ("host", "url", "search_url")
 
@@ -52,7 +52,7 @@ class Needs:
             self.delay = seconds(_expanded(written(job.config, "delay")))
 
 
-class Turns:
+class HostLocks:
     def __init__(self) -> None:
         self._held: dict[str, Lock] = {}
         self._last_use: dict[str, tuple[float, float]] = {}  # of a host: the time, and that job's delay

@@ -10,7 +10,7 @@ from functools import cache
 from importlib import import_module
 from pathlib import Path
 
-from harvest.jobs.attempts import Result, Task
+from harvest.jobs.attempts import Assignment, Result
 
 _COMPONENT_TABLES = ("EXTENSIONS", "DOWNLOADER_MIDDLEWARES", "SPIDER_MIDDLEWARES", "ITEM_PIPELINES", "FEED_EXPORTERS")
 _COMPONENTS = ("SCHEDULER", "DOWNLOADER", "LOG_FORMATTER", "ITEM_PROCESSOR", "STATS_CLASS", "ASYNCIO_EVENT_LOOP")
@@ -45,7 +45,7 @@ def _preload(spider: str) -> None:
     gc.freeze()
 
 
-def _work(task: Task, result_file: Path, log: Path) -> None:
+def _work(task: Assignment, result_file: Path, log: Path) -> None:
     from harvest.jobs.worker import perform
 
     os.setpgid(0, 0)
@@ -64,7 +64,7 @@ def _die_with_the_caller() -> None:
 class LocalAttempt:
     """The job leads a process group, so that stopping it stops its own children too."""
 
-    def __init__(self, task: Task, result_file: Path, log: Path) -> None:
+    def __init__(self, task: Assignment, result_file: Path, log: Path) -> None:
         _preload(task.spider)
         self._result_file = result_file
         self._process = multiprocessing.get_context("fork").Process(target=_work, args=(task, result_file, log))

@@ -3,12 +3,12 @@
 from harvest.jobs.alerts import as_plain_line, queue_alert, queue_listing
 from harvest.jobs.attempts import Result
 from harvest.jobs.config import Job
-from harvest.jobs.records import Record
+from harvest.jobs.history import JobRecord
 
 _MAX_CAUSE = 1000
 
 
-def note_discoveries(job: Job, record: Record, result: Result, now: float) -> None:
+def note_discoveries(job: Job, record: JobRecord, result: Result, now: float) -> None:
     """Also of an attempt that failed later on: the next crawl will not call them new again."""
     record.owes_findings, record.notices, record.holds = result.owes_findings, result.notices, result.holds
     record.public_cause = result.public_cause
@@ -23,7 +23,7 @@ def note_discoveries(job: Job, record: Record, result: Result, now: float) -> No
     queue_listing(job, record, "findings", "finding", result.findings)
 
 
-def note_success(job: Job, record: Record, result: Result, now: float) -> None:
+def note_success(job: Job, record: JobRecord, result: Result, now: float) -> None:
     if failures := record.failures:
         body = f"It works again after {failures:,} failed run{'s' * (failures > 1)}: {as_plain_line(result.summary)}"
         queue_alert(job, record, "recovery", "has recovered", body)
@@ -33,7 +33,7 @@ def note_success(job: Job, record: Record, result: Result, now: float) -> None:
     record.error, record.failures, record.is_failure_announced = "", 0, False
 
 
-def _note_sources(job: Job, record: Record, failed: dict[str, str], now: float) -> None:
+def _note_sources(job: Job, record: JobRecord, failed: dict[str, str], now: float) -> None:
     """A merge succeeds without some of its sources, whose silence would go unnoticed."""
     before = record.failing_sources
     if causes := [as_plain_line(f"{name}: {failed[name]}", _MAX_CAUSE) for name in failed if name not in before]:
@@ -43,7 +43,7 @@ def _note_sources(job: Job, record: Record, failed: dict[str, str], now: float) 
     record.failing_sources = {name: before.get(name, record.succeeded_at or now) for name in failed}
 
 
-def note_failure(job: Job, record: Record, error: str, now: float) -> None:
+def note_failure(job: Job, record: JobRecord, error: str, now: float) -> None:
     if not record.is_failure_announced:
         record.is_failure_announced = queue_alert(job, record, "failure", "failed", as_plain_line(error, _MAX_CAUSE))
     record.finished_at, record.summary, record.warnings, record.error = now, "", [], error

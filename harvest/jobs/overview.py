@@ -11,12 +11,12 @@ from urllib.parse import quote
 from harvest.atomicfile import save
 from harvest.extract.markup import one_line, printable
 from harvest.extract.urls import is_web_url
+from harvest.formats.templating import template
 from harvest.jobs.attempts import Output
 from harvest.jobs.config import Job, describe_duration, written
+from harvest.jobs.history import JOBS
 from harvest.jobs.locks import Lock
-from harvest.jobs.records import JOBS
 from harvest.jobs.schedule import Status, iso_time, statuses_of
-from harvest.web.templating import template
 
 logger = logging.getLogger(__name__)
 
@@ -29,7 +29,7 @@ _LISTED = _FEED_FORMATS | {"report": "Report"}
 
 
 @dataclass(frozen=True)
-class Link:
+class OutputLink:
     output: Output
     label: str
     address: str  # empty for a file that is not published
@@ -41,12 +41,12 @@ class Row:
     title: str
     health: str
     cause: str
-    links: list[Link]
+    links: list[OutputLink]
 
     @property
-    def subscriptions(self) -> list[Link]:
+    def subscriptions(self) -> list[OutputLink]:
         """One format of each feed, or a reader would show every entry twice."""
-        chosen: dict[str, Link] = {}
+        chosen: dict[str, OutputLink] = {}
         for link in self.links:
             if link.address and link.output.format in _FEED_FORMATS:
                 chosen.setdefault(link.output.selection, link)
@@ -66,7 +66,7 @@ def _address(output: Output, base_url: str | None) -> str:
 
 def _row(status: Status, base_url: str | None) -> Row:
     outputs = [each for name in _LISTED for each in status.record.outputs if each.format == name]
-    links = [Link(each, _LISTED[each.format], _address(each, base_url)) for each in outputs]
+    links = [OutputLink(each, _LISTED[each.format], _address(each, base_url)) for each in outputs]
     # A feed takes its title from the site.
     titles = (
         [written(status.job.config, "title", "feed")] if status.record.is_private else [each.title for each in outputs]

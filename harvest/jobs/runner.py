@@ -8,8 +8,8 @@ from typing import Protocol
 from harvest.errors import HarvestError
 from harvest.jobs.config import Job
 from harvest.jobs.execution import Execution
-from harvest.jobs.hosts import Turns
-from harvest.jobs.records import Record
+from harvest.jobs.history import JobRecord
+from harvest.jobs.hosts import HostLocks
 from harvest.jobs.schedule import is_due
 from harvest.jobs.scrapyd import Cluster
 
@@ -22,7 +22,7 @@ class Observer(Protocol):
     def skipped(self, job: Job) -> None:
         """Another call is running it, or just has."""
 
-    def ended(self, job: Job, record: Record) -> None:
+    def ended(self, job: Job, record: JobRecord) -> None:
         """Called while the job's lock is still held."""
 
     def broke(self, job: Job, error: HarvestError) -> None:
@@ -38,7 +38,7 @@ class Runner:
         self._parallel = parallel
         self._is_forced = is_forced
         self._may_move = may_move
-        self._turns = Turns()
+        self._turns = HostLocks()
         self._waiting: list[Execution] = []
         self._running: list[Execution] = []
 

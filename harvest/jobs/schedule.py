@@ -7,19 +7,19 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from harvest.components.politeness import MAX_HOLD
+from harvest.components.download.politeness import MAX_HOLD
 from harvest.errors import ConfigError, HarvestError
 from harvest.jobs.config import CONFIGS, DAY, MINUTE, Job, find_jobs
+from harvest.jobs.history import JobFolder, JobRecord, all_records
 from harvest.jobs.hosts import Needs
 from harvest.jobs.locks import Lock
-from harvest.jobs.records import JobFolder, Record, all_records
 
 FIRST_PAUSE = 5 * MINUTE
 # cron never calls at quite the same second, and an hourly job must not miss an hourly call by that much.
 MAX_EARLY = 30
 
 
-def _interval(job: Job, record: Record) -> float:
+def _interval(job: Job, record: JobRecord) -> float:
     return job.options.every or record.every or DAY
 
 
@@ -29,7 +29,7 @@ def current_holds(now: float) -> dict[str, float]:
     return {host: until for until, host in holds if now < until <= now + MAX_HOLD}
 
 
-def due_at(job: Job, record: Record, now: float, holds: Mapping[str, float]) -> float:
+def due_at(job: Job, record: JobRecord, now: float, holds: Mapping[str, float]) -> float:
     """0 is at once. A merge goes on without the sources whose hosts are on hold."""
     return max(_planned_at(job, record, now), _held_until(job, holds))
 
@@ -41,7 +41,7 @@ def _held_until(job: Job, holds: Mapping[str, float]) -> float:
     return min(ends, default=0)
 
 
-def _planned_at(job: Job, record: Record, now: float) -> float:
+def _planned_at(job: Job, record: JobRecord, now: float) -> float:
     if record.started_at > now + MINUTE:
         return 0  # The clock was wrong at the last run.
     every = _interval(job, record)
@@ -53,12 +53,12 @@ def _planned_at(job: Job, record: Record, now: float) -> float:
     return record.started_at + every
 
 
-def is_due(job: Job, record: Record, now: float) -> bool:
+def is_due(job: Job, record: JobRecord, now: float) -> bool:
     early = 0 if record.failures else min(MAX_EARLY, _interval(job, record) / 10)
     return now >= _planned_at(job, record, now) - early and now >= _held_until(job, current_holds(now))
 
 
-def is_overdue(job: Job, record: Record, now: float) -> bool:
+def is_overdue(job: Job, record: JobRecord, now: float) -> bool:
     every, since = _interval(job, record), min([record.succeeded_at, *record.failing_sources.values()])
     with suppress(OSError):
         since = since or job.path.stat().st_mtime
@@ -69,7 +69,7 @@ def is_overdue(job: Job, record: Record, now: float) -> bool:
 @dataclass(frozen=True)
 class Status:
     job: Job
-    record: Record
+    record: JobRecord
     outcome: str
     error: str
     is_overdue: bool
@@ -117,7 +117,7 @@ def _status_of(job: Job, now: float, holds: Mapping[str, float]) -> Status:
     try:
         record = folder.load()
     except HarvestError as damage:
-        return Status(job, Record(), "failed", str(damage), False)
+        return Status(job, JobRecord(), "failed", str(damage), False)
     # The lock is tested on both sides of the reading, as the job may start or end in between.
     if record.is_unfinished and (was_locked or lock.is_held()):
         is_late = is_overdue(job, record, now) and (bool(record.failures) or now > record.started_at + job.timeout)

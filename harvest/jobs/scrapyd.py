@@ -20,9 +20,9 @@ from urllib.parse import unquote, urlencode, urlsplit
 from urllib.request import Request, urlopen
 
 from harvest.errors import ConfigError, HarvestError
-from harvest.jobs.attempts import Result, Task
+from harvest.jobs.attempts import Assignment, Result
 from harvest.jobs.config import Job, config_files
-from harvest.jobs.records import Record, all_records
+from harvest.jobs.history import JobRecord, all_records
 
 logger = logging.getLogger(__name__)
 
@@ -128,7 +128,7 @@ class Cluster:
         return _build_egg([*config_files(), *(job.path for job in self._jobs)])
 
     @cached_property
-    def _records(self) -> dict[str, Record]:
+    def _records(self) -> dict[str, JobRecord]:
         return all_records()
 
     def __contains__(self, url: str) -> bool:
@@ -139,7 +139,7 @@ class Cluster:
             raise NodeError(problem)
         return self._nodes[url]
 
-    def assign(self, job: Job, record: Record) -> str:
+    def assign(self, job: Job, record: JobRecord) -> str:
         """The node that has the job's state folder already, or else the working one with the fewest jobs."""
         self._records[job.name] = record
         placed = [each for each in self._records.values() if each.node in self._nodes]
@@ -150,7 +150,7 @@ class Cluster:
         loads = Counter(each.node for each in placed)
         return min(working, key=loads.__getitem__)
 
-    def schedule(self, node: Node, job: Job, task: Task) -> None:
+    def schedule(self, node: Node, job: Job, task: Assignment) -> None:
         task = replace(task, config=job.name)
         settings = [f"HARVEST_DIR={self._folder}", f"HARVEST_TASK={json.dumps(asdict(task))}"]
         form = {"project": PROJECT, "spider": task.spider, "jobid": task.attempt, "setting": settings}

@@ -15,7 +15,7 @@ from scrapy.settings import Settings
 from scrapy.utils.project import get_project_settings
 
 from harvest.api.indexing import Index
-from harvest.api.runner import quieten_scrapy, run_in_this_process
+from harvest.api.loop import quieten_scrapy, run_in_this_process
 from harvest.arguments import Given
 from harvest.atomicfile import save
 from harvest.audit.auditing import Audit
@@ -23,12 +23,12 @@ from harvest.audit.findings import Finding
 from harvest.audit.history import audit_stored
 from harvest.audit.ignoring import IgnoreList
 from harvest.audit.registry import NOTE, load_rules
+from harvest.audit.report import render_report
 from harvest.components.outcome import Outcome, outcome_of
 from harvest.config.secrets import Secrets
 from harvest.errors import HarvestError
-from harvest.jobs.attempts import Output, Result, Task
+from harvest.jobs.attempts import Assignment, Output, Result
 from harvest.jobs.extension import RESULT_SETTING, JobExtension, portable_path
-from harvest.web.report import render_report
 
 MAX_WARNINGS = 3
 
@@ -53,7 +53,7 @@ def project_settings() -> Settings:
     return get_project_settings()
 
 
-def perform(task: Task, result_file: Path, log: Path) -> None:
+def perform(task: Assignment, result_file: Path, log: Path) -> None:
     with log.open("ab") as file:
         for descriptor in (1, 2):
             os.dup2(file.fileno(), descriptor)
@@ -86,7 +86,7 @@ def perform(task: Task, result_file: Path, log: Path) -> None:
     result.save(result_file)
 
 
-def _crawl(task: Task, result_file: Path, log: Path) -> Outcome:
+def _crawl(task: Assignment, result_file: Path, log: Path) -> Outcome:
     settings = project_settings()
     settings["EXTENSIONS"][JobExtension] = 1000
     settings.setdict({RESULT_SETTING: str(result_file), "LOG_FILE": str(log)}, "cmdline")
@@ -112,7 +112,7 @@ def _crawl(task: Task, result_file: Path, log: Path) -> Outcome:
     return outcome_of(crawler)
 
 
-def _follow_up(task: Task, result: Result, result_file: Path) -> None:
+def _follow_up(task: Assignment, result: Result, result_file: Path) -> None:
     """One step that fails does not keep the others from running."""
     errors = []
     audit = cache(partial(_audit, task))
@@ -132,23 +132,23 @@ def _follow_up(task: Task, result: Result, result_file: Path) -> None:
         raise HarvestError("; ".join(errors))
 
 
-def _catch_up_on_findings(task: Task, result: Result) -> None:
+def _catch_up_on_findings(task: Assignment, result: Result) -> None:
     try:
         _note_findings(task, result, partial(_audit, task))
     except HarvestError as error:
         print(f"check: {error}", flush=True)
 
 
-def _state_folder(task: Task) -> Path:
+def _state_folder(task: Assignment) -> Path:
     return Path(Secrets().fill(Given(task.state), "state").value).expanduser().absolute()
 
 
-def _audit(task: Task) -> Audit:
+def _audit(task: Assignment) -> Audit:
     rules = load_rules([])
     return audit_stored(str(_state_folder(task)), rules, IgnoreList(task.ignore or None, rules))
 
 
-def _note_findings(task: Task, result: Result, audit: Callable[[], Audit]) -> None:
+def _note_findings(task: Assignment, result: Result, audit: Callable[[], Audit]) -> None:
     # A broken link in a footer is one piece of news, however many pages have it.
     by_target: dict[tuple[str, str], list[Finding]] = {}
     for finding in audit().findings() if task.wants_findings else ():
@@ -160,13 +160,13 @@ def _note_findings(task: Task, result: Result, audit: Callable[[], Audit]) -> No
     result.owes_findings = False
 
 
-def _write_report(task: Task, result: Result, audit: Callable[[], Audit]) -> None:
+def _write_report(task: Assignment, result: Result, audit: Callable[[], Audit]) -> None:
     if task.report:
         save(path := Path(task.report).expanduser(), render_report(audit()))
         print(f"wrote {path}", flush=True)
         result.outputs.append(Output(portable_path(path), "report"))
 
 
-def _update_index(task: Task) -> None:
+def _update_index(task: Assignment) -> None:
     if task.index:
         print(Index(_state_folder(task)).update(semantic=task.index == "semantic"), flush=True)

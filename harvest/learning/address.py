@@ -9,8 +9,8 @@ from harvest.arguments import names_of
 from harvest.extract.markup import one_line
 from harvest.extract.urls import join, normalise
 from harvest.learning.draft import Draft, comment
-from harvest.search.options import SearchOptions
-from harvest.search.page import ResultPage
+from harvest.listings.options import SearchOptions
+from harvest.listings.page import ResultPage
 
 _PAGE_PARAMETER = re.compile(
     r"page[_-]?(n|no|num|number|index)?|paged|pg|start(_?index|_?at)?|offset|ofs|skip", re.IGNORECASE

@@ -7,18 +7,18 @@ from collections import Counter
 from dataclasses import replace
 
 from harvest.extract.urls import authority_of
-from harvest.learning import signs
+from harvest.learning import markers
 from harvest.learning.candidates import Listing, find_listings
 from harvest.learning.declared import own_feed
 from harvest.learning.elements import text_of
 from harvest.learning.layout import Layout, Region
+from harvest.learning.likelihood import Choice, Hints, rank
 from harvest.learning.pagers import pager_links
-from harvest.learning.ranking import Choice, Hints, rank
 from harvest.learning.trials import NONSENSE, Trials
+from harvest.listings.identity import hit_url
+from harvest.listings.page import ResultPage
+from harvest.listings.requests import PageRequest
 from harvest.recognise.barriers import BarrierKind
-from harvest.search.hits import hit_url
-from harvest.search.page import ResultPage
-from harvest.search.query import PageRequest
 
 # Probabilities of the likeliest list
 SURE = 0.8  # Below this the user is warned.
@@ -46,7 +46,7 @@ async def choose(layout: Layout, hints: Hints, trials: Trials) -> list[Choice]:
 
 def _least_probability(listing: Listing, layout: Layout) -> float:
     """Below this, no config is written."""
-    if Region.MENU in layout.region(listing.rows[0]) or signs.barrier(layout.page):
+    if Region.MENU in layout.region(listing.rows[0]) or markers.barrier(layout.page):
         return _LEAST_IF_SUSPECT
     # A short list of bare links scores low, but on a short page it is all there is.
     return 0 if layout.share(listing.rows) > _SHARE_OF_A_SHORT_PAGE else _LEAST
@@ -111,10 +111,10 @@ def why_no_list(page: ResultPage, empty: ResultPage | None, hints: Hints, *, is_
     reason = f"{page.url} shows no list of results" + f" with {hints.example!r}" * bool(hints.example)
     if page.unanswered:
         return f"{reason}; its scripts asked in vain for {page.unanswered}"
-    if barrier := signs.barrier(page):
+    if barrier := markers.barrier(page):
         return f"{reason}. It seems to be {barrier}" + ": lend a [login] with --config" * (barrier is BarrierKind.LOGIN)
     is_same = empty and not empty.is_json and words(page) == words(empty)
-    says_none = empty and not page.selector.css("noscript") and signs.says_none(text_of(page.selector.root))
+    says_none = empty and not page.selector.css("noscript") and markers.says_none(text_of(page.selector.root))
     if not is_rendered and page.selector.css("script") and (is_same or not empty) and not says_none:
         if is_same or len(text_of(page.selector.root)) < _MAX_TEXT_OF_A_SHELL:
             return f"{reason}. It seems to build them with JavaScript: try again with --render playwright"

@@ -12,7 +12,7 @@ from harvest.learning.candidates import Listing
 from harvest.learning.elements import HEADINGS, Element, is_inside, kind_of, names_of, visible
 from harvest.learning.rows import SAMPLE, TOLERANCE
 from harvest.learning.selectors import best_selector, query, select, selectors, unions
-from harvest.search.rules import FieldRule
+from harvest.listings.rules import FieldRule
 
 _MAX_ROW_ELEMENTS = 400  # A row that holds a whole article has its fields at the start.
 _TEXT = FieldRule("text", "", query("css", "*"))
@@ -55,7 +55,7 @@ class Column:
         return sum(is_inside(one, two) or is_inside(two, one) for one, two in pairs) > len(pairs) / 2
 
 
-class Table:
+class Grid:
     def __init__(self, listing: Listing) -> None:
         step = max(1, len(listing.rows) // SAMPLE)
         self.rows = listing.rows[::step]

@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
-from harvest.learning.columns import Column, Table, value_of
-from harvest.learning.dates import DateRule, date_rule
+from harvest.learning.columns import Column, Grid, value_of
+from harvest.learning.date_styles import DateRule, date_rule
 from harvest.learning.draft import Draft
 from harvest.learning.elements import children, own_text, text_of
 from harvest.learning.features import Features, mean
-from harvest.learning.ranking import weighted
+from harvest.learning.likelihood import weighted
 from harvest.learning.selectors import as_xpath, select
 
 # Set by hand, and checked by benchmarks/learn.py
@@ -32,7 +32,7 @@ class _Place:
     is_shared: bool = False  # by a group of rows
 
 
-def date_choices(table: Table, title: Column, language: str) -> Iterator[Draft]:
+def date_choices(table: Grid, title: Column, language: str) -> Iterator[Draft]:
     """The best first."""
     found = [
         (place, rule)
@@ -60,7 +60,7 @@ def _features(place: _Place, rule: DateRule, rows: int) -> Features:
     }
 
 
-def _places(table: Table, title: Column) -> Iterator[_Place]:
+def _places(table: Grid, title: Column) -> Iterator[_Place]:
     def by_css(column: Column, rule: DateRule) -> dict[str, str]:
         return {"date_css": css} if (css := table.selector(column, rule.cut)) else {}
 
@@ -95,7 +95,7 @@ def _repeats(column: Column, title: Column) -> bool:
     return mean(bool(re.search(r"\d", rest)) for rest in rests) < 0.3
 
 
-def _in_parts(table: Table, column: Column) -> Iterator[_Place]:
+def _in_parts(table: Grid, column: Column) -> Iterator[_Place]:
     """Day, month and year in an element each, whose texts would run together."""
     parts = [[text_of(child) for child in children(cell)[:3]] for cell in column.cells.values()]
     count = min(map(len, parts))

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from harvest.search.hits import hit_url
-from harvest.search.page import ResultPage
+from harvest.listings.identity import hit_url
+from harvest.listings.page import ResultPage
 
 _FEED_TYPES = {"application/rss+xml", "application/atom+xml", "application/feed+json"}
 _LIST_KEYS = {"itemListElement", "blogPost", "hasPart"}

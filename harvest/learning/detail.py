@@ -9,12 +9,12 @@ from harvest.items import Hit
 from harvest.learning.draft import Draft
 from harvest.learning.elements import Element, text_of, visible
 from harvest.learning.features import mean, width
-from harvest.learning.ranking import squeezed
+from harvest.learning.likelihood import squeezed
 from harvest.learning.selectors import best_selector, query, select, selectors
 from harvest.learning.trials import Trials
+from harvest.listings.page import ResultPage
+from harvest.listings.requests import PageRequest
 from harvest.recognise.barriers import BarrierKind
-from harvest.search.page import ResultPage
-from harvest.search.query import PageRequest
 
 _CUT_SHORT = re.compile(r"(\.\.\.|…)\W*(\w+\W*){0,3}$|(read more|continue reading)\W*$", re.IGNORECASE)
 _FILE = re.compile(r"\.(?!html?$|php$|aspx?$|jsp$|shtml$)[a-z]\w{1,3}$", re.IGNORECASE)

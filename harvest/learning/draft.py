@@ -6,8 +6,8 @@ from typing import Self
 from harvest.config.files import Config
 from harvest.config.secrets import Secrets
 from harvest.errors import HarvestError
-from harvest.search.extractor import Extractor
-from harvest.search.query import SiteQuery
+from harvest.listings.extractor import Extractor
+from harvest.listings.requests import SiteQuery
 
 
 class CannotLearnError(HarvestError):

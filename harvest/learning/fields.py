@@ -9,15 +9,15 @@ from parsel import Selector
 
 from harvest.extract.text import plain_text
 from harvest.learning.candidates import Listing
-from harvest.learning.columns import Column, Table
+from harvest.learning.columns import Column, Grid
 from harvest.learning.date_fields import date_choices
 from harvest.learning.draft import Draft
 from harvest.learning.elements import HEADINGS, Element, is_inside, names_of, own_text, text_of
 from harvest.learning.features import TITLE_NAME, Features, mean, width
 from harvest.learning.layout import Layout
-from harvest.learning.ranking import weighted
+from harvest.learning.likelihood import weighted
 from harvest.learning.rows import link_selector, row_rule, without_parent_folder
-from harvest.search.rules import markup_of
+from harvest.listings.rules import markup_of
 
 # Set by hand, and checked by benchmarks/learn.py
 _TITLE_WEIGHTS = {
@@ -54,7 +54,7 @@ def hit_rules(listing: Listing, layout: Layout, empty: Layout | None, example: s
     rows = link and (row_rule(listing, link, layout, empty) or (empty and row_rule(listing, link, layout, None)))
     if not (link and rows):
         return None
-    table = Table(listing)
+    table = Grid(listing)
     title, title_css = _title(table, link, example)
     if not_upwards and title is table.links:
         title_css += not_upwards
@@ -64,7 +64,7 @@ def hit_rules(listing: Listing, layout: Layout, empty: Layout | None, example: s
     return draft | _description(table, others, has_date=bool(date.hit)) | date | _image(table) | _enclosure(table)
 
 
-def _title(table: Table, link_css: str, example: str) -> tuple[Column, str]:
+def _title(table: Grid, link_css: str, example: str) -> tuple[Column, str]:
     columns = [table.links, *table.columns, *table.with_attribute("title", "alt"), Column(table.links.cells, "title")]
     scores = {each: weighted(_title_features(each, table, example), _TITLE_WEIGHTS) for each in columns if each.texts}
     for column in sorted(scores, key=lambda each: -scores[each])[:5]:
@@ -73,7 +73,7 @@ def _title(table: Table, link_css: str, example: str) -> tuple[Column, str]:
     return table.links, link_css
 
 
-def _title_features(column: Column, table: Table, example: str) -> Features:
+def _title_features(column: Column, table: Grid, example: str) -> Features:
     texts, links = column.texts, table.links.cells
     cells = list(column.cells.items())
     targets = [(_link_around(cell, row), links[row]) for row, cell in cells]
@@ -144,7 +144,7 @@ def _is_form(texts: list[str]) -> bool:
     return counts.total() < 25 * len(texts) and min(labels, figures) > counts.total() / 5
 
 
-def _description(table: Table, columns: list[Column], *, has_date: bool) -> Draft:
+def _description(table: Grid, columns: list[Column], *, has_date: bool) -> Draft:
     rows, links = table.rows, table.links.cells
     worths = {column: _worth_as_description(column, len(rows)) for column in columns}
     for column in sorted(worths, key=lambda each: -worths[each])[:5]:
@@ -161,7 +161,7 @@ def _description(table: Table, columns: list[Column], *, has_date: bool) -> Draf
     return Draft()
 
 
-def _image(table: Table) -> Draft:
+def _image(table: Grid) -> Draft:
     """A picture that differs from row to row. Where a script loads it, `src` is the same placeholder throughout."""
     for column in table.with_attribute("data-src", "data-lazy-src", "data-original", "src"):
         sources, size = column.texts, column.first.get("width", "")
@@ -174,7 +174,7 @@ def _image(table: Table) -> Draft:
     return Draft()
 
 
-def _enclosure(table: Table) -> Draft:
+def _enclosure(table: Grid) -> Draft:
     """A recording or a document that most rows offer. A row's own link counts only if it is a recording."""
     for column in table.with_attribute("src", "href"):
         endings = [found[1] for text in column.texts if (found := _ENCLOSURE.search(text))]

@@ -10,8 +10,8 @@ from harvest.learning.address import place_query
 from harvest.learning.draft import Draft
 from harvest.learning.elements import Element, names_of, text_of
 from harvest.learning.features import Features
-from harvest.learning.ranking import weighted
-from harvest.search.page import ResultPage
+from harvest.learning.likelihood import weighted
+from harvest.listings.page import ResultPage
 
 # Set by hand. A search box scores above 0.
 _WEIGHTS = {

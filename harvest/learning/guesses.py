@@ -4,14 +4,14 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
-from harvest.learning import answers, signs
+from harvest.learning import json_answers, markers
 from harvest.learning.candidates import Listing
 from harvest.learning.draft import Draft
 from harvest.learning.layout import Layout
 from harvest.learning.pagers import PagerFinder, last_page_number, pager_links
 from harvest.learning.selectors import named_steps
 from harvest.learning.trials import NONSENSE
-from harvest.search.page import ResultPage
+from harvest.listings.page import ResultPage
 
 
 @dataclass
@@ -26,8 +26,8 @@ class Guesses:
 def for_html(layout: Layout, empty: ResultPage | None, listing: Listing, draft: Draft) -> Guesses:
     paging = list(PagerFinder(layout, listing.rows, draft.options.get("search_url", "")).guesses())
     return Guesses(
-        signs.guess_count(layout, listing.rows),
-        signs.guess_no_results(layout.page, empty, listing.rows, NONSENSE) if empty and not empty.is_json else (),
+        markers.guess_count(layout, listing.rows),
+        markers.guess_no_results(layout.page, empty, listing.rows, NONSENSE) if empty and not empty.is_json else (),
         _with_bare_rows(paging, listing, draft),
         shows_pager=bool(paging and pager_links(layout)),
         last_page=last_page_number(layout),
@@ -50,7 +50,7 @@ def _wrappers(listing: Listing) -> list[str]:
     return [each.tag for each in listing.rows[0].iterancestors() if each not in shared][::-1]
 
 
-def for_json(page: ResultPage, empty: ResultPage | None, rows: answers.Rows, draft: Draft, query: str) -> Guesses:
+def for_json(page: ResultPage, empty: ResultPage | None, rows: json_answers.Rows, draft: Draft, query: str) -> Guesses:
     search = draft.query(query and NONSENSE)
     request = search.request()
     # [search] takes no ${NAME}, and the value must not be written out.
@@ -60,7 +60,7 @@ def for_json(page: ResultPage, empty: ResultPage | None, rows: answers.Rows, dra
     parts = urlsplit(request.url.replace(NONSENSE, "{query}"))
     template = f"{parts.path}?{parts.query}{'&' * bool(parts.query)}" if has_address else None
     return Guesses(
-        answers.guess_count(page.data),
-        answers.guess_no_results(rows.path, page.data, empty.data if empty and empty.is_json else None),
-        answers.guess_paging(page.data, len(rows.objects), page.url, template),
+        json_answers.guess_count(page.data),
+        json_answers.guess_no_results(rows.path, page.data, empty.data if empty and empty.is_json else None),
+        json_answers.guess_paging(page.data, len(rows.objects), page.url, template),
     )

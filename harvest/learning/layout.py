@@ -6,8 +6,8 @@ from enum import Flag, auto
 from lxml.etree import iterwalk
 
 from harvest.learning.elements import UNSEEN, Element, names_of, text_of
-from harvest.search.hits import hit_url
-from harvest.search.page import ResultPage
+from harvest.listings.identity import hit_url
+from harvest.listings.page import ResultPage
 
 
 class Region(Flag):

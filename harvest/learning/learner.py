@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from harvest.errors import SiteUnavailableError
 from harvest.items import Hit
-from harvest.learning import answers, choosing, guesses
+from harvest.learning import choosing, guesses, json_answers
 from harvest.learning.address import first_page, read_address, without_own_page_number
 from harvest.learning.candidates import Listing
 from harvest.learning.declared import own_feed
@@ -16,10 +16,10 @@ from harvest.learning.forms import read_form
 from harvest.learning.guesses import Guesses
 from harvest.learning.layout import Layout
 from harvest.learning.leads import with_lead_story
-from harvest.learning.ranking import Hints
+from harvest.learning.likelihood import Hints
 from harvest.learning.trials import NONSENSE, Fetch, ProvenPaging, Trials
-from harvest.search.page import ResultPage
-from harvest.search.query import PageRequest
+from harvest.listings.page import ResultPage
+from harvest.listings.requests import PageRequest
 
 _NEWEST_HITS = 100
 _MOST = 0.8  # of the rows
@@ -103,11 +103,13 @@ class Learner:
         return page if status // 100 == 2 else None
 
     def _learn_json(self, draft: Draft, page: ResultPage, empty: ResultPage | None) -> tuple[Draft, Guesses]:
-        rows = answers.find_rows(page.data, empty.data if empty and empty.is_json else None, self._example)
+        rows = json_answers.find_rows(page.data, empty.data if empty and empty.is_json else None, self._example)
         if not rows:
             wanted = f" with {self._example!r}" * bool(self._example)
             raise CannotLearnError(f"the JSON at {page.url} holds no list of results{wanted}")
-        return draft | answers.hit_rules(rows, self._example), guesses.for_json(page, empty, rows, draft, self._query)
+        return draft | json_answers.hit_rules(rows, self._example), guesses.for_json(
+            page, empty, rows, draft, self._query
+        )
 
     async def _learn_html(self, draft: Draft, page: ResultPage, empty: ResultPage | None) -> tuple[Draft, Guesses]:
         if page.selector.type == "xml":

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from typing import Any, Protocol
 
 from harvest.items import Hit
-from harvest.learning import answers
+from harvest.learning import json_answers
 from harvest.learning.candidates import Listing, find_listings
-from harvest.learning.columns import Table
+from harvest.learning.columns import Grid
 from harvest.learning.date_fields import date_choices
 from harvest.learning.draft import Draft
 from harvest.learning.elements import Element
@@ -15,10 +15,10 @@ from harvest.learning.fields import hit_rules
 from harvest.learning.guesses import Guesses, for_html, for_json
 from harvest.learning.layout import Layout, Region
 from harvest.learning.leads import with_lead_story
-from harvest.learning.ranking import Hints, rank, squeezed
+from harvest.learning.likelihood import Hints, rank, squeezed
 from harvest.learning.rows import TOLERANCE
 from harvest.learning.selectors import select
-from harvest.search.page import ResultPage
+from harvest.listings.page import ResultPage
 
 _MIN_KNOWN = 2  # rows of a list
 _MIN_KNOWN_SHARE = 0.1
@@ -43,7 +43,7 @@ class KnownList(Protocol):
 
 def find_known_list(page: ResultPage, known: list[Hit], row_rule: dict[str, str]) -> KnownList | None:
     if page.is_json:
-        lists = [_JsonList(page, rows, known) for rows in answers.lists_in(page.data)]
+        lists = [_JsonList(page, rows, known) for rows in json_answers.lists_in(page.data)]
         best = max(lists, key=lambda each: len(each.known), default=None)
         return best if best and _is_enough(len(best.known), best.size, known) else None
     layout = Layout(page)
@@ -113,7 +113,7 @@ def _likeness(texts: list[str], values: list[str]) -> float:
 
 class _HtmlList:
     def __init__(self, layout: Layout, listing: Listing, rules: Draft, known: list[Hit], is_likely: bool) -> None:
-        self._layout, self._listing, self._table = layout, listing, Table(listing)
+        self._layout, self._listing, self._table = layout, listing, Grid(listing)
         self.rules, self.known, self.size = rules, known, len(listing.rows)
         self.is_aside = bool(layout.region(listing.rows[0]) & (Region.MENU | Region.SIDEBAR))
         self.is_main = is_likely and not self.is_aside
@@ -145,17 +145,17 @@ class _HtmlList:
 class _JsonList:
     is_main, is_aside = True, False
 
-    def __init__(self, page: ResultPage, rows: answers.Rows, known: list[Hit]) -> None:
-        self._page, self._rows, self._columns = page, rows, answers.columns_of(rows, sample=None)
+    def __init__(self, page: ResultPage, rows: json_answers.Rows, known: list[Hit]) -> None:
+        self._page, self._rows, self._columns = page, rows, json_answers.columns_of(rows, sample=None)
         texts = {squeezed(text) for column in self._columns.values() for text in column}
         self.known = [hit for hit in known if {squeezed(hit[name] or "") for name in ("url", "title")} & texts]
         self.size = len(rows.objects)
-        self.rules = answers.hit_rules(rows, "")
+        self.rules = json_answers.hit_rules(rows, "")
 
     def rules_for(self, field: str, values: list[str]) -> Iterator[Draft]:
         scores = {key: _likeness(texts, values) for key, texts in self._columns.items()}
         for key in sorted((key for key in scores if scores[key]), key=lambda each: -scores[each])[:_CHOICES]:
-            yield Draft(hit={f"{field}_json": answers.written(key)})
+            yield Draft(hit={f"{field}_json": json_answers.written(key)})
 
     def guesses(self, draft: Draft, empty: ResultPage | None, query: str) -> Guesses:
         return for_json(self._page, empty, self._rows, draft, query)

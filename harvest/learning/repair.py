@@ -7,15 +7,15 @@ from itertools import chain
 
 from harvest.errors import HarvestError, LayoutChangedError
 from harvest.items import Hit
-from harvest.learning import signs
+from harvest.learning import markers
 from harvest.learning.detail import mended_detail
 from harvest.learning.draft import Draft
 from harvest.learning.features import mean
 from harvest.learning.guesses import Guesses
-from harvest.learning.ranking import squeezed
+from harvest.learning.likelihood import squeezed
 from harvest.learning.recognising import KnownList, find_known_list
 from harvest.learning.trials import NONSENSE, Fetch, Trials
-from harvest.search.hits import change_urls
+from harvest.listings.identity import change_urls
 
 # Shares of the known hits for which a rule gives yesterday's value. Sites do edit a title or a price.
 _INTACT = 0.9
@@ -52,7 +52,7 @@ class Repairer:
         self._page = page = await self._trials.page(request)
         row_rule = {key: value for key, value in self._old.hit.items() if _ROW_KEY.fullmatch(key.lower())}
         found = find_known_list(page, self._known, row_rule)
-        barrier = signs.barrier(page, request.url)
+        barrier = markers.barrier(page, request.url)
         if barrier and not (found and found.is_main):
             raise CannotRepairError(f"{page.url} seems to be {barrier}, not a new layout")
         if not found:

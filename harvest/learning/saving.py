@@ -14,8 +14,8 @@ from harvest.errors import ConfigError
 from harvest.extract.urls import authority_of
 from harvest.learning.draft import Draft, comment, without_entry
 from harvest.learning.editing import ConfigText
-from harvest.search.extractor import Extractor
-from harvest.search.options import HitOptions
+from harvest.listings.extractor import Extractor
+from harvest.listings.options import HitOptions
 from harvest.textfiles import decode_text, read_bytes
 
 CREDENTIALS = ("headers", "login")

@@ -13,7 +13,7 @@ from parsel.csstranslator import css2xpath
 
 from harvest.errors import ConfigError
 from harvest.learning.elements import HEADINGS, Element, is_stable, kind_of, shared_classes
-from harvest.search.rules import Query
+from harvest.listings.rules import Query
 
 _MAX_LEVELS = 8
 _MAX_UNION = 3

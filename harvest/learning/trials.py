@@ -8,9 +8,9 @@ from typing import NamedTuple
 from harvest.errors import HarvestError, LayoutChangedError, SiteUnavailableError
 from harvest.items import Hit
 from harvest.learning.draft import Draft
-from harvest.search.page import ResultPage
-from harvest.search.paging import Paging
-from harvest.search.query import PageRequest
+from harvest.listings.page import ResultPage
+from harvest.listings.paging import Paging
+from harvest.listings.requests import PageRequest
 
 NONSENSE = "zqxjkvwpfh"
 MAX_PAGING_REQUESTS = 5

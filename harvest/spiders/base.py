@@ -17,14 +17,14 @@ from twisted.python.failure import Failure
 from harvest import settings as project_settings
 from harvest.components import stack
 from harvest.components.context import context_of
-from harvest.components.failures import Interrupted
+from harvest.components.download.failures import Interrupted
+from harvest.components.download.politeness import Politeness
 from harvest.components.internals import wake_engine
 from harvest.components.outcome import Outcome, outcome_of
-from harvest.components.politeness import Politeness
 from harvest.config.actions import read_feed_defaults, read_wk_names
 from harvest.config.files import Config, load_config
 from harvest.config.options import CommonOptions
-from harvest.config.run import RunConfig
+from harvest.config.runconfig import RunConfig
 from harvest.config.secrets import Secrets
 from harvest.errors import ConfigError, HarvestError, without_password
 from harvest.exporters.outputs import Places, configure_feeds
@@ -137,7 +137,7 @@ class HarvestSpider(Spider):
             settings.set("ROBOTSTXT_OBEY", options.obey_robots, "cmdline")
         settings.set("HARVEST_RENDER", options.render, "cmdline")
         if options.render == "splash":
-            settings["DOWNLOADER_MIDDLEWARES"].set("harvest.components.splash.SplashMiddleware", 725, "spider")
+            settings["DOWNLOADER_MIDDLEWARES"].set("harvest.components.render.splash.SplashMiddleware", 725, "spider")
         places = Places(settings["HARVEST_DIR"], is_daemon="_job" in given)
         if getattr(self, "allowed_domains", None):
             self.logger.warning("allowed_domains has no effect on harvest's spiders; use scope, allow and deny")

@@ -9,7 +9,7 @@ from scrapy import Request
 from scrapy.http import Response
 from twisted.python.failure import Failure
 
-from harvest.components.failures import cause_of, describe
+from harvest.components.download.failures import cause_of, describe
 from harvest.components.meta import GUARDED, READ_TYPES, RENDER, SAMPLE
 from harvest.crawl.causes import OUTAGES
 from harvest.errors import HarvestError
@@ -19,13 +19,13 @@ from harvest.extract.urls import authority_of, is_web_url
 from harvest.formats.dataset import infer_wk_names
 from harvest.formats.values import as_text
 from harvest.items import Hit
+from harvest.listings.detail import Detail, DetailError, DetailReader
+from harvest.listings.identity import change_urls
 from harvest.recognise.barriers import BarrierKind, is_outage_status
 from harvest.recognise.notices import Opened, notices
-from harvest.search.detail import Detail, DetailError, DetailReader
-from harvest.search.hits import change_urls
 from harvest.spiders.base import HarvestSpider
 from harvest.spiders.responses import content_type_header, result_page
-from harvest.storage.hits import SeenHits
+from harvest.storage.seen import SeenHits
 
 logger = logging.getLogger(__name__)
 

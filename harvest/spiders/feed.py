@@ -12,12 +12,12 @@ from harvest.config.files import Config
 from harvest.errors import LayoutChangedError, SiteUnavailableError
 from harvest.extract.urls import is_web_url, origin_of
 from harvest.items import Hit
+from harvest.listings import signs
+from harvest.listings.detail import DetailReader
+from harvest.listings.feeds import read_feed
+from harvest.listings.options import FeedOptions, read_feed_options
+from harvest.listings.parsed_feed import Feed
 from harvest.recognise.barriers import BarrierKind
-from harvest.search import signs
-from harvest.search.detail import DetailReader
-from harvest.search.entries import Feed
-from harvest.search.feeds import read_feed
-from harvest.search.options import FeedOptions, read_feed_options
 from harvest.spiders.hits import HitSpider, Steps
 from harvest.spiders.responses import content_type_header, result_page
 from harvest.textfiles import read_bytes

@@ -8,20 +8,20 @@ from typing import Any
 
 from twisted.python.failure import Failure
 
-from harvest.components.failures import describe
+from harvest.components.download.failures import describe
+from harvest.components.download.politeness import Politeness
 from harvest.components.internals import NestedCrawler
-from harvest.components.politeness import Politeness
 from harvest.config.options import describe_cap
 from harvest.errors import ConfigError, SiteUnavailableError
 from harvest.formats.dataset import infer_wk_names
 from harvest.formats.entries import urn
 from harvest.items import Hit
-from harvest.search.detail import DetailReader
-from harvest.search.hits import change_urls, digest
-from harvest.search.options import HitOptions, MergeOptions
+from harvest.listings.detail import DetailReader
+from harvest.listings.identity import change_urls, digest
+from harvest.listings.options import HitOptions, MergeOptions
 from harvest.spiders.base import HarvestSpider
 from harvest.spiders.details import DetailPages
-from harvest.storage.hits import SeenHits
+from harvest.storage.seen import SeenHits
 
 # Hits and requests for Scrapy, and between them the awaitables that must end before the next one is taken
 Steps = Iterator[Any]

@@ -16,24 +16,24 @@ from harvest.arguments import parse_options
 from harvest.components.outcome import outcome_of
 from harvest.config.actions import read_wk_names
 from harvest.config.files import Config
-from harvest.config.run import RunConfig
+from harvest.config.runconfig import RunConfig
 from harvest.errors import ConfigError, HarvestError
 from harvest.exporters.outputs import Places
 from harvest.items import Hit
-from harvest.search.merging import in_common_form, merged
-from harvest.search.options import MergeOptions
-from harvest.search.sources import Source, read_sources
+from harvest.listings.merging import in_common_form, merged
+from harvest.listings.options import MergeOptions
+from harvest.listings.sources import MergeSource, read_sources
 from harvest.spiders.feed import FeedSpider
 from harvest.spiders.hits import HitSpider, SourceCrawler
 from harvest.spiders.search import SearchSpider
-from harvest.storage.hits import SeenHits
+from harvest.storage.seen import SeenHits
 
 MAX_AT_ONCE = 12
 
 
 @dataclass
 class _SourceRun:
-    source: Source
+    source: MergeSource
     seen: SeenHits | None
     wk_names: dict[str, str]
     hits: list[Hit] = field(default_factory=list)

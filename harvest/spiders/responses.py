@@ -4,7 +4,7 @@ from scrapy.http import Response
 
 from harvest.components.meta import UNANSWERED
 from harvest.extract.text import decode
-from harvest.search.page import ResultPage
+from harvest.listings.page import ResultPage
 
 
 def content_type_header(response: Response) -> str:

@@ -17,14 +17,14 @@ from harvest.errors import ConfigError, LayoutChangedError
 from harvest.extract.urls import origin_of
 from harvest.formats.dataset import infer_wk_names
 from harvest.items import Hit
-from harvest.search.blanks import EXPECTED_ROLES, BlankFields
-from harvest.search.extractor import Extractor
-from harvest.search.options import SearchOptions
-from harvest.search.paging import Paging
-from harvest.search.query import DEFAULT_MAX, PageRequest, SiteQuery
+from harvest.listings.blanks import EXPECTED_ROLES, BlankFields
+from harvest.listings.extractor import Extractor
+from harvest.listings.options import SearchOptions
+from harvest.listings.paging import Paging
+from harvest.listings.requests import DEFAULT_MAX, PageRequest, SiteQuery
 from harvest.spiders.hits import HitSpider, Steps
 from harvest.spiders.responses import result_page
-from harvest.storage.hits import SeenHits
+from harvest.storage.seen import SeenHits
 
 
 class SearchSpider(HitSpider):

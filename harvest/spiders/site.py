@@ -18,13 +18,13 @@ from twisted.python.failure import Failure
 
 from harvest.arguments import is_given, parse_options
 from harvest.components import meta, stack
-from harvest.components.answers import answer_of, answer_of_error, headers_of, request_meta
 from harvest.components.context import context_of
+from harvest.components.download.robots import RobotsMiddleware
+from harvest.components.download.stand_ins import stored_response
 from harvest.components.ordering import AnswerOrder
 from harvest.components.outages import OutageWatch
 from harvest.components.readers import Readers
-from harvest.components.robots import RobotsMiddleware
-from harvest.components.sources import stored_response
+from harvest.components.translation import answer_of, answer_of_error, headers_of, request_meta
 from harvest.config.files import Config
 from harvest.config.options import SiteOptions
 from harvest.crawl.answers import Answer, Origin, Task, snapshot_of

@@ -9,7 +9,7 @@ from typing import Any
 
 from harvest import __version__
 from harvest.config.options import SiteOptions
-from harvest.config.run import RunConfig
+from harvest.config.runconfig import RunConfig
 from harvest.crawl.frontier import Frontier
 from harvest.crawl.snapshot import timestamp
 from harvest.errors import ConfigError

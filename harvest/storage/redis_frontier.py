@@ -259,7 +259,7 @@ class RedisFrontier(RedisCrawl):
             yield snapshot
 
     def claim_turn(self, host: str, interval: float) -> float:
-        """As harvest.components.politeness.Turns, over all workers."""
+        """As harvest.components.download.politeness.Turns, over all workers."""
         key = f"harvest:turn:{host}"
         with self._errors():
             if interval and self._redis.set(key, 1, nx=True, px=int(interval * 1000) + 1):

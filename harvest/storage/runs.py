@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from harvest.atomicfile import keep_private
-from harvest.config.run import RunConfig
+from harvest.config.runconfig import RunConfig
 from harvest.crawl.causes import Exclusion
 from harvest.crawl.frontier import check_key
 from harvest.crawl.packing import rewritten, unpack, unpack_body

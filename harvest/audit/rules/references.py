@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from urllib.parse import urlsplit
 
-from harvest.audit.entries import SITEMAP_ELEMENTS, Entry, leads_somewhere
+from harvest.audit.graph import Site
+from harvest.audit.readings import SITEMAP_ELEMENTS, Entry, leads_somewhere
 from harvest.audit.registry import ERROR, NOTE, WARNING, Fault, page_rule, site_rule
-from harvest.audit.site import Site
-from harvest.audit.verdicts import BROKEN, LOOP, NOT_ASKED, REDIRECTED, SOFT_404, TRAP, UNCERTAIN
+from harvest.audit.targets import BROKEN, LOOP, NOT_ASKED, REDIRECTED, SOFT_404, TRAP, UNCERTAIN
 from harvest.crawl.causes import Cause
 from harvest.crawl.folder import PAGE_ENDINGS
 from harvest.extract.document import ASSET, LINK, MEDIA, Document, Link

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from scrapy.commands import BaseRunSpiderCommand
 
-from harvest.jobs.attempts import Result, Task
+from harvest.jobs.attempts import Assignment, Result
 from harvest.jobs.config import DAY
 from harvest.jobs.scrapyd import RESULTS_FOLDER
 
@@ -26,7 +26,7 @@ class Command(BaseRunSpiderCommand):
         from harvest.jobs.worker import perform
 
         assert self.settings is not None
-        task = Task(**json.loads(self.settings["HARVEST_TASK"]))
+        task = Assignment(**json.loads(self.settings["HARVEST_TASK"]))
         log = Path(self.settings["LOG_FILE"]).absolute()
         # Scrapyd serves all of its logs folder, but keeps only the last five files in each spider's.
         result_file = log.parent.parent / RESULTS_FOLDER / f"{task.attempt}.json"

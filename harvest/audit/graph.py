@@ -1,0 +1,170 @@
+"""A whole site, as the rules see it."""
+
+import os
+import sys
+import tempfile
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from functools import cached_property
+from itertools import chain
+from typing import Any
+from urllib.parse import unquote
+
+from harvest.audit.readings import Entry, Reading, unpack_links
+from harvest.audit.registry import Fault
+from harvest.audit.targets import SOFT_404, TargetStatus, judge
+from harvest.crawl.folder import file_name_of
+from harvest.crawl.links import count_inlinks
+from harvest.crawl.scope import Scope
+from harvest.extract.document import Link
+from harvest.extract.urls import origin_of, redirect_chain
+from harvest.recognise.likeness import twins_of
+
+
+class Site:
+    def __init__(self, summary: dict[str, Any], readings: Iterable[Reading]) -> None:
+        self.summary = summary
+        self.home: str = summary["home"]
+        self.folder: str | None = summary.get("folder")
+        self.entries: dict[str, Entry] = {}  # of every URL that was asked for
+        self.fragments: dict[str, set[str]] = defaultdict(set)  # those that links name, for each URL
+        self.page_faults: dict[str, list[Fault]] = defaultdict(list)
+        self._origin = origin_of(self.home)
+        self._scope = Scope(summary.get("scope", "site"), [summary.get("start_url", self.home), self.home])
+        # Few links are ever looked at again, so they wait on disk.
+        self._link_file = tempfile.TemporaryFile()  # noqa: SIM115
+        self._link_places: dict[str, tuple[int, int]] = {}
+        self._link_bytes = 0
+        for reading in readings:
+            self._add(reading)
+        self._link_file.flush()
+        keys = ((entry.url, entry.twin_key) for entry in self.entries.values() if entry.is_page)
+        self.originals = twins_of(keys, prefers_file_names=bool(self.folder))
+        self.pages = [entry for entry in self.entries.values() if entry.is_page and entry.url not in self.originals]
+        self.pages.sort(key=lambda page: page.url)
+
+    def close(self) -> None:
+        self._link_file.close()
+
+    def _add(self, reading: Reading) -> None:
+        entry = reading.entry
+        if (known := self.entries.get(entry.url)) and (known.is_page or not _is_read(entry)):
+            return
+        if known:
+            entry.is_record, entry.change = known.is_record and entry.kind != "page", known.change
+        self.entries[sys.intern(entry.url)] = entry
+        if reading.packed_links:
+            entry.links = tuple(map(sys.intern, entry.links))
+            entry.other_targets = tuple(map(sys.intern, entry.other_targets))
+            self._link_places[entry.url] = len(reading.packed_links), self._link_bytes
+            self._link_bytes += self._link_file.write(reading.packed_links)
+        for url, fragment in reading.fragments:
+            self.fragments[url].add(fragment)
+        for name, fault in reading.faults:
+            self.page_faults[name].append(fault)
+
+    def is_on_site(self, url: str) -> bool:
+        return url.startswith(f"{self._origin}/") or (
+            self.summary.get("scope") != "web" and self._scope.is_on_site(url)
+        )
+
+    def short(self, url: str) -> str:
+        """For people: a URL of the site without its host."""
+        return unquote(url.removeprefix(self._origin) if url.startswith(f"{self._origin}/") else url)
+
+    def file_of(self, url: str) -> str | None:
+        if not self.folder or not url.startswith(base_url := self.summary["base_url"]):
+            return None
+        entry = self.entries.get(url)
+        return os.path.normpath(os.path.join(self.folder, (entry and entry.file) or file_name_of(url, base_url)))
+
+    def hops(self, url: str) -> list[str]:
+        """The URL and each one that it redirects to in turn. In a loop, the last one stands there twice."""
+        return redirect_chain(url, self._redirect_target)
+
+    def _redirect_target(self, url: str) -> str | None:
+        entry = self.entries.get(url)
+        return entry.location if entry and entry.kind == "redirect" else None
+
+    def destination(self, url: str) -> str:
+        """Where a visitor ends up, by the URL that the audit uses for that page."""
+        last = self.hops(url)[-1]
+        return self.originals.get(last, last)
+
+    @cached_property
+    def sources(self) -> list[Entry]:
+        """The pages, stylesheets and sitemaps."""
+        others = (self.entries[url] for url in sorted(self._link_places) if not self.entries[url].is_page)
+        return [*self.pages, *others]
+
+    @cached_property
+    def targets(self) -> set[str]:
+        """Every URL that the site refers to."""
+        return set(chain.from_iterable(each.links + each.other_targets for each in self.sources))
+
+    def links_to(self, urls: Collection[str], sources: Iterable[Entry] | None = None) -> Iterator[tuple[Entry, Link]]:
+        """Each reference to one of the URLs, with the page, stylesheet or sitemap that holds it."""
+        wanted = set(urls)
+        for source in (self.sources if sources is None else sources) if wanted else ():
+            if not (wanted.isdisjoint(source.links) and wanted.isdisjoint(source.other_targets)):
+                packed = os.pread(self._link_file.fileno(), *self._link_places[source.url])
+                yield from ((source, Link._make(link)) for link in unpack_links(packed) if link[0] in wanted)
+
+    @cached_property
+    def verdicts(self) -> dict[str, TargetStatus]:
+        """For each target that does not simply work."""
+        return judge(self)
+
+    @cached_property
+    def judged_links(self) -> list[tuple[Entry, Link, TargetStatus]]:
+        """Without those on a page that says it is missing, where there is nothing to mend."""
+        missing = {url for url, verdict in self.verdicts.items() if verdict.kind == SOFT_404}
+        sources = (source for source in self.sources if source.url not in missing)
+        return [(source, link, self.verdicts[link.url]) for source, link in self.links_to(self.verdicts, sources)]
+
+    @cached_property
+    def _moved(self) -> dict[str, str]:
+        redirects = (entry.url for entry in self.entries.values() if entry.kind == "redirect")
+        return {url: self.destination(url) for url in chain(redirects, self.originals)}
+
+    def _visited_from(self, page: Entry) -> Iterable[str]:
+        moved = self._moved
+        return (
+            page.links if moved.keys().isdisjoint(page.links) else {moved.get(url, url): 0 for url in page.links}.keys()
+        )
+
+    @cached_property
+    def inlinks(self) -> Counter[str]:
+        """For each URL, the number of other pages that link to it, directly or through redirects."""
+        return count_inlinks(((page.url, page.links) for page in self.pages), self._moved)
+
+    @cached_property
+    def parents(self) -> dict[str, str]:
+        """For each page that clicks can reach, the one before it on a shortest way from the start page."""
+        start = self.destination(self.home)
+        parents, queue = {start: ""}, [start] if start in self.entries else []
+        for url in queue:
+            for target in self._visited_from(self.entries[url]):
+                if target not in parents and (entry := self.entries.get(target)) and entry.is_page:
+                    parents[target] = url
+                    queue.append(target)
+        return parents
+
+    @cached_property
+    def depths(self) -> dict[str, int]:
+        """The clicks from the start page."""
+        depths: dict[str, int] = {}
+        for url, parent in self.parents.items():
+            depths[url] = depths[parent] + (not self.entries[parent].refresh) if parent else 0
+        return depths
+
+    @cached_property
+    def sitemap_links(self) -> list[tuple[Entry, Link]]:
+        sitemaps = [each for each in self.sources if each.is_sitemap]
+        listed = {url for each in sitemaps for url in each.links + each.other_targets if self.is_on_site(url)}
+        return [(sitemap, link) for sitemap, link in self.links_to(listed, sitemaps) if link.element == "sitemap"]
+
+
+def _is_read(entry: Entry) -> bool:
+    """A stylesheet that a page also links to is both a record, which was only measured, and a check."""
+    return bool(entry.links or entry.other_targets or entry.anchors)

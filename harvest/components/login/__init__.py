@@ -1,0 +1,1 @@
+"""Logging in, and staying logged in without doing harm."""

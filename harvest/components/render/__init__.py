@@ -1,0 +1,1 @@
+"""Running a page's scripts, in Splash or Chromium."""

@@ -1,0 +1,142 @@
+"""A config's [detail]: what a hit gains from its own page."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple, Self
+from urllib.parse import urlsplit
+
+from harvest.config.files import Config
+from harvest.config.ini import ConfigSection
+from harvest.errors import ConfigError, HarvestError
+from harvest.extract.text import plain_text
+from harvest.items import Hit
+from harvest.listings.identity import digest, distinct, enclosure, with_absolute_links
+from harvest.listings.metadata import declared_fields
+from harvest.listings.options import DateOptions
+from harvest.listings.page import ResultPage
+from harvest.listings.parsed_feed import web_link
+from harvest.listings.rulebook import read_detail_rules
+from harvest.listings.rules import Fields, SearchWords
+
+# Each field that comes with a list of all its matches
+_LISTS = {"author": "authors", "category": "categories", "enclosure": "enclosures"}
+_DECLARED = ("title", "summary", "date", "updated", "author", "category", "image", "enclosure")
+
+
+class DetailError(HarvestError):
+    """The hit stays as the list had it."""
+
+
+class Detail(NamedTuple):
+    """What one page said. It is stored as JSON."""
+
+    found: dict[str, Any]  # by the config's rules, which win over the list's values
+    declared: dict[str, Any]  # by `content = auto`, which only adds what is missing
+
+
+class DetailReader:
+    def __init__(self, section: ConfigSection, options: DateOptions, wk_names: Mapping[str, str]) -> None:
+        rest = ConfigSection(section.place)
+        rest.update(section)
+        self._is_auto = _take_auto(rest)
+        self._rules = read_detail_rules(rest)
+        self._dates = options.date_reader()
+        self._date_fields = {"date", "updated", *options.search_dates, wk_names.get("date")}
+        self._rules.mark_dates(self._date_fields)
+        self._search = SearchWords(getattr(options, "query", ""))
+        written = sorted((key.lower(), value.strip()) for key, (value, _) in section.items())
+        self._version = repr((written, options.search_language, options.search_day_first)) + str(
+            options.search_timezone or ""
+        )
+        self.reads_json = self._rules.reads_json
+        self.field_keys = self._rules.field_keys
+        named = [*self.field_keys, *(("content", *_DECLARED) if self._is_auto else ())]
+        self.fields = distinct([*named, *(name for pair in _LISTS.items() if {*pair} & {*named} for name in pair)])
+
+    @classmethod
+    def of(cls, config: Config, options: DateOptions, wk_names: Mapping[str, str]) -> Self | None:
+        return cls(config["detail"], options, wk_names) if config["detail"] else None
+
+    def key(self, url: str) -> str:
+        """Under which the page's Detail is stored. Other rules give another key, and so fetch the page again."""
+        return digest(f"{url} {self._version}")
+
+    def read(self, page: ResultPage, asked_url: str) -> Detail:
+        """Raises HarvestError if this is not the hit's page."""
+        if _is_home(page.url) and not _is_home(asked_url):
+            raise DetailError(f"it leads to the home page, {page.url}")
+        found = self._values(self._rules.read_page(page, self._search), page)
+        declared = {}
+        if self._is_auto and not page.is_json:
+            from harvest.extract.content import main_html
+
+            declared = self._values(declared_fields(page), page)
+            if "content" not in found and (content := main_html(page.text, page.url)):
+                declared["content"] = content
+        wants_content = "content" in self.fields
+        if "content" not in found | declared if wants_content else not found:
+            keys = [key for name, key in self.field_keys.items() if name == "content" or not wants_content]
+            raise DetailError(f"{' and '.join(distinct(keys)) or 'content = auto'} found nothing")
+        return Detail(found, declared)
+
+    def _values(self, fields: Fields, page: ResultPage) -> dict[str, Any]:
+        """The values that are not empty."""
+        values: dict[str, Any] = {}
+        singular = {several: one for one, several in _LISTS.items()}
+        for name, matches in fields.items():
+            name, texts = singular.get(name, name), [*filter(None, matches)] if name == "content" else distinct(matches)
+            if name in {"image", "enclosure"}:
+                texts = distinct(web_link(page.base, each) for each in texts)
+            if texts:
+                values[name] = self._value(name, texts, page)
+            if texts and name in _LISTS:
+                values[_LISTS[name]] = [enclosure(url) for url in texts] if name == "enclosure" else texts
+        return {name: value for name, value in values.items() if value}
+
+    def _value(self, name: str, texts: list[str], page: ResultPage) -> str | None:
+        from harvest.extract.content import clean_html
+
+        if name == "content":
+            # Of nested matches, the outer one holds the others.
+            outermost = [text for text in texts if not any(text in other for other in texts if len(other) > len(text))]
+            return clean_html("\n".join(outermost), page.base)
+        if name in self._date_fields:
+            reading = self._dates.read(texts[0], page_language=page.language)
+            return reading.iso if reading else None
+        if name == "raw":
+            return with_absolute_links(texts[0], page.base)
+        return ", ".join(texts) if name == "category" else texts[0]
+
+    def apply(self, detail: Detail, hit: Hit, roles: Mapping[str, str]) -> None:
+        """`roles` are the hit's well-known names, as the list may call its summary `description`."""
+        date_field = roles.get("date", "date")
+        vague = {date_field} if hit.date_is_relative or hit.get(date_field) == hit.get("first_seen") else set()
+        for name in self.fields:
+            field = name if name in self.field_keys else roles.get(name, name)
+            hit.setdefault(field, [] if name in _LISTS.values() else None)
+        values = {roles.get(name, name): value for name, value in detail.declared.items() if name != "content"}
+        values = {name: value for name, value in values.items() if not hit.get(name) or name in vague}
+        for one, several in _LISTS.items():
+            if roles.get(one, one) not in values:
+                values.pop(several, None)
+        # A feed may have the whole text of an article whose page shows only the start.
+        content = detail.declared.get("content")
+        if content and len(plain_text(content)) >= len(plain_text(hit["content"] or "")):
+            values["content"] = content
+        hit.update(values := values | detail.found)
+        hit.date_is_relative &= date_field not in values
+
+
+def _take_auto(section: ConfigSection) -> bool:
+    """Remove `content = auto` from the rules, and say whether it was there."""
+    key = next((key for key in section if key.lower() == "content"), None)
+    if key is None:
+        return False
+    value, place = section.pop(key)
+    if value.strip().lower() != "auto":
+        raise ConfigError(f"{place}{key}: write content = auto, or give a selector as content_css")
+    return True
+
+
+def _is_home(url: str) -> bool:
+    parts = urlsplit(url)
+    return parts.path in {"", "/"} and not parts.query

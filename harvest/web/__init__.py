@@ -1,1 +1,0 @@
-"""Pages for people: the audit report and the search page."""
