@@ -5,6 +5,7 @@ started from any thread or inside a running loop, and leaves the caller's signal
 """
 
 import asyncio
+import gc
 import logging
 import os
 import threading
@@ -175,8 +176,13 @@ class EmbeddedRun:
 
 def run_in_this_process(process: CrawlerProcessBase, crawler: Crawler, arguments: Mapping[str, Any]) -> None:
     """Unlike an embedded run, this takes over the main thread and its signals, and so can be done only once."""
+    # A page makes thousands of objects that die without the collector, whose usual rounds slow a crawl by a tenth.
+    gc.freeze()
+    gc.set_threshold(20_000)
     running = process.crawl(crawler, **arguments)
     process.start()
+    # A file that a pipeline has left open is finished only by the last collection.
+    gc.unfreeze()
     if isinstance(running, asyncio.Task):
         if not running.done():
             raise HarvestError("stopped by force; no file was replaced, and with state the same command goes on")

@@ -20,6 +20,16 @@ _TOKENS_REMEMBERED = 200_000
 _ROUGH_SPLIT = bytes(b if b > 127 or chr(b).isalnum() or chr(b) in "'_" else 32 for b in range(256)).lower()
 _WORD = regex.compile(r"\w+(?:'\w+)*")
 _NOT_ASCII_WORD = regex.compile(r"[^a-z0-9_]")
+# A step of Porter's leaves a word alone unless it has one of these endings. Trying all rules slows a crawl by a tenth.
+_PORTER_ENDINGS = {
+    "_step1a": ("s",),
+    "_step1b": ("ed", "ing"),
+    "_step1c": ("y",),
+    "_step2": ("ional", "i", "izer", "ation", "ator", "alism", "ness"),
+    "_step3": ("icate", "ative", "alize", "iciti", "ical", "ful", "ness"),
+    "_step4": ("al", "nce", "er", "ic", "ble", "nt", "ion", "ou", "ism", "ate", "iti", "ous", "ive", "ize"),
+    "_step5b": ("ll",),
+}
 
 
 def parse_stopwords(text: str) -> frozenset[str]:
@@ -34,8 +44,15 @@ def _comparable(text: str) -> str:
 def _stem_function(name: str) -> Callable[[str], str]:
     from nltk.stem import PorterStemmer, SnowballStemmer
 
-    stem: Callable[[str], str] = (PorterStemmer() if name == "porter" else SnowballStemmer(name)).stem
+    stemmer = PorterStemmer() if name == "porter" else SnowballStemmer(name)
+    for step, endings in _PORTER_ENDINGS.items() if name == "porter" else ():
+        setattr(stemmer, step, _only_for(endings, getattr(stemmer, step)))
+    stem: Callable[[str], str] = stemmer.stem
     return stem
+
+
+def _only_for(endings: tuple[str, ...], step: Callable[[str], str]) -> Callable[[str], str]:
+    return lambda word: step(word) if word.endswith(endings) else word
 
 
 class _KnownTokens(dict[bytes, tuple[str, ...]]):
