@@ -14,7 +14,10 @@ from harvest.config.ini import ConfigSection, parse_ini
 from harvest.errors import ConfigError, suggest
 from harvest.textfiles import decode_text, read_text
 
-SECTIONS = ("options", "search", "hit", "headers", "login", "detail", "sources", "actions", "feed", "wk_names", "job")
+SECTIONS = (
+    *("options", "search", "hit", "headers", "login", "detail", "sources", "actions", "feed", "wk_names", "job"),
+    "content",
+)
 
 
 @dataclass(frozen=True)

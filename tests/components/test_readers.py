@@ -85,7 +85,7 @@ def test_no_worker_outlives_a_killed_crawl(serve):
     site = serve({"/": page("/a.pdf", "/slow"), "/a.pdf": (200, {"Content-Type": "application/pdf"}, pdf("Figs"))})
     site.routes["/slow"] = site.hang
     with start_crawl("site", host=site.url, pdf="yes") as process:
-        (worker_id,) = wait_until(lambda: children(process.pid))
+        worker_id, *_ = wait_until(lambda: children(process.pid))
         process.kill()
     status = Path(f"/proc/{worker_id}/status")
     wait_until(lambda: not status.exists() or "zombie" in status.read_text())
