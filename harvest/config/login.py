@@ -43,7 +43,8 @@ def read_cookie_file(path: str) -> tuple[SavedCookie, ...]:
         domain, subdomains, folder, secure, expires, name, value = found.groups("")
         cookies.append(
             SavedCookie(
-                domain.lower().lstrip("."),
+                # wget writes the port too.
+                re.sub(r"^([^:]*|\[.*\]):\d+$", r"\1", domain).lower().lstrip("."),
                 subdomains.upper() == "TRUE",
                 folder,
                 secure.upper() == "TRUE",

@@ -11,7 +11,7 @@ from urllib.parse import unquote, unquote_plus, urlsplit
 
 from harvest.extract.document import LINK, Link
 from harvest.extract.patterns import Pattern
-from harvest.recognise.verbs import AMBIGUOUS, CHANGING, LOGOUT, UNSPACED, is_destructive, is_verb, words_of
+from harvest.recognise.verbs import AMBIGUOUS, CHANGING, CREATING, LOGOUT, UNSPACED, is_destructive, is_verb, words_of
 
 # A longer name or text reads as a headline.
 _MAX_NAME_WORDS = 3
@@ -22,11 +22,13 @@ _STATIC_FILE = re.compile(
 )
 _DOCUMENT = re.compile(r"\.(?:x?html?|md|rst|txt)$", re.IGNORECASE)
 _EXTENSION = re.compile(r"\.[a-z]\w{1,5}$", re.IGNORECASE)
+_EDITING_SCRIPT = re.compile(r"/edit(?:[-_][a-z]+s)?\.(?:php|aspx?|jsp|cgi|pl)$", re.IGNORECASE)
 _READING_FOLDER = re.compile(r"wiki|docs?|documentation|manual|help|guides?|reference|glossary|commands|tags?|blog")
 _IDENTIFIER = re.compile(r"(?!(?:19|20)\d\d$)\d+|[0-9a-f-]{16,}", re.IGNORECASE)
 
 _ACTION_KEY = re.compile(r"\w*(?:action|cmd|command|task|method|operation)|a|act|do|op|mode|func|function|event")
 _NAMING_KEY = re.compile(r"title|id|page|name|topic|article|slug|tags?|category|q|s|query|search|term|from|sort|order")
+_LIST_KEY = re.compile(r"\w*(?:type|status|taxonomy)|paged|offset|sort\w*|order\w*")
 _ID_KEY = re.compile(r"(?!grid|valid)\w*ids?")
 _TOKEN_KEY = re.compile(r"(?!.*(?:page|next|prev|continu|cursor))\w*(?:token|nonce|[cx]srf|sectok|(?:sess|form)key)\w*")
 
@@ -71,6 +73,10 @@ def _parts_of(url: str) -> tuple[str, list[tuple[str, str]]]:
 def _is_harmful_url(url: str) -> bool:
     path, pairs = _parts_of(url)
     ids = {key for key, value in pairs if value and _ID_KEY.fullmatch(key.lower())}
+    has_object = any(map(_IDENTIFIER.fullmatch, path.split("/")))
+    if not has_object and all(_LIST_KEY.fullmatch(key.lower()) for key, value in pairs if value):
+        # With nothing named that it could edit, such a script lists what there is.
+        path = _EDITING_SCRIPT.sub("/list", path)
     return (
         logs_out(url)
         or _is_harmful_path(path, has_query=bool(pairs), has_id=bool(ids))
@@ -82,6 +88,9 @@ def _is_harmful_path(path: str, *, has_query: bool, has_id: bool) -> bool:
     segments = [each for each in path.split("/") if each]
     if not segments or (_STATIC_FILE.search(path) and not has_id):
         return False
+    if "settings" in segments[:-1] and not (_is_article(segments) or any(map(_READING_FOLDER.fullmatch, segments))):
+        # These pages make the keys and tokens that they show.
+        return True
     is_id = [bool(_IDENTIFIER.fullmatch(each)) for each in segments]
     for index, segment in enumerate(segments):
         words = words_of(_EXTENSION.sub("", segment))
@@ -104,6 +113,9 @@ def _is_order(words: list[str], *, has_object: bool, is_last: bool = True) -> bo
     if not words or len(words) > _MAX_NAME_WORDS:
         return False
     if is_destructive(words[0]) or is_destructive(words[-1]):
+        return True
+    if is_last and words[-1] in CREATING and len(words) <= 2 and not words[0].startswith("what"):
+        # The form for a new thing may save a draft as it opens.
         return True
     if words[0] in CHANGING or words[-1] in CHANGING:
         return has_object or (is_last and (len(words) == 1 or words[0] in CHANGING))

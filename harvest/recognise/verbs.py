@@ -33,6 +33,8 @@ CHANGING = _vocabulary("""
     demote assign restart reboot shutdown rebuild regenerate retry rerun resend send submit leave protect unprotect
     unpin unstar unlike unarchive set bearbeiten speichern modifier editar modifica bewerken
 """)
+# Orders at the end of a path
+CREATING = _vocabulary("new create")
 # Nouns too, so orders only beside an id or as the value of a parameter such as `action`
 AMBIGUOUS = _vocabulary("""
     archive block lock watch follow like star vote flag pin hide join start stop run execute sync install upgrade create

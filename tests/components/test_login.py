@@ -225,6 +225,12 @@ def test_a_page_that_repeats_the_credentials_is_redacted(serve, config):
     assert "Zmln" not in record.text
 
 
+def test_scrapys_password_is_sent_as_utf_8(serve):
+    site = serve({"/": page()})
+    Crawler(site.url, delay=0, settings={"HTTPAUTH_USER": "fig", "HTTPAUTH_PASS": "śliwka7"}).crawl()
+    assert base64.b64decode(site.log[-1].headers["Authorization"][6:]).decode() == "fig:śliwka7"
+
+
 def save_cookie(app, expires=0):
     name, _, value = app.new_session().partition("=")
     lines = [f"#HttpOnly_127.0.0.1\tFALSE\t/\tFALSE\t{expires}\t{name}\t{value}", ".bank.test\tTRUE\t/\tTRUE\t0\tb\t1"]
@@ -236,6 +242,12 @@ def test_cookies_txt(serve):
     app = Members(serve)
     assert titles(crawled(app.url, save_cookie(app))) == ALL_TITLES
     assert {each.headers["Cookie"] for each in app.site.log} == {None, *app.sessions}
+
+
+def test_cookies_txt_of_wget_whose_hosts_have_a_port(serve):
+    app = Members(serve)
+    Path("cookies.txt").write_text(f"{app.url[7:]}\tFALSE\t/\tFALSE\t0\t" + app.new_session().replace("=", "\t", 1))
+    assert titles(crawled(app.url, "[login]\ncookies = cookies.txt")) == ALL_TITLES
 
 
 @pytest.mark.parametrize(

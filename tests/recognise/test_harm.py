@@ -20,7 +20,9 @@ HARMFUL_URLS = """
     /item/3/delete.html /delete-42.html /wiki/Fig/delete /blog/delete/3 /cart/clear /cart/add/3 /issues/3/close
     /posts/7/archive /vote?id=3 /mark-all-read /?action=delete /?a=edit;p=1 /?@action=remove /?do=deleteall /?del=3
     /?add-to-cart=3 /?r=post/delete&id=3 /?page=delete&id=3 /?x=remove-3 /?title=Fig&action=markpatrolled
-    /remove-item-3.html /disconnect
+    /remove-item-3.html /disconnect /post-new.php /post-new.php?post_type=page /issues/new /repo/create
+    /edit.php?id=3 /edit.php?page=Fig /3/edit.php /edit-profile.php /edit.php?action=trash /wiki/Fig/edit
+    /user/settings/keys
     /go?_wpnonce=1a2b /go?csrf_token=x /go?sesskey=x /go?token=x /i.png?action=delete /?_method=POST /?op=unsubscribe
 """
 HARMLESS_URLS = """
@@ -29,6 +31,8 @@ HARMLESS_URLS = """
     /posts/how-to-remove-moss-from-a-lawn /posts/why-we-log-out-idle-users /icons/delete.png /img/logout.svg
     /fetch.php?media=delete.png&tok=1a /archive /archive/2020/05 /list?pageToken=abc /?do=login&sectok= /editorial
     /catalog-outlet /address /updates /settings /users/1/change/ /log/?id=0123456789abcdef0123 /blog/remove-stains
+    /edit.php /edit.php?post_type=page&paged=2 /edit-comments.php /whats-new /new-arrivals /new/figs /wiki/New
+    /docs/settings/keys/ /settings/keys.html
 """
 
 

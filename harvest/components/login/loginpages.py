@@ -3,15 +3,16 @@
 import re
 from enum import Enum, auto
 from typing import NamedTuple
-from urllib.parse import parse_qsl, urlencode, urlsplit
+from urllib.parse import parse_qsl, urlsplit
 
 import turbohtml
 from turbohtml import Document as Tree
 from turbohtml import Element
 
+from harvest.components.login.submission import Submission, gather_controls, submission
 from harvest.config.login import Login
 from harvest.errors import HarvestError
-from harvest.extract.links import base_of, refresh_target
+from harvest.extract.links import refresh_target
 from harvest.extract.markup import one_line
 from harvest.extract.urls import join
 from harvest.recognise.barriers import LOGIN_WORDS, SESSION_EXPIRED, names_login
@@ -41,7 +42,10 @@ class VisitedPage(NamedTuple):
 
     @classmethod
     def parse(cls, url: str, status: int, html: str, encoding: str = "utf-8") -> "VisitedPage":
-        return cls(url, status, tree=turbohtml.parse(html), encoding=encoding)
+        tree = turbohtml.parse(html)
+        if tree.select_one(_PASSWORD):
+            gather_controls(tree, html)
+        return cls(url, status, tree=tree, encoding=encoding)
 
     @property
     def words(self) -> list[str]:
@@ -52,11 +56,6 @@ class VisitedPage(NamedTuple):
         """The error message that it shows, if it marks one."""
         texts = (one_line(each.text) for each in (self.tree.select(_COMPLAINT) if self.tree else ()))
         return next((text for text in texts if 0 < len(text) < 300), "")
-
-
-class Submission(NamedTuple):
-    url: str
-    body: str
 
 
 class LoginPages:
@@ -76,18 +75,8 @@ class LoginPages:
         elif login.user and login.user not in (login.fields or {}).values():
             raise HarvestError(f"the login form at {page.url} has no field for the user; name it in [login] fields")
         self._field_names = set(values)
-        button = next((each for each in form.select("button, input") if _submits(each)), None)
-        if button and (name := button.attr("name")):
-            values[name] = button.attr("value") or ""
-        values |= login.fields or {}
-        pairs = [*(pair for pair in form.form_data() if pair[0] not in values), *values.items()]
-        action = (button and button.attr("formaction")) or form.attr("action")
         assert page.tree
-        encoding = "utf-8" if "utf-8" in (form.attr("accept-charset") or "").lower() else page.encoding
-        return Submission(
-            join(base_of(page.tree, page.url), action) if action else page.url,
-            urlencode(pairs, encoding=encoding, errors="xmlcharrefreplace"),
-        )
+        return submission(page.tree, form, values | (login.fields or {}), page.url, page.encoding)
 
     def _form_of(self, page: VisitedPage) -> Element:
         if css := self._login.form_css:
@@ -164,7 +153,3 @@ def _user_field(form: Element, password: Element, skipped: set[str]) -> str | No
 
     fields = [field for field in reversed(_text_fields(form)) if field.attr("name") not in skipped]
     return max(fields, key=likelihood).attr("name") if fields else None
-
-
-def _submits(control: Element) -> bool:
-    return (control.attr("type") or ("submit" if control.tag == "button" else "")).lower() == "submit"

@@ -127,12 +127,11 @@ class Session:
         if form_page.status in {404, 410}:
             raise LoginError(f"{form_page.url} answered HTTP {form_page.status}")
         try:
-            url, body = self.pages.fill_in(form_page)
+            url, body, content_type = self.pages.fill_in(form_page)
         except HarvestError as error:
             raise LoginError(error) from error
         before = {cookie.pair for cookie in self._cookies.jar}
-        headers = {"Content-Type": "application/x-www-form-urlencoded"}
-        headers |= {"Origin": origin_of(form_page.url), "Referer": form_page.url}
+        headers = {"Content-Type": content_type, "Origin": origin_of(form_page.url), "Referer": form_page.url}
         answer = await fetch_for_login(self._crawler, url, method="POST", body=body, headers=headers)
         landing, is_redirected = page_of(answer), bool(answer.request and answer.request.method == "GET")
         standing = self.pages.standing(landing)
