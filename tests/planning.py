@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from harvest.arguments import Given, parse_options
+from harvest.config.content import ContentRules
 from harvest.config.options import SiteOptions
 from harvest.config.runconfig import RunConfig
 from harvest.crawl.answers import Answer
@@ -15,6 +16,7 @@ from harvest.errors import HarvestError
 from harvest.extract.reading import Extras, read
 from harvest.extract.sitemaps import read_sitemap
 from harvest.extract.urls import join
+from harvest.formats.selection import is_wanted
 from harvest.storage.opening import CrawlStore
 
 SITE = "http://site.test"
@@ -25,13 +27,16 @@ class Crawled(dict):
     """The records by path, in their order. `asked` has the paths of the requests."""
 
     def changes(self):
-        return {path: record.change for path, record in self.items() if record.change != "unchanged"}
+        return {path: record.change for path, record in self.items() if record.change not in {None, "unchanged"}}
+
+    def news(self):
+        return sorted(path for path, record in self.items() if is_wanted(record, "changes", "atom"))
 
     def pages(self):
         return [path for path, record in self.items() if record.kind == "page"]
 
 
-def answer_for(task, routes):
+def answer_for(task, routes, rules):
     path = task.request_url.removeprefix(SITE)
     found = routes.get(path, routes.get("*"))
     found = found(path) if callable(found) else found
@@ -46,18 +51,24 @@ def answer_for(task, routes):
         if status == 200 and task.lease.role & SITEMAP:
             answer.page = read_page_of(read_sitemap(body.encode(), task.url), task.url)
         elif status == 200 and headers["content-type"] in task.read_types:
-            answer.page = read_page_of(read(body.encode(), task.url, headers, Extras(hints=True)), task.url)
+            answer.page = read_page_of(
+                read(body.encode(), task.url, headers, Extras(hints=True, narrowing=rules.narrowing)), task.url
+            )
     except HarvestError as error:
         answer.error, answer.cause = str(error), Cause.BAD_SITEMAP if task.lease.role & SITEMAP else Cause.UNREADABLE
     return answer
 
 
-def run_plan(routes, guard=None, concurrency=1, **arguments):
-    options = parse_options(SiteOptions, {name: Given(value) for name, value in ({"host": SITE} | arguments).items()})
+def run_plan(routes, guard=None, concurrency=1, content=None, **arguments):
+    options = parse_options(
+        SiteOptions,
+        {name: Given(value) for name, value in ({"host": "" if "urls" in arguments else SITE} | arguments).items()},
+    )
+    rules = parse_options(ContentRules, {name: Given(value) for name, value in (content or {}).items()})
     records = Crawled()
     records.asked = []
     with CrawlStore(options, options.state and Path(options.state), concurrency, 60, RunConfig()) as store:
-        plan = Plan(options, store.frontier, store.run, guard, reading="plain")
+        plan = Plan(options, store.frontier, store.run, guard, reading="plain", content=rules)
         plan.start()
         records.ending = ending = Ending(plan)
         try:
@@ -65,7 +76,7 @@ def run_plan(routes, guard=None, concurrency=1, **arguments):
                 task = plan.next_task()
                 while task.request_url:
                     records.asked.append(task.request_url.removeprefix(SITE))
-                    answer = answer_for(task, routes)
+                    answer = answer_for(task, routes, rules)
                     plan.judge(task, answer, plan.snapshot(task, answer))
                 plan.commit(task)
                 if (snapshot := task.visit.snapshot) and not (snapshot.is_hop or snapshot.is_check):

@@ -7,13 +7,17 @@ from typing import Any
 from w3lib.encoding import html_to_unicode
 
 from harvest.crawl.causes import EXPLANATIONS
+from harvest.crawl.differences import edits_between
 from harvest.crawl.frontier import check_key
 from harvest.crawl.packing import unpack_summary
 from harvest.crawl.snapshot import Snapshot
 from harvest.errors import ConfigError, HarvestError
 from harvest.extract.document import Document
-from harvest.extract.reading import Extras, read
+from harvest.extract.narrowing import WHOLE_PAGE
+from harvest.extract.reading import Extras, content_type_of, is_text, read
+from harvest.extract.sentences import sentences_of_body
 from harvest.extract.urls import resolve
+from harvest.formats.diffs import diff_as_lines
 from harvest.storage.runs import FinishedRun
 
 _LONG_KEYS = {"text", "stems", "links", "markdown"}
@@ -53,10 +57,17 @@ class KnownUrl:
 
     def text(self, view: str, *, before: bool = False) -> str:
         """`view` is text, markdown or html."""
-        if view == "html":
+        if view == "html" or is_text(content_type_of(self._headers)):
             return html_to_unicode(self._headers.get("content-type"), self.body(before=before))[1]
         document = self._document(before)
         return (view == "markdown" and document.markdown) or document.body
+
+    def last_change(self) -> list[str]:
+        """Each edit between the two stored versions, with no regard to noise."""
+        old, new = (
+            sentences_of_body(self.body(before=each), self.url, self._headers, WHOLE_PAGE) for each in (True, False)
+        )
+        return diff_as_lines({"edits": [edit._asdict() for edit in edits_between(old, new)]})
 
     @property
     def _headers(self) -> dict[str, str]:
@@ -95,6 +106,16 @@ def _decisions_about(snapshot: Snapshot) -> Iterator[tuple[str, str, str | None]
         yield f"a copy of {original}", reason, "only=all, which keeps copies in an output"
     if record["noindex"]:
         yield "left out of the index", "it says noindex", None
+    if record.is_skipped:
+        yield (
+            "left out of the index and of feeds",
+            "a pattern of skip matches it",
+            "taking that pattern out of [content]",
+        )
+    if teller := (record.get("diff") or {}).get("same_as"):
+        yield "no entry of its own in the change feed", f"{teller} tells of the same change", None
+    for old, new, reason in snapshot.noise:
+        yield f"taken for noise: {diff_as_lines({'edits': [{'heading': '', 'old': old, 'new': new}]})[0]}", reason, None
     if summary and summary.is_nofollow:
         yield "its links are not followed", "it says nofollow", "obey_nofollow=no"
     if summary and summary.content.barrier:

@@ -20,6 +20,7 @@ from harvest.formats.sitemap import Sitemap, SitemapFile
 from harvest.formats.spooling import Table, site_feed_defaults
 from harvest.items import Resource
 from harvest.storage.crawls import StoredCrawl, cap_of, inlinks_of, open_crawl
+from harvest.storage.runs import FinishedRun
 
 logger = logging.getLogger(__name__)
 
@@ -66,7 +67,7 @@ def export(
 
 def _write(crawl: StoredCrawl, files: list[tuple[str, StagedFile]], only: str | None) -> None:
     inlinks = inlinks_of(crawl).counts
-    outputs = [(name, _open(name, staged, crawl.summary["start_url"], only)) for name, staged in files]
+    outputs = [(name, _open(name, staged, crawl, only)) for name, staged in files]
     for record in (snapshot.record for snapshot in crawl if not snapshot.is_hop):
         record["inlinks"] = inlinks[record["url"]]
         for name, output in outputs:
@@ -91,12 +92,18 @@ def _file_and_format(output: str, now: datetime) -> tuple[str, str]:
     return STDOUT if file == "-" else _PLACEHOLDER.sub(lambda found: values[found[1]], file), name.lower()
 
 
-def _open(name: str, staged: StagedFile, start_url: str, only: str | None) -> _Output:
+def _open(name: str, staged: StagedFile, crawl: StoredCrawl, only: str | None) -> _Output:
+    start_url = crawl.summary["start_url"]
     if name in _LINES:
         return _Output(lambda record: staged.file.write(orjson.dumps(record) + b"\n"), staged.file.flush)
     if name in WRITERS:
         table = Table(name, {"only": only, "file_name": Path(staged.name).name})
-        return _Output(table.add, partial(table.write, staged.file, site_feed_defaults(start_url)))
+
+        def finish() -> None:
+            table.add_earlier(crawl.earlier_changes() if isinstance(crawl, FinishedRun) else ())
+            table.write(staged.file, site_feed_defaults(start_url))
+
+        return _Output(table.add, finish)
     if isinstance(staged, SitemapFile):
         sitemap = Sitemap(start_url)
         return _Output(sitemap.add, partial(sitemap.write, staged.file, staged.open_part))

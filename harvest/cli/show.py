@@ -9,6 +9,7 @@ from typing import Any
 
 from harvest.api.explaining import KnownUrl
 from harvest.cli.terminal import harmless
+from harvest.formats.diffs import diff_as_lines
 from harvest.formats.values import as_text
 from harvest.storage.runs import FinishedRun
 
@@ -33,14 +34,19 @@ def run(options: Namespace) -> None:
             sys.stdout.buffer.write(known.body(before=before))
         else:
             text = known.text(view, before=before)
-            lines = "\n".join(harmless(line.expandtabs()) for line in text.splitlines())
+            # Whoever asks for the earlier text wants to know what became of it.
+            edits = ["", *known.last_change()] if before and not options.view else []
+            lines = "\n".join(harmless(line.expandtabs()) for line in [*text.splitlines(), *edits])
             print(json.dumps({"url": known.url, view: text}, ensure_ascii=False) if options.json else lines)
 
 
 def _as_lines(facts: dict[str, Any]) -> str:
     values = facts | facts.get("headers", {})
-    shown = (name for name in values if name not in {"headers", "decisions"} and values[name] not in (None, "", []))
+    shown = (
+        name for name in values if name not in {"headers", "decisions", "diff"} and values[name] not in (None, "", [])
+    )
     lines = [f"{name}: {as_text(values[name])}" for name in shown]
+    lines += ["", *diff_as_lines(facts["diff"])] if facts.get("diff") else []
     for each in facts["decisions"]:
         lines += ["", each["decision"], f"  because {each['reason']}"]
         lines += [f"  overruled by {each['overruled_by']}"] if each["overruled_by"] else []

@@ -37,16 +37,34 @@ def start_url(value: Any) -> str:
     return normalise(web_url(url)) or url
 
 
-def _patterns(value: Any) -> tuple[Pattern, ...]:
+def patterns(value: Any) -> tuple[Pattern, ...]:
     given = value if isinstance(value, list | tuple | set) else [value]
     sources = [line for each in given for line in str(getattr(each, "pattern", each)).split("\n")]
     return tuple(Pattern(source.strip(), f"the pattern {source.strip()}") for source in sources if source.strip())
 
 
 def _sitemap(value: Any) -> str | bool:
-    if str(value).lower() == "auto":
-        return "auto"
+    if str(value).lower() in {"auto", "only"}:
+        return str(value).lower()
     return start_url(value) if "/" in str(value) else yes_or_no(value)
+
+
+def _url_list(value: Any) -> tuple[str, ...]:
+    lines, place = [*map(str, value)] if isinstance(value, list | tuple | set) else str(value).split("\n"), "line "
+    if len(lines) == 1 and "://" not in lines[0]:
+        try:
+            lines, place = read_text(lines[0]).split("\n"), f"{lines[0]}:"
+        except ConfigError as error:
+            raise ValueError(error) from error
+    urls = []
+    for number, line in enumerate(map(str.strip, lines), 1):
+        try:
+            urls += [start_url(line)] if line and not line.startswith("#") else []
+        except ValueError as error:
+            raise ValueError(f"{place}{number}: {error}") from error
+    if not urls:
+        raise ValueError("lists no URL")
+    return tuple(dict.fromkeys(urls))
 
 
 def _stopwords(value: Any) -> frozenset[str]:
@@ -80,12 +98,14 @@ class StemOptions:
 @dataclass(frozen=True, kw_only=True)
 class SiteOptions(CommonOptions, StemOptions):
     host: str = option(start_url, "")
+    urls: tuple[str, ...] = option(_url_list, ())
+    depth: int | None = option(whole_number(0), None)
     folder: str | None = option(single, None)
     base_url: str | None = option(web_url, None)
     max: int = option(whole_number(0), 200)
     scope: str = option(one_of(("site", "path", "domain", "web")), "site")
-    allow: tuple[Pattern, ...] = option(_patterns, ())
-    deny: tuple[Pattern, ...] = option(_patterns, ())
+    allow: tuple[Pattern, ...] = option(patterns, ())
+    deny: tuple[Pattern, ...] = option(patterns, ())
     external: str = option(one_of(("skip", "check")), "skip")
     sitemap: str | bool = option(_sitemap, False)
     redis: str | None = option(_redis_url, None)
@@ -99,6 +119,12 @@ class SiteOptions(CommonOptions, StemOptions):
     def __post_init__(self) -> None:
         if self.base_url and not self.folder:
             raise ConfigError("base_url says which URL a folder stands for, so it needs folder")
+        if self.urls:
+            if self.folder or self.host not in {"", self.urls[0]}:
+                raise ConfigError(f"urls and {'folder' if self.folder else 'host'} both say what to crawl; give one")
+            if self.sitemap:
+                raise ConfigError("sitemap is for a whole site, so it needs host in place of urls")
+            object.__setattr__(self, "host", self.urls[0])
         if not self.host and not self.folder:
             raise ConfigError("host: the URL to start from is missing, as in -a host=https://example.org")
         if self.offline and not self.state:

@@ -5,6 +5,8 @@ from base64 import b64encode
 from dataclasses import dataclass, field
 from typing import Self
 
+from harvest.arguments import parse_options
+from harvest.config.content import ContentRules
 from harvest.config.files import Config
 from harvest.config.login import Login, read_login
 from harvest.config.options import CommonOptions
@@ -29,6 +31,7 @@ class RunConfig:
     headers: dict[str, str] = field(default_factory=dict, repr=False)
     login: Login | None = None
     has_httpauth: bool = False  # Scrapy's HTTPAUTH_USER or HTTPAUTH_PASS is set
+    content: ContentRules = field(default_factory=ContentRules)
     sources: tuple["RunConfig", ...] = ()  # of a merge
 
     @classmethod
@@ -43,7 +46,9 @@ class RunConfig:
         """Check the sections that every spider takes. `httpauth` are Scrapy's user and password."""
         headers, login = _read_headers(config, secrets), read_login(config["login"], secrets)
         secrets.allow(start_url)
-        run = cls(options, start_url, secrets, headers, login, any(httpauth))
+        run = cls(
+            options, start_url, secrets, headers, login, any(httpauth), parse_options(ContentRules, config["content"])
+        )
         for name, value in run.secret_headers.items():
             # The last word is the token of a scheme such as Bearer.
             pairs = [each.strip().partition("=")[::2] for each in value.split(";")]

@@ -55,6 +55,8 @@ class Exclusion(StrEnum):
     REL_NOFOLLOW = "rel=nofollow"
     HARMFUL = "harm"
     ENDLESS = auto()
+    DEPTH = auto()
+    SITEMAP = "sitemap=only"
     OFFLINE = auto()
     MAX = auto()
 
@@ -72,6 +74,8 @@ EXPLANATIONS = {
         "pages of its kind went on without saying anything new",
         "listing it in a sitemap, with sitemap=yes",
     ),
+    Exclusion.DEPTH: ("too many links lie between it and a start URL", "a greater depth"),
+    Exclusion.SITEMAP: ("no sitemap lists it", "sitemap=yes"),
     Exclusion.OFFLINE: ("no answer for it is stored", "a run without offline"),
     Exclusion.MAX: ("the crawl had reached its max", "max=0"),
 }

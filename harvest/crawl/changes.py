@@ -1,30 +1,33 @@
-"""A record's `change`: how it differs from the last run's."""
+"""A record's `change` and `diff`: how it differs from the last run's."""
 
-from collections import Counter
+import re
 from dataclasses import replace
 from datetime import datetime, timedelta
-from functools import cached_property
 
-from harvest.crawl.differences import Edit, as_diff, changed_targets, lines_of, text_edits
-from harvest.crawl.frontier import Facts, Frontier, History
+from harvest.config.content import ContentRules
+from harvest.crawl.answers import Answer, Task
+from harvest.crawl.differences import Edit, NoiseFilter, edits_between
+from harvest.crawl.frontier import Frontier, History
+from harvest.crawl.news import NewsDesk, keep_unchanged
 from harvest.crawl.snapshot import Snapshot, timestamp
-from harvest.crawl.topics import Topic
-from harvest.extract.document import Document
-from harvest.formats.values import as_moment
-from harvest.items import Resource
-from harvest.recognise.noise import has_kept_time, stable_text
-from harvest.recognise.repeats import line_key, sample_of
+from harvest.extract.markup import one_line
+from harvest.extract.reading import is_text
+from harvest.extract.sentences import TARGET, Sentence, sentences_of_body, sentences_of_document
+from harvest.formats.values import as_moment, as_text
+from harvest.items import RESOURCE_KEYS, Resource
+from harvest.recognise.noise import stable_query, stable_url
 
 GOOD_KINDS = frozenset({"page", "media", "file"})
 TEMPORARY_REDIRECTS = frozenset({302, 303, 307})
 
-# A shorter line, such as "In stock", is a page's own however many pages have it.
-_MIN_BOX_WORDS = 3
+_WORDED_KEYS = ("title", "description", "keywords")
+_NO_FIELDS = {*RESOURCE_KEYS, "markdown", "change", "changed_at", "diff", "ntv", "inlinks"}
+_MAX_REMEMBERED = 20
 
 
 def replayed(previous: Snapshot, answer: Resource, *, is_stale: bool) -> Snapshot:
     """The last run's snapshot in place of a 304 or an outage."""
-    snapshot = replace(previous, record=previous.record.copy())
+    snapshot = replace(previous, record=previous.record.copy(), noise=[])
     record = snapshot.record
     was_stale = record.get("change") == "stale"
     record.update(depth=answer["depth"], redirects=answer["redirects"], diff=None)
@@ -37,96 +40,109 @@ def replayed(previous: Snapshot, answer: Resource, *, is_stale: bool) -> Snapsho
 
 
 class Changes:
-    """A box that rotates is told in two ways: the page differs again when it is asked for twice, or the same lines
-    leave many pages in one run. The second is known only at the end, so such records wait for `settle`.
-    """
+    """Both versions of a page are read from their bodies by today's code and config, so only the site can differ."""
 
-    def __init__(self, history: History, frontier: Frontier) -> None:
+    def __init__(self, history: History, frontier: Frontier, rules: ContentRules) -> None:
         self._history = history
-        self._frontier = frontier
+        self._rules = rules
+        self.desk = NewsDesk(history, frontier)
+        self._versions: dict[Task, tuple[list[Sentence], list[Sentence]]] = {}
 
-    def needs_second_look(self, snapshot: Snapshot, previous: Snapshot | None) -> bool:
-        if not previous or _is_identical(previous, snapshot):
+    def needs_second_look(self, task: Task, snapshot: Snapshot) -> bool:
+        """Only asking again tells a text that was replaced from one that differs on every request."""
+        if not (task.previous and self._are_comparable(task.previous, snapshot)):
             return False
-        old, new = _documents(previous, snapshot)
-        if not (old and new):
-            return False
-        return any(edit.removed and edit.added for edit in text_edits(old, new)) or bool(changed_targets(old, new))
+        self._versions[task] = versions = self._read_versions(task, snapshot)
+        edits = self._filter(task.previous, snapshot, known=False).real([*edits_between(*versions)])
+        return any(edit.old and edit.new for edit in edits)
 
-    def compare(
-        self, snapshot: Snapshot, previous: Snapshot | None, second_look: Document | None, facts: Facts
+    def compare(self, task: Task, snapshot: Snapshot, second_look: tuple[Snapshot, Answer] | None) -> None:
+        record, previous = snapshot.record, task.previous
+        versions = self._versions.pop(task, None)
+        # A mistyped link is no news of the site.
+        record.update(change="new" if record["kind"] in GOOD_KINDS else None, changed_at=timestamp(), diff=None)
+        if previous:
+            before, snapshot.earlier_body = previous.record, previous.body or previous.earlier_body
+            record["changed_at"] = _later_than(before.get("changed_at"), record["changed_at"])
+            if before["kind"] in GOOD_KINDS and record["status"] in {404, 410}:
+                record.update(change="removed", title=before["title"])
+            elif record.is_skipped:
+                keep_unchanged(snapshot, previous)
+            elif before["kind"] in GOOD_KINDS or record["kind"] not in GOOD_KINDS:
+                if self._are_comparable(previous, snapshot):
+                    versions = versions or self._read_versions(task, snapshot)
+                self._describe(previous, snapshot, versions, second_look)
+        self.desk.take(snapshot, previous, task.visit.facts)
+
+    def _describe(
+        self,
+        previous: Snapshot,
+        snapshot: Snapshot,
+        versions: tuple[list[Sentence], list[Sentence]] | None,
+        second_look: tuple[Snapshot, Answer] | None,
     ) -> None:
-        record = snapshot.record
-        record.update(change="new", changed_at=timestamp(), diff=None)
-        if not previous:
-            return
-        before, snapshot.earlier_body = previous.record, previous.body or previous.earlier_body
-        record["changed_at"] = _later_than(before.get("changed_at"), record["changed_at"])
-        old, new = (None, None) if _is_identical(previous, snapshot) else _documents(previous, snapshot)
-        if before["kind"] in GOOD_KINDS and record["status"] in {404, 410}:
-            record.update(change="removed", title=before["title"])
-        elif before["kind"] not in GOOD_KINDS and record["kind"] in GOOD_KINDS:
-            return
-        elif snapshot.body and snapshot.body == previous.body and before["noindex"] == record["noindex"]:
-            # Whatever else differs comes from new code or new options, and not from the site.
-            _set_unchanged(snapshot, previous)
-        elif _says_otherwise(before, record, is_partial=previous.is_partial):
-            _set_changed(record, text_edits(old, new) if old and new else [])
-        elif old and new:
-            self._compare_pages(snapshot, previous, old, new, second_look, facts)
+        record, before, noise = snapshot.record, previous.record, self._filter(previous, snapshot)
+        names, edits = _other_fields(previous, snapshot), []
+        if versions:
+            if second_look and second_look[0].record["kind"] == record["kind"]:
+                again = self._sentences(second_look[0], second_look[1].body, by_body=bool(previous.body))
+                again = [Sentence(second_look[0].record["text"] or "")] if previous.is_partial else again
+                noise.again = [*edits_between(again, versions[1])]
+            found = noise.real([*edits_between(*versions)])
+            worded = 0 if previous.is_partial else 2 * len(_WORDED_KEYS)
+            names += dict.fromkeys(_WORDED_KEYS[edit.start // 2] for edit in found if edit.start < worded)
+            edits = [edit for edit in found if edit.start >= worded]
+            # A subclass may have cut the text down to what matters.
+            if snapshot.document and one_line(snapshot.document.body) != record["text"] == before["text"]:
+                edits = []
+            noise.again = ()
+            own = {name: Edit(as_text(before[name]), as_text(record[name])) for name in _own_fields(before, record)}
+            names += [name for name, edit in own.items() if edit.old == edit.new or noise.real([edit])]
+        snapshot.restless = noise.restless[:_MAX_REMEMBERED] if versions else previous.restless
+        snapshot.noise = [[edit.old, edit.new, reason] for edit, reason in noise.noise[:_MAX_REMEMBERED]]
+        fields = {name: {"old": before[name], "new": record[name]} for name in names}
+        if fields or edits or _has_other_etag(previous, snapshot):
+            record.update(change="changed", diff={"fields": fields})
+            snapshot.edits = [list(edit[:4]) for edit in edits]
         else:
-            _set_unchanged(snapshot, previous)
+            keep_unchanged(snapshot, previous)
 
-    def _compare_pages(
-        self, snapshot: Snapshot, previous: Snapshot, old: Document, new: Document, again: Document | None, facts: Facts
-    ) -> None:
-        record, before = snapshot.record, previous.record
-        # A subclass may have cut the text down to what matters.
-        edits = [] if before["text"] == record["text"] else text_edits(old, new)
-        if snapshot.fetched_at and previous.fetched_at:
-            moments = datetime.fromisoformat(previous.fetched_at), datetime.fromisoformat(snapshot.fetched_at)
-            edits = [
-                each for each in edits if not has_kept_time(" ".join(each.removed), " ".join(each.added), *moments)
-            ]
-        targets = changed_targets(old, new)
-        if again:
-            restless = text_edits(again, new)
-            edits = [edit for edit in edits if not any(map(edit.overlaps, restless))]
-            targets -= changed_targets(again, new)
-        shared = [edit for edit in edits if self._is_shared(edit)]
-        keys = [line_key(line) for edit in shared for line in edit.removed]
-        facts.update({(Topic.LEFT, f"{key} {record['url']}"): b"" for key in keys})
-        own = [edit for edit in edits if edit not in shared]
-        if not (edits or targets):
-            _set_unchanged(snapshot, previous)
-            return
-        _set_changed(record, own or edits)
-        has_more_text = sum(bool(is_main) for _, is_main in lines_of(new)) > sum(len(each.added) for each in edits)
-        if not own and not targets and has_more_text:
-            snapshot.boxed_lines = keys
+    def _are_comparable(self, previous: Snapshot, snapshot: Snapshot) -> bool:
+        """Whether there are two versions of a text that may differ."""
+        is_same = snapshot.body == previous.body or previous.record["kind"] != snapshot.record["kind"]
+        has_text = previous.body or previous.record["text"] is not None
+        return bool(snapshot.body and has_text) and not is_same and not self._rules.skips(snapshot.record["url"])
 
-    def _is_shared(self, edit: Edit) -> bool:
-        is_long = sum(len(line.split()) for line in edit.removed) >= _MIN_BOX_WORDS
-        return is_long and bool(edit.added) and all(self._shares[line_key(line)] for line in edit.removed)
+    def _read_versions(self, task: Task, snapshot: Snapshot) -> tuple[list[Sentence], list[Sentence]]:
+        previous = task.previous
+        assert previous
+        old_body = self._history.body(previous.body) if previous.body else b""
+        if previous.is_partial:
+            # Its title is as the pipelines left it, and it does not say which of its text is the main content.
+            return [Sentence(previous.record["text"])], [Sentence(snapshot.record["text"] or "")]
+        by_body = bool(previous.body)
+        return self._sentences(previous, old_body, by_body=by_body), self._sentences(
+            snapshot, task.visit.body, by_body=by_body
+        )
 
-    @cached_property
-    def _shares(self) -> Counter[int]:
-        """For each line that several pages of the last run had, about how many."""
-        sample = [self._history.previous(url) for url in sample_of(self._history.last_pages())]
-        step = round(sum(1 for _ in self._history.last_pages()) / max(len(sample), 1))
-        documents = (each.document for each in sample if each and each.document)
-        counts = Counter(key for each in documents for key in {line_key(line) for line, _ in lines_of(each)})
-        return Counter({key: count * step for key, count in counts.items() if count > 1})
+    def _sentences(self, snapshot: Snapshot, body: bytes, *, by_body: bool) -> list[Sentence]:
+        """The title and the like come first, each set apart, so that they are cleared of noise as the text is."""
+        record = snapshot.record
+        if by_body and record["content_type"] != "application/pdf":
+            sentences = sentences_of_body(body, record["url"], snapshot.headers, self._rules.narrowing)
+        else:
+            sentences = sentences_of_document(snapshot.document) if snapshot.document else []
+        fields = [Sentence(text) for name in _WORDED_KEYS for text in (f"{name}: {record[name] or ''}", f"</{name}>")]
+        return fields + [each._replace(text=TARGET.sub(_without_tokens, each.text)) for each in sentences]
 
-    @cached_property
-    def _departures(self) -> Counter[int]:
-        return Counter(int(key.partition(" ")[0]) for key, _ in self._frontier.facts(Topic.LEFT))
+    def _filter(self, previous: Snapshot, snapshot: Snapshot, *, known: bool = True) -> NoiseFilter:
+        then, now = as_moment(previous.fetched_at), as_moment(snapshot.fetched_at)
+        moments = (then, now) if then and now else None
+        return NoiseFilter(self._rules.noise, moments, snapshot.record["lang"], previous.restless if known else ())
 
-    def settle(self, snapshot: Snapshot, previous: Snapshot | None) -> None:
-        """Once every page has been visited."""
-        keys, snapshot.boxed_lines = snapshot.boxed_lines, []
-        if previous and keys and all(self._departures[key] >= max(2, 0.4 * self._shares[key]) for key in keys):
-            _set_unchanged(snapshot, previous)
+
+def _without_tokens(target: re.Match[str]) -> str:
+    return target[0].replace(target[1], stable_query(target[1]))
 
 
 def _later_than(last_change: object, now: str) -> str:
@@ -136,47 +152,22 @@ def _later_than(last_change: object, now: str) -> str:
     return (last + timedelta(seconds=1)).isoformat() if last and is_too_soon else now
 
 
-def _is_identical(one: Snapshot, other: Snapshot) -> bool:
-    """A short cut that spares unpacking their documents."""
-    if one.body and one.body == other.body:
-        return True
-    if not (one.summary and other.summary) or one.is_partial or other.is_partial:
-        return False
-    return (
-        one.summary.fingerprint == other.summary.fingerprint
-        and one.summary.references[:3] == other.summary.references[:3]
-    )
+def _own_fields(before: Resource, record: Resource) -> list[str]:
+    """These are a subclass's keys. One that is new comes from new code, and not from the site."""
+    return [name for name in record if name not in _NO_FIELDS and name in before and before[name] != record[name]]
 
 
-def _documents(*snapshots: Snapshot | None) -> list[Document | None]:
-    return [each.document if each and each.record["kind"] == "page" else None for each in snapshots]
-
-
-def _says_otherwise(before: Resource, record: Resource, *, is_partial: bool) -> bool:
-    """Whether anything but a page's text and links differs."""
-    names = ["kind", "status", "noindex"]
-    if record["kind"] in {"media", "file"}:
-        names.append("size")
-    # The title of a partial snapshot is as the pipelines left it, so they may have added to it.
-    elif record["kind"] == "page" and not is_partial:
-        names += ["title", "description", "keywords"]
-    elif record["kind"] == "page" and before["title"] not in record["title"] and record["title"] not in before["title"]:
-        return True
+def _other_fields(previous: Snapshot, snapshot: Snapshot) -> list[str]:
+    before, record = previous.record, snapshot.record
+    names = ["kind", "status"] + (["noindex"] if before["kind"] == record["kind"] else [])
+    if record["kind"] == before["kind"] != "page" and record["kind"] in GOOD_KINDS:
+        names += [] if previous.body and snapshot.body else ["size"]
     if record["status"] not in TEMPORARY_REDIRECTS:
-        names.append("location")
-    return any(
-        before[name] != record[name] and stable_text(str(before[name])) != stable_text(str(record[name]))
-        for name in names
-    )
+        names += ["location"] if stable_url(before["location"] or "") != stable_url(record["location"] or "") else []
+    return [name for name in names if before[name] != record[name]]
 
 
-def _set_changed(record: Resource, edits: list[Edit]) -> None:
-    record.update(change="changed", diff=as_diff(edits))
-    record.last_modified = record.last_modified or record["changed_at"]
-
-
-def _set_unchanged(snapshot: Snapshot, previous: Snapshot) -> None:
-    record, before, snapshot.earlier_body = snapshot.record, previous.record, previous.earlier_body
-    record.update(change="unchanged", changed_at=before["changed_at"], diff=None)
-    # A build that writes every file anew changes the header, but not the page.
-    record.last_modified = before.last_modified if before.last_modified else record.last_modified
+def _has_other_etag(previous: Snapshot, snapshot: Snapshot) -> bool:
+    """For a text file that is too large to be stored, this is the only sign of an edit at the same size."""
+    old, new = previous.headers.get("etag"), snapshot.headers.get("etag")
+    return is_text(snapshot.record["content_type"]) and not snapshot.body and bool(old and new) and old != new

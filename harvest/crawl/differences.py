@@ -1,138 +1,140 @@
-"""How two versions of a page differ, to a reader."""
+"""How two versions of a page differ, and which of the differences have been proved to be noise."""
 
+import re
 from collections.abc import Iterator, Sequence
-from difflib import SequenceMatcher
+from dataclasses import dataclass, field
+from datetime import datetime
 from typing import NamedTuple
 
-from harvest.extract.document import LINK, MEDIA, Document
 from harvest.extract.markup import one_line
-from harvest.recognise.noise import shows_the_time, stable_text, stable_url
+from harvest.extract.patterns import Pattern
+from harvest.extract.sentences import Sentence
+from harvest.formats.diffs import spans_that_differ
+from harvest.recognise.noise import Sighting, has_aged, tells_the_time
 
-MAX_PASSAGES = 20
-MAX_PASSAGE_LENGTH = 300
+NAMED = "a pattern of noise in [content] matches it"
+RESTLESS = "it differed again when the page was asked for twice"
+CLOCK = "it has moved with the clock"
 
-# difflib takes quadratic time, so a longer stretch counts as one edit.
-_MAX_COMPARED = 1500
+# A page with so many edits has changed, whatever its others are.
+_ENOUGH_EDITS = 20
+_WILDCARD = "*"
 
 
 class Edit(NamedTuple):
-    removed: list[str]
-    added: list[str]
-    start: int  # the place of `added` among the newer version's lines
-
-    def overlaps(self, other: "Edit") -> bool:
-        return self.start <= other.start + max(len(other.added) - 1, 0) and other.start <= self.start + max(
-            len(self.added) - 1, 0
-        )
+    old: str
+    new: str
+    heading: str = ""
+    block: int = 0  # neighbouring edits share it
+    start: int = 0  # the place of `new` among the newer version's sentences
+    end: int = 0
 
 
-def lines_of(document: Document) -> list[tuple[str, bool | None]]:
-    """Each line, and whether it is main content. A partial document does not know that."""
-    parts: list[tuple[str, bool | None]] = [(each.text, each.is_main) for each in document.sections]
-    return [
-        (line, is_main)
-        for text, is_main in parts or [(document.body, None)]
-        for line in map(one_line, text.split("\n"))
-        if line
-    ]
+def edits_between(old: Sequence[Sentence], new: Sequence[Sentence]) -> Iterator[Edit]:
+    before, after = [each.text for each in old], [each.text for each in new]
+    for block, span in enumerate(spans_that_differ(before, after)):
+        for start, end, new_start, new_end in _paired(before, after, *span):
+            removed, added = " ".join(before[start:end]), " ".join(after[new_start:new_end])
+            if removed != added:
+                heading = (new[new_start] if added else old[start]).heading
+                yield Edit(removed, added, heading, block, new_start, new_end)
 
 
-def text_edits(old: Document, new: Document) -> list[Edit]:
-    """Those in the main content that are more than a token, a timing or the time of day."""
-    if old.body == new.body:
-        return []
-    before, after = lines_of(old), lines_of(new)
-    edits = []
-    for start, end, new_start, new_end in _changes([line for line, _ in before], [line for line, _ in after]):
-        # Where the old version does not say what is main content, the same place in the new one does.
-        around = after[new_start:new_end] or after[max(new_start - 1, 0) : new_start + 1]
-        is_in_main = any(is_main for _, is_main in around)
-        removed = [line for line, is_main in before[start:end] if is_main or (is_main is None and is_in_main)]
-        added = [line for line, is_main in after[new_start:new_end] if is_main]
-        pairs = [([one], [other]) for one, other in zip(removed, added, strict=False)]
-        if " ".join(removed) != " ".join(added):
-            pieces = pairs if len(removed) == len(added) else [(removed, added)]
-            edits += [Edit(*each, new_start + place) for place, each in enumerate(pieces) if _is_visible(*each)]
-    return edits
+def _paired(
+    old: list[str], new: list[str], start: int, end: int, new_start: int, new_end: int
+) -> Iterator[tuple[int, int, int, int]]:
+    """Cut a span into pairs of sentences, as far as they match in number or in all but their figures."""
+    if "".join(old[start:end]).replace(" ", "") == "".join(new[new_start:new_end]).replace(" ", ""):
+        yield start, end, new_start, new_end
+        return
+    shapes = [[re.sub(r"\d+", "", text) for text in each] for each in (old[start:end], new[new_start:new_end])]
+    size, new_size = map(len, shapes)
+    place = new_place = 0
+    for gap, gap_end, new_gap, new_gap_end in [*spans_that_differ(*shapes), (size, size, new_size, new_size)]:
+        is_even = gap_end - gap == new_gap_end - new_gap
+        for step in range((gap_end if is_even else gap) - place):
+            one, other = start + place + step, new_start + new_place + step
+            yield one, one + 1, other, other + 1
+        if not is_even:
+            yield start + gap, start + gap_end, new_start + new_gap, new_start + new_gap_end
+        place, new_place = gap_end, new_gap_end
 
 
-def _is_visible(removed: list[str], added: list[str]) -> bool:
-    old, new = " ".join(removed), " ".join(added)
-    if [*map(stable_text, removed)] == [*map(stable_text, added)] or stable_text(old) == stable_text(new):
-        return False
-    # Of a line that shows the time, the figures change, and the names of the weekday and the month.
-    words = [word for passage in _passages(old, new, context=0)[1] for word in passage.split()]
-    return not (old and shows_the_time(new) and words and sum(not any(map(str.isdigit, each)) for each in words) <= 1)
+@dataclass
+class NoiseFilter:
+    """In doubt, a difference is a change."""
 
+    patterns: Sequence[Pattern]
+    moments: tuple[datetime, datetime] | None  # of the two visits
+    language: str | None
+    # The sentences that were restless last time, with a wildcard for each such word. Two looks may agree by chance.
+    known: Sequence[str] = ()
+    # The edits from a second look to the newer version
+    again: Sequence[Edit] = ()
+    noise: list[tuple[Edit, str]] = field(default_factory=list)
+    restless: list[str] = field(default_factory=list)  # tonight's, for the next run's `known`
 
-def changed_targets(old: Document, new: Document) -> set[str]:
-    """The texts of the links and pictures that lead elsewhere than they did."""
-    before, after = _targets(old), _targets(new)
-    if any(not link.element for link in old.links):
-        # A partial document has no texts, and spells some URLs otherwise. New words would show in the text anyway.
+    def real(self, edits: Sequence[Edit]) -> list[Edit]:
+        again = {place: each for each in self.again for place in range(each.start, max(each.end, each.start + 1))}
+        real: list[Edit] = []
+        for edit in edits:
+            if reason := self._reason(edit, again.get(edit.start), may_parse=len(real) < _ENOUGH_EDITS):
+                self.noise.append((edit, reason))
+            else:
+                real.append(edit)
+        return real
+
+    def _reason(self, edit: Edit, again: Edit | None, *, may_parse: bool) -> str | None:
+        before, after = self._unnamed(edit.old).split(), self._unnamed(edit.new).split()
+        if before == after:
+            return NAMED
+        restless = self._known_places(after)
+        # A second look that shows the old words may have come from a cache.
+        if again and again.old != edit.old:
+            places = _differing_places(self._unnamed(again.old).split(), after) if again.new == edit.new else None
+            if places is None or len(places) > max(len(after) / 2, 1):
+                # A box whose whole text rotates explains nothing that reaches beyond it.
+                return RESTLESS if edit.end <= max(again.end, again.start + 1) else None
+            restless |= places
+            self.restless.append(" ".join(_WILDCARD if place in places else word for place, word in enumerate(after)))
+        reason = None
+        for start, end, new_start, new_end in _word_spans(before, after):
+            if set(range(new_start, max(new_end, new_start + 1))) <= restless:
+                reason = RESTLESS
+            elif self.moments and may_parse and before and after:
+                old = Sighting(before, start, end, self.moments[0])
+                new = Sighting(after, new_start, new_end, self.moments[1])
+                if not (has_aged(old, new, self.language) or tells_the_time(old, new, self.language)):
+                    return None
+                reason = CLOCK
+            else:
+                return None
+        return reason
+
+    def _unnamed(self, text: str) -> str:
+        for pattern in self.patterns:
+            for match in reversed(pattern.matches(text)):
+                text = text[: match.start()] + text[match.end() :]
+        return one_line(text)
+
+    def _known_places(self, words: list[str]) -> set[int]:
+        for known in map(str.split, self.known):
+            if len(known) == len(words) and all(
+                one in {_WILDCARD, other} for one, other in zip(known, words, strict=True)
+            ):
+                # A lone wildcard would match any word.
+                return {place for place, word in enumerate(known) if word == _WILDCARD and len(known) > 1}
         return set()
-    differing = {key for key in before.keys() | after.keys() if before.get(key) != after.get(key)}
-    main = " ".join(one_line(each.text) for each in new.sections if each.is_main) if differing else ""
-    # A link that comes or goes with its words is an edit of the text.
-    return {
-        text
-        for kind, text in differing
-        if _stable(before.get((kind, text))) != _stable(after.get((kind, text)))
-        and (kind == MEDIA or not text or ((kind, text) in before and (kind, text) in after and text in main))
-    }
 
 
-def _targets(document: Document) -> dict[tuple[str, str], set[str]]:
-    targets: dict[tuple[str, str], set[str]] = {}
-    for link in document.links:
-        if link.kind in {LINK, MEDIA}:
-            targets.setdefault((link.kind, link.text), set()).add(link.url)
-    return targets
+def _differing_places(old: list[str], new: list[str]) -> set[int]:
+    return {place for _, _, start, end in spans_that_differ(old, new) for place in range(start, max(end, start + 1))}
 
 
-def _stable(urls: set[str] | None) -> set[str]:
-    return set(map(stable_url, urls or ()))
-
-
-def as_diff(edits: Sequence[Edit]) -> dict[str, list[str]] | None:
-    """A record's `diff`: the words removed and added."""
-    removed: list[str] = []
-    added: list[str] = []
-    for edit in edits[:MAX_PASSAGES]:
-        old, new = _passages(" ".join(edit.removed), " ".join(edit.added), context=2)
-        removed += old
-        added += new
-    passages = {"added": added, "removed": removed}
-    return {name: [*map(_shortened, each[:MAX_PASSAGES])] for name, each in passages.items()} if edits else None
-
-
-def _shortened(passage: str) -> str:
-    return passage if len(passage) <= MAX_PASSAGE_LENGTH else f"{passage[:MAX_PASSAGE_LENGTH]}…"
-
-
-def _passages(old: str, new: str, context: int) -> tuple[list[str], list[str]]:
-    """Changes with at most `context` words between them are one passage."""
-    before, after = old.split(), new.split()
-    spans: list[list[int]] = []
-    for start, end, new_start, new_end in _changes(before, after):
-        if spans and start - spans[-1][1] <= context:
-            spans[-1][1], spans[-1][3] = end, new_end
+def _word_spans(old: list[str], new: list[str]) -> Iterator[tuple[int, int, int, int]]:
+    """Word by word where that is possible, as a restless word may stand next to an edited one."""
+    for start, end, new_start, new_end in spans_that_differ(old, new):
+        if end - start == new_end - new_start:
+            yield from ((start + n, start + n + 1, new_start + n, new_start + n + 1) for n in range(end - start))
         else:
-            spans.append([start, end, new_start, new_end])
-    removed = [" ".join(before[start:end]) for start, end, _, _ in spans if end > start]
-    return removed, [" ".join(after[start:end]) for _, _, start, end in spans if end > start]
-
-
-def _changes(old: list[str], new: list[str]) -> Iterator[tuple[int, int, int, int]]:
-    shorter = min(len(old), len(new))
-    head = next((place for place in range(shorter) if old[place] != new[place]), shorter)
-    tail = next((place for place in range(shorter - head) if old[~place] != new[~place]), shorter - head)
-    old_rest, new_rest = old[head : len(old) - tail], new[head : len(new) - tail]
-    if min(len(old_rest), len(new_rest)) > _MAX_COMPARED and len(old) == len(new):
-        yield from ((place, place + 1) * 2 for place in range(len(old)) if old[place] != new[place])
-    elif min(len(old_rest), len(new_rest)) > _MAX_COMPARED:
-        yield head, len(old) - tail, head, len(new) - tail
-    else:
-        for tag, start, end, new_start, new_end in SequenceMatcher(None, old_rest, new_rest).get_opcodes():
-            if tag != "equal":
-                yield head + start, head + end, head + new_start, head + new_end
+            yield start, end, new_start, new_end

@@ -45,7 +45,7 @@ class Ending:
             raise HarvestError(f"the request for {self._plan.options.host} was dropped by a middleware")
         is_capped = bool(self._frontier.waiting())
         self._frontier.note("is_capped", is_capped)
-        if self._plan.history and not is_capped:
+        if self._plan.history and not is_capped and self._plan.options.depth != 0:
             links = self._plan.links
             urls = [url for url in self._plan.history.unseen_pages() if links.scope.admits_page(url)]
             votes = [(url, 1, RECHECK) for url in urls if not links.refuses_url(url, {})]
@@ -58,6 +58,9 @@ class Ending:
         if plan.options.max_loss == ANY_RUN or (plan.options.folder and not plan.history):
             return
         verdict = Verdict(self._frontier)
+        if plan.options.urls:
+            verdict.check_that_any_answers()
+            return
         if plan.history:
             bad = [
                 url for url, is_guess in self._frontier.facts(Topic.BAD_SITEMAPS) if not is_guess or self._was_read(url)
@@ -95,10 +98,10 @@ class Ending:
             self._frontier.add([(check_key(url), 1, SITEMAP | CHECK) for url in named], Origin(depth=1).pack())
 
     def forgotten_pages(self) -> list[str]:
-        """Earlier runs' pages that robots.txt or the scope no longer admits."""
+        """Earlier runs' pages that robots.txt, the scope or the list no longer admits."""
         history, scope = self._plan.history, self._plan.links.scope
         unseen = history.unseen_pages() if history and not self._frontier.waiting() else []
-        return [url for url in unseen if not scope.admits_page(url)] + [
+        return [url for url in unseen if self._plan.options.depth == 0 or not scope.admits_page(url)] + [
             url for url, _ in self._frontier.facts(Topic.EXCLUDED)
         ]
 

@@ -109,6 +109,9 @@ class History(Protocol):
 
     def previous(self, url: str, *, is_check: bool = False) -> Snapshot | None: ...
 
+    def tonight(self, url: str) -> Snapshot | None:
+        """This run's, once it is stored."""
+
     def body(self, digest: str) -> bytes: ...
 
     def last_pages(self) -> Iterator[str]:

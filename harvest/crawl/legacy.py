@@ -47,7 +47,7 @@ def upgrade_format_2(record: Resource, values: dict[str, Any]) -> None:
     """The values that pipelines replaced are put back. The keys that they added stay, and so do the stems."""
     record.update({key: value for key, value in values.pop("replaced", {}).items() if key != "stems"})
     values["headers"] = _headers_of(values.pop("validators", {}))
-    for name in ("added", "has_own_stems"):
+    for name in ("added", "has_own_stems", "boxed_lines"):
         values.pop(name, None)
     _complete(record)
 

@@ -23,9 +23,8 @@ class LinkPolicy:
     def __init__(self, options: SiteOptions, home: str, guard: HarmGuard | None, *, is_audited: bool) -> None:
         """`home` is the URL at which the start URL ended. `guard` is given where requests carry credentials."""
         self.home = home
-        self.scope = Scope(
-            options.scope, [options.base_url or options.host, options.base_url or home], options.allow, options.deny
-        )
+        homes = options.urls or [options.base_url or options.host, options.base_url or home]
+        self.scope = Scope(options.scope, homes, options.allow, options.deny, is_list=bool(options.urls))
         self._options = options
         self._guard = guard
         self._is_audited = is_audited
@@ -41,6 +40,11 @@ class LinkPolicy:
                 (each for each in snapshot.document.links if not self._is_harmful(each, facts)), url
             )
         followed, unfollowed = references.followed, references.nofollow
+        limit, depth = self._options.depth, snapshot.record["depth"]
+        if self._options.sitemap == "only" or (limit is not None and depth >= limit):
+            for target in filter(self.scope.admits_page, followed):
+                self._keep_out(target, Exclusion.SITEMAP if self._options.sitemap == "only" else Exclusion.DEPTH, facts)
+            return []
         # An edit form, a history or the like: its nofollow hides no content.
         is_tool = snapshot.record["noindex"] and snapshot.summary.is_nofollow and "?" in url and url != self.home
         for target in filter(self._link_role, unfollowed):

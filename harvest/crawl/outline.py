@@ -7,7 +7,7 @@ from urllib.parse import quote, unquote
 import orjson
 
 from harvest.crawl.topics import Topic
-from harvest.extract.document import Document
+from harvest.extract.document import LINK, Document
 from harvest.extract.markup import one_line
 from harvest.extract.urls import redirect_chain
 from harvest.recognise.barriers import MAX_NOTICE_LENGTH, BarrierKind, barrier_of
@@ -24,9 +24,10 @@ class Content(NamedTuple):
     summary: str = ""  # of such a page, for messages
     says_outage: bool = False
     is_login: bool = False
-    template: str = ""  # of a short page: equal for those that differ only in numbers, ids and their own address
+    template: str = ""  # equal for pages with one text; short ones may differ in numbers, ids and their own address
     barrier: str = ""  # what it seems to be in place of a page
     barrier_words: str = ""
+    is_dead_end: bool = False  # it has no link that may be followed
 
 
 class Outline(NamedTuple):
@@ -70,16 +71,18 @@ def content_of(document: Document, url: str) -> Content:
     main, barrier = document.main_text, barrier_of(document)
     kind, words = barrier or ("", "")
     content = Content(identity_of(document), word_sketch(main), barrier=kind, barrier_words=words)
+    has_links = any(link.kind == LINK and link.url != url for link in document.links)
+    content = content._replace(is_dead_end=not has_links or "nofollow" in document.robots)
     content = content._replace(
         says_outage=kind in {BarrierKind.OUTAGE, BarrierKind.CAPTCHA}, is_login=kind is BarrierKind.LOGIN
     )
     if len(main) > 4 * MAX_NOTICE_LENGTH or len(text := one_line(main)) > MAX_NOTICE_LENGTH:
-        return content
-    said = general = stable_text(f"{document.title} {text}")
+        return content._replace(template=digest_of(main))
+    said, general = stable_text(f"{document.title} {text}"), stable_text(text)
     path, references = "/" + url.split("/", 3)[-1], references_that_tell(document)
     for own in (url, path, unquote(path), quote(path, "")):
         general = general.replace(own, "") if len(own) > 1 else general
-    template = digest_of(_ID.sub("", general), *references)
+    template = digest_of(_ID.sub("", general.removeprefix(document.title)), *references)
     notice = template if content.says_outage else digest_of(said, *references)
     summary = one_line(text if text.startswith(document.title) else f"{document.title} {text}")[:60]
     return content._replace(notice=notice, summary=summary, template=template)

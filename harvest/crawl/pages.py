@@ -24,10 +24,12 @@ _MIN_INDEXABLE = 3
 
 
 class PageJudge:
-    def __init__(self, outlines: Outlines, changes: Changes | None) -> None:
-        self._outlines = outlines
+    def __init__(self, frontier: Frontier, changes: Changes | None, depth: int | None) -> None:
+        self._frontier = frontier
+        self._depth = depth
+        self._outlines = Outlines(frontier)
         self._changes = changes
-        self._duplicates = Duplicates(outlines)
+        self._duplicates = Duplicates(self._outlines)
         self._spaces = EndlessSpaces()
         self._indexable_pages = 0
 
@@ -65,6 +67,10 @@ class PageJudge:
             endless = {target for target, _, role in votes if role == LINKED and space_of(target) == space}
             visit.facts |= {(Topic.KEPT_OUT, target): Exclusion.ENDLESS.encode() for target in endless}
             votes = [vote for vote in votes if vote[0] not in endless]
+        if self._depth:
+            # A page must be reached by its shortest way, so those that are nearer to the start go first.
+            nearness = self._depth - task.origin.depth
+            votes = [(target, nearness, role) for target, _, role in votes if not self._frontier.knows(target)]
         visit.votes += votes
         # Where nearly every page says noindex, as in a private application, that tells nothing.
         self._indexable_pages += is_indexable * (1 if task.origin.depth else _MIN_INDEXABLE)
@@ -74,19 +80,19 @@ class PageJudge:
         if task.previous and task.previous.record["links"] != record["links"]:
             self._note_spellings(task, task.previous.record["links"] or [], record["links"])
 
-        if snapshot.boxed_lines or not self._duplicates.can_decide(outline):
+        if record.get("change") == "changed" or not self._duplicates.can_decide(outline):
             self._duplicates.reserve(url, outline, visit.facts)
             visit.facts[Topic.HELD, url] = outline.pack() + b"\n" + pack(snapshot)
             visit.snapshot = None
         else:
             record["duplicate_of"] = self._duplicates.original_of(url, outline, visit.facts)
 
-    def release(self, task: Task, frontier: Frontier) -> None:
+    def release(self, task: Task) -> None:
         """Finish a held record."""
-        outline, _, packed = (frontier.fact(Topic.HELD, task.url) or b"").partition(b"\n")
+        outline, _, packed = (self._frontier.fact(Topic.HELD, task.url) or b"").partition(b"\n")
         task.visit.snapshot = snapshot = unpack(packed)
-        if self._changes:
-            self._changes.settle(snapshot, task.previous)
+        if self._changes and task.previous and snapshot.record["change"] == "changed":
+            self._changes.desk.settle(snapshot, task.previous)
         original = self._duplicates.original_of(task.url, Outline.unpack(outline), task.visit.facts)
         snapshot.record["duplicate_of"] = original
 

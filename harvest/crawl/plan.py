@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from hashlib import blake2b
 
+from harvest.config.content import ContentRules
 from harvest.config.options import SiteOptions
 from harvest.crawl import redirects
 from harvest.crawl.answers import Answer, Origin, Task, snapshot_of
@@ -21,8 +22,9 @@ from harvest.crawl.pages import PageJudge
 from harvest.crawl.sitemaps import Sitemaps
 from harvest.crawl.snapshot import Snapshot
 from harvest.crawl.topics import Topic
+from harvest.crawl.verdict import ANY_RUN
 from harvest.errors import HarvestError, SiteUnavailableError
-from harvest.extract.reading import HTML_TYPES, Headers
+from harvest.extract.reading import ANY_TEXT, HTML_TYPES, Headers, is_text
 from harvest.extract.urls import is_web_url, normalise
 from harvest.items import Resource
 from harvest.recognise.harm import HarmGuard
@@ -30,6 +32,8 @@ from harvest.recognise.harm import HarmGuard
 # An off-site link that worked is not asked again for so long.
 OFF_SITE_MEMORY = timedelta(days=3)
 _REFUSALS = {Cause.UNAUTHORIZED, Cause.FORBIDDEN}
+# Accepted, No Content and Partial Content
+_NOT_THE_PAGE = {202, 204, 206}
 _CONDITIONS = {"etag": "If-None-Match", "last-modified": "If-Modified-Since"}
 _AUDITED_TYPES = HTML_TYPES | {"text/css"}
 
@@ -44,18 +48,20 @@ class Plan:
         *,
         reading: str = "",
         max_redirects: int = 10,
+        content: ContentRules | None = None,
     ) -> None:
         """`reading` names the code and the options that read pages. With "", every page is read anew after a 304."""
         self.options = options
         self.frontier = frontier
         self.history = history
-        self.changes = Changes(history, frontier) if history else None
+        self._content = content or ContentRules()
+        self.changes = Changes(history, frontier, self._content) if history else None
         self.outlines = Outlines(frontier)
         self._guard = guard
         self._reading = reading
         self._max_redirects = max_redirects
-        self._pages = PageJudge(self.outlines, self.changes)
-        self._linked_types = (_AUDITED_TYPES if history else HTML_TYPES) | (
+        self._pages = PageJudge(frontier, self.changes, options.depth)
+        self._linked_types = (_AUDITED_TYPES | {ANY_TEXT} if history else HTML_TYPES) | (
             {"application/pdf"} if options.pdf else set()
         )
         self._links: LinkPolicy | None = None
@@ -63,7 +69,9 @@ class Plan:
         self.unlinked_pages: Sequence[str] = ()  # that the crawl is to visit, as those of a folder
 
     def start(self) -> None:
-        self.frontier.add([(self.options.host, 1, LINKED)], Origin().pack())
+        if self.options.urls:
+            self.frontier.note("home", self.options.host)
+        self.frontier.add([(url, URGENT, LINKED) for url in self.options.urls or [self.options.host]], Origin().pack())
 
     @property
     def links(self) -> LinkPolicy:
@@ -83,7 +91,7 @@ class Plan:
         task.previous = self._previous(task)
         if lease.role == HELD:
             task.request_url = ""
-            self._pages.release(task, self.frontier)
+            self._pages.release(task)
             return task
         task.is_on_site = lease.role == LINKED or self.links.scope.is_on_site(url)
         if lease.role == LINKED:
@@ -140,20 +148,37 @@ class Plan:
         role = task.lease.role
         snapshot = snapshot_of(task, answer, may_be_page=role == LINKED, with_markdown=self.options.markdown)
         snapshot.reading = self._reading
-        if self.history and answer.page and (role == LINKED or role & SITEMAP) and not task.first_look:
+        is_kept = answer.page or (
+            answer.body and snapshot.record["kind"] == "file" and is_text(snapshot.record["content_type"])
+        )
+        if self.history and is_kept and (role == LINKED or role & SITEMAP) and not task.first_look:
             snapshot.body = task.visit.digest = blake2b(answer.body, digest_size=16).hexdigest()
             task.visit.body = answer.body
-        if snapshot.record["kind"] == "page":
+        if problem := self._why_no_answer(task, snapshot):
+            snapshot.drop_page()
+            snapshot.fail(problem, Cause.BROKEN_ANSWER)
+        elif snapshot.record["kind"] == "page":
             self._pages.check_for_trap(task, snapshot)
         return snapshot
+
+    def _why_no_answer(self, task: Task, snapshot: Snapshot) -> str | None:
+        """What looks like success, but must not replace the page that was there."""
+        before, status = task.previous and task.previous.summary, snapshot.record["status"]
+        if task.previous and before and status in _NOT_THE_PAGE and task.previous.record["status"] != status:
+            return f"HTTP {status} in place of the page"
+        # A site is judged as a whole, but each page of a list has a bad night of its own.
+        now = snapshot.summary and snapshot.summary.content
+        if self.options.urls and self.options.max_loss != ANY_RUN and before and now and not before.content.barrier:
+            return f"it shows {now.barrier}: {now.barrier_words!r}" if now.says_outage or now.is_login else None
+        return None
 
     def judge(self, task: Task, answer: Answer, snapshot: Snapshot) -> None:
         """Raises HarvestError if the run cannot go on."""
         asked, task.request_url = task.request_url, ""
         role, record = task.lease.role, snapshot.record
         if task.first_look:
-            self._conclude(task, task.first_look, second_look=snapshot)
-        elif answer.exclusion and task.origin.depth:
+            self._conclude(task, task.first_look, second_look=(snapshot, answer))
+        elif answer.exclusion and (task.origin.depth or self.options.urls):
             self._keep_out(task, snapshot, answer.exclusion)
         elif role & SITEMAP:
             if self.sitemaps.judge(task, answer, snapshot, self.links):
@@ -164,7 +189,7 @@ class Plan:
             self._judge_recheck(task, answer, snapshot)
         elif task.previous and answer.status == 304 and task.validators:
             self._conclude(task, replayed(task.previous, record, is_stale=False))
-        elif self.changes and self.changes.needs_second_look(snapshot, task.previous):
+        elif self.changes and self.changes.needs_second_look(task, snapshot):
             task.first_look, task.request_url, task.validators = snapshot, asked, {}
         else:
             self._conclude(task, snapshot)
@@ -191,8 +216,9 @@ class Plan:
         policy = self.links if task.origin.depth else self._policy(target or task.url)
         if role == RECHECK:
             self._note_outline(task, snapshot)
-            # A page without links that is sent elsewhere for now: maintenance, more likely than a move.
-            is_stale = task.previous and answer.status in TEMPORARY_REDIRECTS
+            # If a page without links is sent elsewhere for now, that is maintenance, unless it leads to a new page.
+            has_moved = self.changes and self.changes.desk.is_new_page(target)
+            is_stale = answer.status in TEMPORARY_REDIRECTS and not has_moved
             stale = task.previous and is_stale and replayed(task.previous, record, is_stale=True)
             if stale:
                 stale.record.update(error=f"HTTP {answer.status}", cause=Cause.HTTP_ERROR.value)
@@ -219,7 +245,8 @@ class Plan:
         """A page that still answers, though nothing links to it, gets no record."""
         record = snapshot.record
         if answer.page:
-            outline = Outline("page", answer.status, content=answer.page.summary.content)
+            is_indexable = not answer.page.values["noindex"]
+            outline = Outline("page", answer.status, is_indexable=is_indexable, content=answer.page.summary.content)
             task.visit.facts[Topic.OUTLINE, task.url] = outline.pack()
         if record["kind"] == "error" and answer.status != 304:
             self._note_outline(task, snapshot)
@@ -227,7 +254,9 @@ class Plan:
                 self._set_result(task, self._or_stale(task, snapshot))
                 return
         else:
-            task.visit.facts.setdefault((Topic.OUTLINE, task.url), Outline("page", answer.status).pack())
+            task.visit.facts.setdefault(
+                (Topic.OUTLINE, task.url), Outline("page", answer.status, is_indexable=True).pack()
+            )
             task.visit.facts[Topic.UNLINKED, task.url] = b""
         if answer.page and not answer.page.values["noindex"]:
             # The index takes its words from here. Its last record stays, to be compared if it is linked again.
@@ -235,10 +264,10 @@ class Plan:
         elif answer.status != 304:
             task.visit.facts[Topic.EXCLUDED, task.url] = b""
 
-    def _conclude(self, task: Task, snapshot: Snapshot, *, second_look: Snapshot | None = None) -> None:
+    def _conclude(self, task: Task, snapshot: Snapshot, *, second_look: tuple[Snapshot, Answer] | None = None) -> None:
         """For an answer that is not followed further."""
         visit, record = task.visit, snapshot.record
-        if not task.origin.depth:
+        if not task.origin.depth and not self.options.urls:
             if record["kind"] != "page":
                 raise _bad_start(record)
             self.frontier.note("home", task.url)
@@ -270,10 +299,10 @@ class Plan:
             return replayed(previous, snapshot.record, is_stale=True)
         return snapshot
 
-    def _set_result(self, task: Task, snapshot: Snapshot, second_look: Snapshot | None = None) -> None:
+    def _set_result(self, task: Task, snapshot: Snapshot, second_look: tuple[Snapshot, Answer] | None = None) -> None:
+        snapshot.record.is_skipped = self._content.skips(task.url)
         if self.changes and "change" not in snapshot.record:
-            again = second_look.document if second_look else None
-            self.changes.compare(snapshot, task.previous, again, task.visit.facts)
+            self.changes.compare(task, snapshot, second_look)
         if self.options.markdown:
             snapshot.record.setdefault("markdown", None)
         task.visit.snapshot = snapshot

@@ -14,17 +14,23 @@ class Matcher(Protocol):
 
 
 class Scope:
-    """`homes` are the start URL and the URL to which it redirected."""
+    """`homes` are the start URL and the URL to which it redirected, or else a list of start URLs."""
 
     def __init__(
-        self, kind: str, homes: Iterable[str], allow: Sequence[Matcher] = (), deny: Sequence[Matcher] = ()
+        self,
+        kind: str,
+        homes: Iterable[str],
+        allow: Sequence[Matcher] = (),
+        deny: Sequence[Matcher] = (),
+        *,
+        is_list: bool = False,
     ) -> None:
         homes = list(homes)
         self._kind = kind
         self._allow = allow
         self._deny = deny
         self._authorities = {authority_of(home) for home in homes}
-        self._folders = tuple(folder_of(home).partition("//")[2] for home in homes[-1:])
+        self._folders = tuple(folder_of(home).partition("//")[2] for home in (homes if is_list else homes[-1:]))
         self._domains = tuple("." + _dotted_host(home)[1:].removeprefix("www.") for home in homes)
 
     def is_on_site(self, url: str) -> bool:

@@ -28,7 +28,7 @@ class Sitemaps:
         wanted = self._options.sitemap
         # Another worker, or a resumed run, may be the one to read them.
         self._frontier.note("sitemaps", list(self.named))
-        if isinstance(wanted, str) and wanted != "auto":
+        if isinstance(wanted, str) and wanted not in {"auto", "only"}:
             return [(wanted, URGENT, SITEMAP)]
         usual = f"{self._options.base_url or origin_of(home) + '/'}sitemap.xml"
         return [(url, URGENT, SITEMAP) for url in self.named or [usual]] if wanted else []
@@ -49,7 +49,7 @@ class Sitemaps:
         if self._options.sitemap == "auto" and task.origin.depth == 1 and not self._frontier.recall("sitemaps"):
             visit.facts[Topic.BAD_SITEMAPS, task.url] = b"guessed"
             return False
-        if record["cause"] in OUTAGES:
+        if record["cause"] in OUTAGES or self._options.sitemap == "only":
             raise SiteUnavailableError(f"the sitemap {task.url}: {record['error']}")
         logger.warning("the sitemap %s cannot be used: %s", task.url, record["error"])
         visit.facts[Topic.BAD_SITEMAPS, task.url] = b""

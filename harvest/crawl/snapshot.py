@@ -29,7 +29,9 @@ class Snapshot:
     summary: PageSummary | None = None  # of a page
     packed_document: bytes = field(default=b"", repr=False)
     shape: list[Any] = field(default_factory=list)  # see harvest.crawl.traps
-    boxed_lines: list[int] = field(default_factory=list)  # see harvest.crawl.changes
+    edits: list[list[Any]] = field(default_factory=list)  # while it waits for the end of the run
+    noise: list[list[str]] = field(default_factory=list)  # the old text, the new one, and why that is no change
+    restless: list[str] = field(default_factory=list)  # see harvest.crawl.differences
     is_hop: bool = False  # a followed redirect: the audit needs it, but exports have only its target
     is_check: bool = False  # made for the audit alone
     is_partial: bool = False  # its document has no sections or anchors, and its links have no texts
@@ -42,6 +44,10 @@ class Snapshot:
     @document.setter
     def document(self, document: Document | None) -> None:
         self.packed_document, self.record.document = b"", document
+
+    @property
+    def is_skipped(self) -> bool:
+        return self.record.is_skipped
 
     def fail(self, error: str | None, cause: Cause) -> None:
         self.record.update(kind="error", error=error, cause=cause.value)

@@ -8,7 +8,10 @@ class Topic(StrEnum):
     FIRST = "first"  # the first page with each content
     HELD = "held"  # the records that cannot be finished before the crawl has ended
     RESPELLED = "respelled"  # for a URL with a token or a timestamp in it, the one that it was in the last run
-    LEFT = "left"  # the lines that have left a page
+    EDIT = "edit"  # each edit with each page that has it
+    ROW = "row"  # the links that an edit has added to a page or taken from one
+    TURNOVER = "turnover"  # the pages that have come or gone
+    SIZE = "size"  # of each picture
     KEPT_OUT = "kept out"  # the rule for which a link got no vote
     EXCLUDED = "excluded"  # the URLs whose records are to be forgotten, with the rule if they were not asked for
     UNLINKED = "unlinked"  # the earlier pages that were asked for though nothing links to them

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 
 from harvest.crawl.changes import TEMPORARY_REDIRECTS
 from harvest.crawl.frontier import Frontier, History
-from harvest.crawl.outline import Content, Outline, Outlines
+from harvest.crawl.outline import Content, Outline, Outlines, content_of
 from harvest.crawl.snapshot import Snapshot
 from harvest.crawl.topics import Topic
 from harvest.errors import HarvestError
@@ -54,6 +54,12 @@ class Verdict:
 
     def _all(self) -> Iterator[tuple[str, Outline]]:
         return ((url, Outline.unpack(packed)) for url, packed in self._frontier.facts(Topic.OUTLINE))
+
+    def check_that_any_answers(self) -> None:
+        """The hosts of a list fail one by one. If all do, the fault lies more likely with this machine."""
+        if self._failures.total() == self._answers:
+            usual = self._failures.most_common(1)[0][0] if self._failures else "forbidden by robots.txt"
+            raise BadRunError(f"none of the URLs could be read ({usual})")
 
     def check_by_itself(self) -> None:
         if 2 * (failed := self._failures.total()) > self._answers:
@@ -114,6 +120,8 @@ class Verdict:
             if outline and (cause := self._loss(url, outline)):
                 if _was_content(history.previous(url), outline):
                     lost[url] = cause
+            elif outline and (cause := _collapse(url, outline, history)):
+                lost[url] = cause
             elif admits(url) and (
                 not self._frontier.knows(url) or self._frontier.fact(Topic.UNLINKED, url) is not None
             ):
@@ -127,7 +135,7 @@ class Verdict:
             causes[f"out of reach, as the sitemap {sitemap} cannot be used"] = len(unreached)
         else:
             causes["out of reach behind those"] = _count_behind(list(lost), unreached, history)
-        if (count := causes.total()) >= MIN_PAGES and 100 * count > max_loss * total:
+        if (count := causes.total()) >= max(min(MIN_PAGES, total), 1) and 100 * count > max_loss * total:
             why = ", ".join(f"{number:,} {cause}" for cause, number in causes.most_common(3) if number)
             message = f"{count:,} of the last good run's {total:,} pages are lost ({why})"
             raise BadRunError(message, math.ceil(100 * count / total))
@@ -137,8 +145,8 @@ class Verdict:
         now = self._outlines.get(urls[0])
         if len(urls) < _MIN_REPEATS or not now:
             return {}
-        before = {url: content for url in urls if (content := _content_before(history.previous(url)))}
-        others = {url: each.template or each.digest for url, each in before.items()}
+        before = {url: each.document for url in urls if (each := history.previous(url)) and _content_before(each)}
+        others = {url: content_of(document, url).template for url, document in before.items() if document}
         others = {url: each for url, each in others.items() if each != now.content.template}
         were_different = len(set(others.values())) >= max(_MIN_REPEATS, len(others) / 2)
         return dict.fromkeys(others, f"are {_described(now.content)}") if were_different else {}
@@ -155,6 +163,18 @@ class Verdict:
         return None
 
 
+def _collapse(url: str, outline: Outline, history: History) -> str | None:
+    """How a page that still answers has stopped being of use."""
+    if outline.kind != "page" or (outline.is_indexable and not outline.content.is_dead_end):
+        return None
+    if not ((previous := history.previous(url)) and previous.summary and _content_before(previous)):
+        return None
+    if not outline.is_indexable and not previous.record["noindex"]:
+        return "say noindex"
+    had_links = previous.summary.references.followed and not previous.summary.is_nofollow
+    return "link to nothing" if outline.content.is_dead_end and had_links else None
+
+
 def _failure(outline: Outline) -> str:
     if not outline.status:
         return "no answer"
@@ -162,7 +182,9 @@ def _failure(outline: Outline) -> str:
 
 
 def _described(content: Content) -> str:
-    return f"the notice {content.summary!r}" if content.summary else "empty"
+    return (
+        f"the notice {content.summary!r}" if content.summary else "empty" if content.notice else "one and the same text"
+    )
 
 
 def _content_before(previous: Snapshot | None) -> Content | None:

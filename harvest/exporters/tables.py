@@ -7,7 +7,7 @@ from scrapy.exporters import BaseItemExporter
 
 from harvest.components.context import context_of
 from harvest.formats.spooling import Table
-from harvest.items import Record
+from harvest.items import Record, Resource
 
 
 class TableExporter(BaseItemExporter):
@@ -21,12 +21,14 @@ class TableExporter(BaseItemExporter):
         self._file = file
         self._name = ""
         self._defaults: dict[str, Any] = {}
+        self._earlier: list[Resource] = []
 
     @classmethod
     def from_crawler(cls, crawler: Crawler, file: IO[bytes], **kwargs: Any) -> Self:
         exporter = cls(file, **kwargs)
         exporter._name = crawler.spider.name if crawler.spider else ""
         exporter._defaults = context_of(crawler).feed_defaults
+        exporter._earlier = context_of(crawler).earlier_changes
         return exporter
 
     def export_item(self, item: Any) -> None:
@@ -35,6 +37,7 @@ class TableExporter(BaseItemExporter):
 
     def finish_exporting(self) -> None:
         fields = self.fields_to_export if isinstance(self.fields_to_export, list | tuple) else None
+        self._table.add_earlier(self._earlier)
         # Only now are the defaults complete: a feed's own title comes with its answer.
         self._table.write(self._file, {"title": self._name, **self._defaults}, fields, self.encoding)
 

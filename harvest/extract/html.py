@@ -6,12 +6,15 @@ from harvest.extract.document import Document
 from harvest.extract.head import read_head
 from harvest.extract.links import base_of, html_references, resolved
 from harvest.extract.markup import one_line
+from harvest.extract.narrowing import WHOLE_PAGE, Narrowing
 from harvest.extract.sections import read_sections
 from harvest.extract.text import drop_unread, parse_tree
 from harvest.extract.urls import join, normalise
 
 
-def parse_html(html: str, url: str, encoding: str = "utf-8", *, with_hints: bool = False) -> Document:
+def parse_html(
+    html: str, url: str, encoding: str = "utf-8", *, with_hints: bool = False, narrowing: Narrowing = WHOLE_PAGE
+) -> Document:
     tree = parse_tree(html)
     document = read_head(tree)
     tree.remove("template")
@@ -28,6 +31,8 @@ def parse_html(html: str, url: str, encoding: str = "utf-8", *, with_hints: bool
     document.has_h1 = tree.find("h1") is not None
     # A form with two password fields makes an account, or changes a password.
     document.has_login_form = len(tree.select('input[type="password" i]')) == 1
+    if narrowing.applies_to(html):
+        narrowing.apply(tree)
     drop_unread(tree)
     document.body, document.sections = read_sections(tree)
     return document

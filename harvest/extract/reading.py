@@ -12,9 +12,13 @@ from harvest.extract.head import robots_directives
 from harvest.extract.html import as_html, parse_html
 from harvest.extract.links import css_urls, refresh_target, resolved
 from harvest.extract.markup import one_line
+from harvest.extract.narrowing import WHOLE_PAGE, Narrowing
 from harvest.extract.pdf import read_pdf
 
 HTML_TYPES = frozenset({"text/html", "application/xhtml+xml"})
+
+# Among the types to be read, it stands for each that `is_text`.
+ANY_TEXT = "text/*"
 
 Headers = Mapping[str, str]  # names in lower case; the values of a repeated header on lines of their own
 
@@ -25,6 +29,7 @@ class Extras(NamedTuple):
     hints: bool = False
     markdown: bool = False
     hide: Callable[[bytes], bytes] | None = None  # takes the secrets out of a PDF's text, which is packed on the wire
+    narrowing: Narrowing = WHOLE_PAGE
 
 
 def content_type_of(headers: Headers) -> str | None:
@@ -34,6 +39,13 @@ def content_type_of(headers: Headers) -> str | None:
     found = one_line(next((each for each in reversed(types) if "/" in each and each != "*/*"), types[0])) or None
     is_download = headers.get("content-disposition", "").lstrip().lower().startswith("attachment")
     return "application/octet-stream" if is_download and found in {*HTML_TYPES, None} else found
+
+
+def is_text(content_type: str | None) -> bool:
+    """Whether a file of this type is one that people edit and read as it is."""
+    kind, _, subtype = (content_type or "").partition("/")
+    is_asset = subtype in {"css", "javascript", "event-stream"} or content_type in HTML_TYPES
+    return not is_asset and (kind == "text" or (kind == "application" and subtype.endswith(("json", "xml", "yaml"))))
 
 
 def read(body: bytes, url: str, headers: Headers, extras: Extras | None = None) -> Document:
@@ -52,11 +64,11 @@ def _read_html(body: bytes, url: str, headers: Headers, extras: Extras) -> Docum
     encoding, html = html_to_unicode(headers.get("content-type"), body)
     if content_type_of(headers) == "application/xhtml+xml":
         html = as_html(html)
-    document = parse_html(html, url, encoding, with_hints=extras.hints)
+    document = parse_html(html, url, encoding, with_hints=extras.hints, narrowing=extras.narrowing)
     if extras.markdown:
         from harvest.extract.markdown import main_markdown
 
-        document.markdown = main_markdown(html, url)
+        document.markdown = main_markdown(extras.narrowing.applied_to(html), url)
     return document
 
 

@@ -1,5 +1,7 @@
 """A record's `diff` for people: each edited sentence under its heading, with the change marked."""
 
+from bisect import bisect_left
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from difflib import SequenceMatcher
 from typing import Any
@@ -13,12 +15,40 @@ Piece = tuple[str, str]
 
 _TAGS = {SAME: "{}", REMOVED: "<del>{}</del>", ADDED: "<ins>{}</ins>"}
 _BRACKETS = {SAME: "{}", REMOVED: "[-{}-]", ADDED: "{{+{}+}}"}
-# difflib takes quadratic time, so a longer stretch counts as one difference.
-_MAX_COMPARED = 400
+# difflib takes quadratic time, so longer sequences are first cut at the items that they share.
+_MAX_COMPARED = 200
 
 
 def spans_that_differ(old: Sequence[str], new: Sequence[str]) -> Iterator[tuple[int, int, int, int]]:
     """Yield the start and end in `old`, and then those in `new`."""
+    if len(old) * len(new) <= _MAX_COMPARED**2:
+        yield from _compared(old, new)
+        return
+    start = new_start = 0
+    for end, new_end in [*_anchors(old, new), (len(old), len(new))]:
+        for span in _compared(old[start:end], new[new_start:new_end]):
+            yield start + span[0], start + span[1], new_start + span[2], new_start + span[3]
+        start, new_start = end + 1, new_end + 1
+
+
+def _anchors(old: Sequence[str], new: Sequence[str]) -> list[tuple[int, int]]:
+    """The places of the longest run of items that stand once in each, and in the same order."""
+    old_counts, new_counts, places = Counter(old), Counter(new), {item: place for place, item in enumerate(new)}
+    ends: list[int] = []
+    runs: list[Any] = []  # for each length, the best run so far, as a linked list
+    for place, item in enumerate(old):
+        if old_counts[item] == new_counts[item] == 1:
+            length = bisect_left(ends, places[item])
+            ends[length : length + 1] = [places[item]]
+            runs[length : length + 1] = [(place, places[item], runs[length - 1] if length else None)]
+    anchors, run = [], runs[-1] if runs else None
+    while run:
+        anchors.append(run[:2])
+        run = run[2]
+    return anchors[::-1]
+
+
+def _compared(old: Sequence[str], new: Sequence[str]) -> Iterator[tuple[int, int, int, int]]:
     shorter = min(len(old), len(new))
     head = next((place for place in range(shorter) if old[place] != new[place]), shorter)
     tail = next((place for place in range(shorter - head) if old[~place] != new[~place]), shorter - head)

@@ -12,6 +12,7 @@ from harvest.extract.markup import escape, one_line, printable
 from harvest.extract.text import plain_text
 from harvest.extract.urls import is_web_url, join
 from harvest.formats.dataset import Dataset
+from harvest.formats.diffs import diff_as_html
 from harvest.formats.options import OutputOptions
 from harvest.formats.values import Values, as_link, as_moment, as_text, select, summary_html, well_known
 
@@ -111,11 +112,7 @@ def _with_changes(summary: str, record: Values) -> str:
         return f"<p>This page has stopped answering{cause and ': '}{escape(cause)}.</p>"
     if not isinstance(diff := record.get("diff"), Mapping):
         return summary
-    changes = "".join(
-        f"<p>{key.title()}: <{tag}>{escape(as_text(passage))}</{tag}></p>"
-        for key, tag in (("added", "ins"), ("removed", "del"))
-        for passage in diff.get(key) or ()
-    )
+    changes = diff_as_html(diff)
     return changes + (summary and f"<p>{summary}</p>") if changes else summary
 
 

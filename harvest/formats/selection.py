@@ -6,13 +6,21 @@ from harvest.items import Record, Resource
 
 # These are for readers and search engines, who want no line for each image, each 404 and each copy of a page.
 _FOR_READERS = {"html", "rdf", "rss", "atom", "jsonfeed", "md", "sitemap"}
+# A reader that polls less often than the site is crawled still finds so many entries in a change feed.
+CHANGES_KEPT = 100
+FEED_FORMATS = {"html", "rdf", "rss", "atom", "jsonfeed"}
 
 
 def is_wanted(item: Any, only: str | None, format_name: str) -> bool:
     only = only or ("pages" if format_name in _FOR_READERS else "all")
     if not isinstance(item, Resource):
         return only in {"all", "pages"} or not isinstance(item, Record) or bool(item.get("new"))
-    if format_name in _FOR_READERS and item.get("duplicate_of"):
+    diff = item.get("diff") or {}
+    # Of several pages with the same edit one tells of it, which may well be a copy.
+    is_copy = (
+        "same_as" in diff if only == "changes" and diff else format_name in _FOR_READERS and item.get("duplicate_of")
+    )
+    if is_copy or (item.is_skipped and (only in {"new", "changes"} or format_name in _FOR_READERS - {"sitemap"})):
         return False
     change, is_page = item.get("change"), item["kind"] == "page"
     if format_name == "sitemap" and (not is_page or change == "removed"):
@@ -20,5 +28,5 @@ def is_wanted(item: Any, only: str | None, format_name: str) -> bool:
     if only == "changes":
         # What has turned into an error or a redirect has left the site too.
         has_left = change == "removed" or (change == "changed" and item["kind"] in {"error", "redirect"})
-        return has_left or item.is_newly_stale or (is_page and change in {"new", "changed"})
+        return has_left or item.is_newly_stale or bool(diff.get("edits")) or (is_page and change in {"new", "changed"})
     return only == "all" or (is_page and (only == "pages" or change == "new"))

@@ -12,6 +12,7 @@ from harvest.formats.dataset import Dataset, infer_wk_names
 from harvest.formats.entries import ENTRY_ID, STALE_SINCE, STRUCTURED_KEYS
 from harvest.formats.options import output_options
 from harvest.formats.registry import WRITERS
+from harvest.formats.selection import CHANGES_KEPT, FEED_FORMATS
 from harvest.formats.values import as_text
 from harvest.items import Hit, Record, Resource
 
@@ -20,6 +21,10 @@ _WITH_ENTRIES = {"rss", "atom", "jsonfeed", "md"}
 
 def site_feed_defaults(start_url: str) -> dict[str, Any]:
     return {"title": authority_of(start_url), "link": start_url, "wk_names": {"category": "change"}}
+
+
+def _change_id(record: Resource) -> tuple[Any, ...]:
+    return record.get("url"), record.get("changed_at"), record.stale_since
 
 
 class _Spool:
@@ -54,6 +59,7 @@ class Table:
         self._spool = _Spool()
         self._class_wk_names: dict[str, str] = {}
         self._is_plain = False
+        self._changes: set[tuple[Any, ...]] = set()
 
     def add(self, item: Any, chosen_fields: Iterable[tuple[str, Any]] | None = None) -> None:
         self._class_wk_names = getattr(type(item), "wk_names", self._class_wk_names)
@@ -69,6 +75,14 @@ class Table:
         elif isinstance(item, Resource) and item.is_newly_stale and self._options.only == "changes":
             values |= {STALE_SINCE: item.stale_since} if self._format in _WITH_ENTRIES else {}
         self._spool.append(values)
+        if isinstance(item, Resource) and self._options.only == "changes":
+            self._changes.add(_change_id(item))
+
+    def add_earlier(self, records: Iterable[Resource]) -> None:
+        """Fill up a change feed with the entries of earlier runs."""
+        for record in records if self._options.only == "changes" and self._format in FEED_FORMATS else ():
+            if len(self._spool) < CHANGES_KEPT and _change_id(record) not in self._changes:
+                self.add(record)
 
     def _value(self, name: str, value: Any) -> Any:
         if value is None or type(value) is str:

@@ -36,9 +36,10 @@ from harvest.crawl.plan import Plan
 from harvest.crawl.redirects import REDIRECTS
 from harvest.crawl.snapshot import Snapshot
 from harvest.crawl.verdict import ANY_RUN
-from harvest.errors import HarvestError
+from harvest.errors import ConfigError, HarvestError
 from harvest.extract.reading import HTML_TYPES, Extras
 from harvest.extract.urls import authority_of, is_plain, resolve
+from harvest.formats.selection import CHANGES_KEPT, is_wanted
 from harvest.formats.spooling import site_feed_defaults
 from harvest.items import RESOURCE_KEYS, Resource
 from harvest.pipelines import NtvPipeline
@@ -67,9 +68,11 @@ class SiteSpider(HarvestSpider):
 
     def configure(self, config: Config, arguments: dict[str, Any]) -> None:
         given = config.options_with(arguments)
-        if self.is_inspected and not given.keys() & {"host", "folder"}:
+        if self.is_inspected and not given.keys() & {"host", "folder", "urls"}:
             # The URLs are typed by the user, who may well mean a private address.
             given = config.options_with(arguments | {"host": "http://localhost/"})
+        if any(name.lower() == "urls" and "${" in str(value) for name, (value, _) in given.items()):
+            raise ConfigError("urls: a ${NAME} is for one host, so give that URL a config of its own, with host")
         self.options = parse_options(SiteOptions, {name: self.secrets.fill_option(given[name], name) for name in given})
         self._has_own_max = is_given(given, "max")
         self._folder = Folder(self.options.folder, self.options.base_url) if self.options.folder else None
@@ -79,6 +82,8 @@ class SiteSpider(HarvestSpider):
                 self.settings.set("HARVEST_PRIVATE_ADDRESSES", "refuse", "spider")
         if self.options.offline:
             self.options = replace(self.options, render=None, max_loss=ANY_RUN)
+        if self.settings.getbool("HARVEST_ACCEPT"):
+            self.options = replace(self.options, max_loss=ANY_RUN)
         self.start_url = self.options.host
         self.file_name_parts["name"] = authority_of(self.start_url).replace(".", " ").replace(":", " ")
         self.feed_defaults = site_feed_defaults(self.start_url)
@@ -88,11 +93,15 @@ class SiteSpider(HarvestSpider):
         formats = {feed.get("format") for feed in settings.getdict("FEEDS").values()}
         if "md" in formats:
             self.options = replace(self.options, markdown=True)
-        if (self.is_job or "sitemap" in formats) and not self._has_own_max:
+        if (self.is_job or self.options.urls or "sitemap" in formats) and not self._has_own_max:
             self.options = replace(self.options, max=0)
         options, run = self.options, context.run
+        if run.has_credentials and len(set(map(authority_of, options.urls))) > 1:
+            raise ConfigError("urls: a login or secret header is for one host, so give each host a config of its own")
         hide = run.secrets.hide_bytes if options.pdf and run.is_private else None
-        extras = Extras(hints=run.has_credentials, markdown=options.markdown, hide=hide)
+        extras = Extras(
+            hints=run.has_credentials, markdown=options.markdown, hide=hide, narrowing=run.content.narrowing
+        )
         # What parse_page yields is not stored, so an interrupted run could not bring it back.
         yields = inspect.isgeneratorfunction(self.parse_page) or inspect.isasyncgenfunction(self.parse_page)
         patience = settings.getint("HARVEST_LEASE_TIMEOUT")
@@ -108,6 +117,7 @@ class SiteSpider(HarvestSpider):
             HarmGuard(run.login.follow if run.login else ()) if run.has_credentials else None,
             # Nothing tells whether a subclass's code has changed, so its pages are always read again.
             reading="" if self._has_own_parser else self._store.reading(extras.hints),
+            content=run.content,
             max_redirects=settings.getint("REDIRECT_MAX_TIMES"),
         )
         self._plan.unlinked_pages = self._folder.page_urls() if self._folder else ()
@@ -122,7 +132,9 @@ class SiteSpider(HarvestSpider):
         self._others: Iterator[Snapshot] | None = None  # of earlier processes and other workers, once the crawl is over
         self._start_sets_cookies: bool | None = None
         self._changes: Counter[str] = Counter()
-        if self._store.run and self._store.run.number > 1:
+        self._news: list[Resource] = []
+        if self._store.run:
+            context.earlier_changes[:] = self._store.run.earlier_changes()
             self.crawler.signals.connect(self._count_change, signals.item_scraped)
 
     async def start(self) -> AsyncIterator[Any]:
@@ -232,10 +244,11 @@ class SiteSpider(HarvestSpider):
             extra = await self._parse_page(response, snapshot.record)
         if answer.exclusion is Exclusion.ROBOTS:
             self.crawler.stats.inc_value("harvest/forbidden_by_robots")
+        is_watched = self.options.max_loss != ANY_RUN and not self.options.urls
         try:
             if not task.origin.depth:
                 await self._note_start(task, answer)
-            elif self.options.max_loss != ANY_RUN and authority_of(task.url) == authority_of(self._plan.links.home):
+            elif is_watched and authority_of(task.url) == authority_of(self._plan.links.home):
                 await self._watch.note(answer, self._plan.links.home)
             await self._order.wait_for_turn(task)
             self._plan.judge(task, answer, snapshot)
@@ -252,7 +265,7 @@ class SiteSpider(HarvestSpider):
     async def _note_start(self, task: Task, answer: Answer) -> None:
         if answer.sets_cookies:
             self._plan.frontier.note("start_sets_cookies", True)
-        wants_sitemaps = self.options.sitemap or self._store.run
+        wants_sitemaps = not self.options.urls and (self.options.sitemap or self._store.run)
         if self._store.stored:
             self._plan.sitemaps.named = self._store.stored.summary["sitemaps"] or ()
         elif wants_sitemaps and (answer.status or 400) < 400 and answer.status not in REDIRECTS:
@@ -284,8 +297,14 @@ class SiteSpider(HarvestSpider):
         return [record, *(await self._parse_page(response, record) if record["kind"] == "page" else [])]
 
     def _count_change(self, item: Any) -> None:
-        if isinstance(item, Resource) and item.get("change", "unchanged") != "unchanged":
+        if not isinstance(item, Resource) or item.get("change") in {None, "unchanged"}:
+            return
+        if self._store.run and self._store.run.number > 1:
             self._changes[item["change"]] += 1
+        # It is taken as the pipelines have left it, so that what they drop never comes back into a feed.
+        if len(self._news) < CHANGES_KEPT and "kind" in item and is_wanted(item, "changes", "atom"):
+            self._news.append(news := item.copy())
+            news.update({key: None for key in ("stems", "links", "markdown") if key in news})
 
     def remember(self) -> None:
         if self.is_inspected:
@@ -302,4 +321,4 @@ class SiteSpider(HarvestSpider):
         for url, rule in self._ending.kept_out() if self.logs_details else ():
             self.logger.debug("kept out by %s: %s", rule, url.partition("?")[0] if rule == Exclusion.HARMFUL else url)
         self.outcome.remarks[:0] = filter(None, remarks)
-        self._store.finish(self._plan.links.home, self._ending.forgotten_pages(), self._ending.kept_out())
+        self._store.finish(self._plan.links.home, self._ending.forgotten_pages(), self._ending.kept_out(), self._news)

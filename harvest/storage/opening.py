@@ -1,7 +1,7 @@
 """Where a site's crawl is stored while it runs: in a temporary file, in a state folder, or in Redis."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import ExitStack, closing
 from hashlib import blake2b
 from pathlib import Path
@@ -13,6 +13,7 @@ from harvest.config.runconfig import RunConfig
 from harvest.crawl.frontier import Frontier
 from harvest.crawl.snapshot import timestamp
 from harvest.errors import ConfigError
+from harvest.items import Resource
 from harvest.storage.redis_frontier import RedisFrontier
 from harvest.storage.runs import FinishedRun, Run
 from harvest.storage.sqlite_frontier import SqliteFrontier
@@ -33,6 +34,7 @@ class CrawlStore(ExitStack):
     ) -> None:
         super().__init__()
         self._options = options
+        self._narrowing = config.content.narrowing
         self._is_private = config.is_private
         self.run: Run | None = None
         self.stored: FinishedRun | None = None  # the source of an offline run, which changes nothing in it
@@ -54,7 +56,9 @@ class CrawlStore(ExitStack):
                 raise ConfigError(f"offline: {folder} keeps no pages of {options.host}; crawl it once without offline")
             self.frontier = self.enter_context(closing(SqliteFrontier(options.max, window, by_content=by_content)))
         elif folder:
-            self.run = self.enter_context(Run.open(folder, options.host, arguments, config, resumes=resumes))
+            # A list may be edited from one night to the next.
+            site = "a list of URLs" if options.urls else options.host
+            self.run = self.enter_context(Run.open(folder, site, arguments, config, resumes=resumes))
             self.frontier = self.enter_context(closing(self.run.frontier(options.max, window, by_content=by_content)))
             if self.run.is_resumed:
                 logger.info("resuming the interrupted run in %s", folder)
@@ -71,18 +75,24 @@ class CrawlStore(ExitStack):
         values = [
             __version__,
             has_hints,
+            *self._narrowing,
             *(arguments.get(name) for name in ("markdown", "pdf", "stemmer", "stopwords", "render")),
         ]
         return blake2b(repr(values).encode(), digest_size=4).hexdigest()
 
-    def finish(self, home: str, forgotten: Iterable[str], kept_out: Iterable[tuple[str, str]]) -> None:
+    def finish(
+        self, home: str, forgotten: Iterable[str], kept_out: Iterable[tuple[str, str]], changes: Sequence[Resource] = ()
+    ) -> None:
         options, waiting = self._options, self.frontier.waiting()
         names = ("max", "stemmer", "render", "external", "scope", "markdown", "pdf", "folder", "base_url")
         summary = {"start_url": options.host, "home": home, "is_capped": bool(waiting), "waiting": waiting}
         summary |= {name: getattr(options, name) for name in names} | {"has_credentials": self._is_private}
         if self.run:
             self.run.finish(
-                summary | {"has_bodies": True, "sitemaps": self.frontier.recall("sitemaps")}, forgotten, kept_out
+                summary | {"has_bodies": True, "sitemaps": self.frontier.recall("sitemaps")},
+                forgotten,
+                kept_out,
+                changes,
             )
         elif self.shared:
             self.shared.finish_crawl(summary | {"finished_at": timestamp()})
@@ -95,7 +105,8 @@ def _deciding_arguments(options: SiteOptions) -> dict[str, Any]:
     words = options.stopwords
     arguments["stopwords"] = None if words is None else blake2b(" ".join(sorted(words)).encode()).hexdigest()
     # These count only where they are not at their defaults, so that a run from before they existed can be resumed.
-    newer = ("order", "obey_nofollow", "markdown", "pdf", "folder")
+    newer = ("order", "obey_nofollow", "markdown", "pdf", "folder", "depth")
+    arguments |= {"urls": blake2b(" ".join(options.urls).encode()).hexdigest()} if options.urls else {}
     return arguments | {
         name: value for name in newer if (value := getattr(options, name)) != getattr(SiteOptions, name)
     }

@@ -7,7 +7,7 @@ The superseded records go when the next run starts. Until then the audit can com
 import logging
 import shutil
 import sqlite3
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from copy import copy
 from functools import partial
@@ -21,6 +21,8 @@ from harvest.crawl.frontier import check_key
 from harvest.crawl.packing import rewritten, unpack, unpack_body
 from harvest.crawl.snapshot import Snapshot, timestamp
 from harvest.errors import ConfigError
+from harvest.formats.selection import CHANGES_KEPT
+from harvest.items import Resource
 from harvest.storage.database import locked, open_database, rewrite, storage_errors
 from harvest.storage.sqlite_frontier import FORMAT, SCHEMA, UPGRADE, SqliteFrontier, read_note, write_note
 
@@ -47,6 +49,15 @@ def _body_of(database: sqlite3.Connection, path: Path, digest: str) -> bytes:
         if not (row := database.execute("SELECT body FROM bodies WHERE digest = ?", (digest,)).fetchone()):
             raise sqlite3.DatabaseError("a page's body is missing")
     return unpack_body(row[0])
+
+
+def _changes_of(database: sqlite3.Connection) -> list[Resource]:
+    """The latest entries of the change feed, the newest first."""
+    records = []
+    for values, stale_since in read_note(database, "changes") or ():
+        records.append(record := Resource(values))
+        record.stale_since, record.is_newly_stale = stale_since, bool(stale_since)
+    return records
 
 
 class Run:
@@ -126,6 +137,16 @@ class Run:
             row = self._database.execute(query, (check_key(url) if is_check else url, self.number)).fetchone()
         return unpack(row[0]) if row else None
 
+    def tonight(self, url: str) -> Snapshot | None:
+        with storage_errors(self.path):
+            query = "SELECT stored FROM records WHERE url = ? AND run = ?"
+            row = self._database.execute(query, (url, self.number)).fetchone()
+        return unpack(row[0]) if row else None
+
+    def earlier_changes(self) -> list[Resource]:
+        with storage_errors(self.path):
+            return _changes_of(self._database)
+
     def body(self, digest: str) -> bytes:
         return _body_of(self._database, self.path, digest)
 
@@ -146,13 +167,21 @@ class Run:
             query = "SELECT 1 FROM records WHERE url IN (?, ?) AND run = ?"
             return bool(self._database.execute(query, (url, check_key(url), self.number)).fetchone())
 
-    def finish(self, summary: dict[str, Any], forgotten: Iterable[str], kept_out: Iterable[tuple[str, str]]) -> None:
+    def finish(
+        self,
+        summary: dict[str, Any],
+        forgotten: Iterable[str],
+        kept_out: Iterable[tuple[str, str]],
+        changes: Sequence[Resource],
+    ) -> None:
         with storage_errors(self.path), self._database as db:
             db.executemany("DELETE FROM records WHERE url = ? AND run < ?", [(url, self.number) for url in forgotten])
             db.execute(_DROP_UNUSED_BODIES, {"run": self.number})
             db.execute("DELETE FROM kept_out")
             db.executemany("REPLACE INTO kept_out VALUES (?, ?)", kept_out)
             db.execute("REPLACE INTO kept_out SELECT url, ? FROM urls WHERE waiting", (Exclusion.MAX,))
+            kept = [*changes, *_changes_of(db)][:CHANGES_KEPT]
+            write_note(db, "changes", [[record, record.stale_since] for record in kept])
             before = read_note(db, "finished") or {}
             times = {"finished_at": timestamp(), "previous_at": before.get("finished_at")}
             write_note(db, "finished", summary | times | {"run": self.number})
@@ -162,7 +191,7 @@ class Run:
     def _clear_frontier(self) -> None:
         for table in ("urls", "turns", "facts", "kinds", "contents"):
             self._database.execute(f"DELETE FROM {table}")
-        self._database.execute("DELETE FROM notes WHERE name NOT IN ('start_url', 'finished', 'is_private')")
+        self._database.execute("DELETE FROM notes WHERE name NOT IN ('start_url', 'finished', 'is_private', 'changes')")
 
     def close(self) -> None:
         self._database.close()
@@ -230,6 +259,11 @@ class FinishedRun:
 
     def body(self, digest: str) -> bytes:
         return _body_of(self._database, self._path, digest)
+
+    def earlier_changes(self) -> list[Resource]:
+        """Those of this run are among them."""
+        with storage_errors(self._path):
+            return _changes_of(self._database)
 
     def rule_against(self, url: str) -> Exclusion | None:
         """The rule that kept the URL out of this run."""

@@ -82,7 +82,9 @@ def read_note(database: sqlite3.Connection, name: str) -> Any:
 
 
 def write_note(database: sqlite3.Connection, name: str, value: Any) -> None:
-    database.execute("INSERT OR REPLACE INTO notes VALUES (?, ?)", (name, orjson.dumps(value)))
+    database.execute(
+        "INSERT OR REPLACE INTO notes VALUES (?, ?)", (name, orjson.dumps(value, str, orjson.OPT_NON_STR_KEYS))
+    )
 
 
 class SqliteFrontier:

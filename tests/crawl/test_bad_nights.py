@@ -80,7 +80,7 @@ def test_pages_behind_a_failed_page_are_lost_but_not_those_that_were_unlinked():
     night(routes)
     with pytest.raises(HarvestError, match="9 out of reach behind those"):
         night(routes | {"/hub": (403, {}, "")})
-    assert night(routes | {"/hub": page()}).pages() == ["/", "/hub"]
+    assert night(routes | {"/hub": page("/")}).pages() == ["/", "/hub"]
 
 
 @pytest.mark.parametrize(
@@ -108,7 +108,7 @@ def test_pages_that_were_already_stale_are_not_lost_again():
 
 def test_a_small_site_may_lose_most_of_its_pages():
     night({"/": page("/a", "/b", "/c"), "*": lambda path: page(text=path)})
-    assert night({"/": page()}).pages() == ["/"]
+    assert night({"/": page("/a"), "/a": page(text="/a")}).pages() == ["/", "/a"]
 
 
 @pytest.mark.parametrize("others", [(500, {}, ""), (522, {}, ""), (403, {}, ""), NO_ANSWER, NOTICE, LOGIN, "<p>App"])

@@ -1,15 +1,21 @@
-"""What counts as a change."""
+"""What counts as a change, and what is news."""
 
 import secrets
-import time
 from datetime import UTC, datetime, timedelta
 from itertools import count
 
 import pytest
-from loopback import page
-from planning import night
+from hypothesis import given
+from hypothesis import strategies as st
+from loopback import page, redirect
+from planning import NO_ANSWER, SITE, night
+
+from harvest import HarvestError
+from harvest.formats.diffs import diff_as_html, diff_as_lines, spans_that_differ
 
 PATHS = [f"/{name}" for name in "abcdefgh"]
+EVENING = datetime(2026, 12, 28, 19, 30, 5, tzinfo=UTC)
+GIF = 200, {"Content-Type": "image/gif"}, "x"
 
 
 def site(extra="", **own):
@@ -19,21 +25,26 @@ def site(extra="", **own):
         text = own.get(path[1:], f"The trees of row {path} are old. They bear well.")
         return page(text=text) + (extra(path) if callable(extra) else extra) + "<p>Orchard Ltd"
 
-    return {"/": page(*PATHS), "*": (200, {"Content-Type": "image/gif"}, "x")} | dict.fromkeys(PATHS, answer)
+    return {"/": page(*PATHS), "*": GIF} | dict.fromkeys(PATHS, answer)
 
 
-def clock(days):
-    return f"<p>It is {datetime.now(UTC) + timedelta(days=days, hours=2):%H:%M, %d %B %Y}.</p>"
+@pytest.fixture
+def on_day(monkeypatch):
+    def crawl(day, routes, **arguments):
+        moment = (EVENING + timedelta(days=day)).isoformat()
+        monkeypatch.setattr("harvest.crawl.answers.timestamp", lambda: moment)
+        return night(routes, **arguments)
+
+    return crawl
 
 
 numbers = count(7)
 RESTLESS = {
-    "token": lambda path: f'<a href="/a?csrf_token={secrets.token_urlsafe(8)}">More</a> {secrets.token_hex(16)}1a2',
-    "pixel": lambda path: f'<img src="/pixel.gif?page={path}&{int(time.time()) + next(numbers)}">',
+    "token": lambda path: f'<p><a href="/a?csrf_token={secrets.token_urlsafe(8)}">More</a> {secrets.token_hex(16)}1a2',
+    "pixel": lambda path: f'<p><img src="/pixel.gif?page={path}&{1_798_000_000 + next(numbers)}">',
     "timing": lambda path: f"<p>Generated in 0.{next(numbers)} s</p>",
-    "age": lambda path: f"<p>Edited {next(numbers)} minutes ago</p>",
     "sidebar": lambda path: f"<aside><a href=/{'abc'[next(numbers) % 3]}>Tip {next(numbers)}</a></aside>",
-    "box": lambda path: f"<div>You are visitor {next(numbers)}</div>",
+    "box": lambda path: f"<div>{' '.join(secrets.token_hex(3) for _ in range(4))}</div>",
 }
 
 
@@ -43,64 +54,190 @@ def test_what_differs_on_every_visit_is_no_change(kind):
     assert night(site(RESTLESS[kind])).changes() == {}
     third = night(site(RESTLESS[kind], c="The trees of row /c are young and strong. They bear well."))
     assert third.changes() == {"/c": "changed"}
-    assert third["/c"].diff == {"added": ["young and strong."], "removed": ["old."]}
+    assert diff_as_lines(third["/c"].diff) == ["The trees of row /c are [-old.-] {+young and strong.+}"]
+    assert (third["/c"].diff["added"], third["/c"].diff["removed"]) == (["young and strong."], ["old."])
 
 
-def test_a_clock_is_no_change_but_opening_hours_are():
-    night(site(clock(-1), a="Open at 09:00"))
-    assert night(site(clock(0), a="Open at 10:00")).changes() == {"/a": "changed"}
+def test_a_restless_word_does_not_hide_its_neighbour():
+    night(site(lambda path: f"<p>Visitor {next(numbers)} pays 12 euros for a crate"))
+    assert night(
+        site(lambda path: f"<p>Visitor {next(numbers)} pays {12 + (path == '/b')} euros for a crate")
+    ).news() == ["/b"]
 
 
-@pytest.mark.parametrize("line", ["The timeout is {} seconds", "Answers are cached for {} s", "Timeout: {} ms"])
-def test_a_duration_in_the_content_is_no_timing(line):
-    night(site(a=line.format(30)))
-    assert night(site(a=line.format(60))).changes() == {"/a": "changed"}
+def test_two_looks_that_agree_by_chance_are_no_change():
+    for times in ([1], [2, 3], [4, 4]):
+        records = night(site() | {"/a": lambda path, times=times: f"<p>It took {times.pop()} ms"})
+    assert records.changes() == {}
 
 
-def test_a_clock_without_a_date_is_known_by_how_far_it_has_gone(monkeypatch):
-    for moment, clock, opening in (("01T03:00", "23:45", "09:00"), ("02T03:20", "00:05", "09:30")):
-        monkeypatch.setattr("harvest.crawl.answers.timestamp", lambda moment=moment: f"2026-01-{moment}:00+00:00")
-        records = night(site(a=f"Server time: {clock}", b=f"Open at {opening}"))
-    assert records.changes() == {"/b": "changed"}
-
-
-def test_a_box_that_rotates_by_the_day_is_no_change():
-    night(site("<div>Tip: prune in the winter</div>"))
-    second = night(site("<div>Tip: pick before the frost</div>", b="Felled."))
-    assert second.changes() == {"/b": "changed"}
-    assert second["/b"].diff["added"] == ["Felled."]
-    assert set(second) == {"/", *PATHS}
-
-
-def test_a_common_line_that_changes_on_one_page_is_a_change():
-    night(site("<div>This tree is for sale</div>"))
-    second = night(site(lambda path: f"<div>This tree is {'sold' if path == '/d' else 'for sale'}</div>"))
-    assert second.changes() == {"/d": "changed"}
-
-
-def test_a_price_that_changes_on_every_page_is_a_change():
-    night(site("<div>5 EUR</div>"))
-    assert night(site("<div>6 EUR</div>")).changes() == dict.fromkeys(PATHS, "changed")
+def test_a_cache_that_still_has_the_old_page_hides_nothing():
+    for prices in ([12], [12, 14]):
+        records = night(site() | {"/a": lambda path, prices=prices: f"<p>A crate costs {prices.pop()}"})
+    assert records.changes() == {"/a": "changed"}
 
 
 @pytest.mark.parametrize(
     ("before", "after"),
     [
+        ("IBAN DE89370400440532013000", "IBAN DE02120300000000202051"),
+        ("ISBN 1593279280", "ISBN 1718502702"),
+        ("Call +49 1701234567", "Call +49 1707654321"),
+        ("SHA-256 " + "9f86d081" * 8, "SHA-256 " + "2c26b46b" * 8),
+        ("10.5 hours", "6.5 hours"),
+        ("Warranty: 1 year", "Warranty: 2 years"),
+        ("Founded 10 years ago", "Founded 14 years ago"),
+        ("Edited 3 days ago", "Edited 1 hour ago"),
+        ("Response time: 5 ms", "Response time: 1 ms"),
+        ("Open at 09:00", "Open at 10:00"),
+        ("A crate costs 28", "A crate costs 29"),
+        ("Concert on 28 December at 19:30 is confirmed", "Concert on 28 December at 19:30 is cancelled"),
+        ("Figs <span hidden>Sold out</span>", "Figs <span>Sold out</span>"),
+        ("On 3 May", "On <del>3 May</del>"),
+        ('<input type=submit value="Sold out">', '<input type=submit value="Add to cart">'),
+        ('Read our <a href="/b">price list</a> today.', "Read our price list today."),
         ("<a href=/a>Prices</a>", "<a href=/b>Prices</a>"),
+        ("<a href=mailto:a@site.test>Write</a>", "<a href=mailto:b@site.test>Write</a>"),
         ("<img src=/old.gif>", "<img src=/new.gif>"),
         ("<title>Figs</title>", "<title>Plums</title>"),
+        ("<meta name=description content=Figs>", "<meta name=description content=Plums>"),
         ("<p>One", "<p>One<p>Two"),
         ("", "<meta name=robots content=noindex>"),
+        ((200, {"Content-Type": "text/plain"}, "12 crates"), (200, {"Content-Type": "text/plain"}, "14 crates")),
+        (
+            (200, {"Content-Type": "application/json"}, '{"a":1}'),
+            (200, {"Content-Type": "application/json"}, '{"a":2}'),
+        ),
     ],
 )
-def test_what_a_reader_would_see(before, after):
-    night(site() | {"/h": before})
-    assert night(site() | {"/h": after})["/h"].change == "changed"
+def test_what_a_visitor_would_see(before, after, on_day):
+    on_day(0, site() | {"/h": before})
+    records = on_day(1, site() | {"/h": after})
+    assert records.news() == ["/h"]
+    assert any(mark in line for line in diff_as_lines(records["/h"].diff) for mark in ("[-", "{+"))
 
 
-def test_rewrapped_source_is_no_change():
-    night(site(a="One two\nthree"))
-    assert night(site(a="One\ntwo three")).changes() == {}
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("Posted 3h ago by Ann", "Posted 1 day ago by Ann"),
+        ("Posted yesterday", "Posted 2 days ago"),
+        ("<html lang=de>Geändert vor 2 Tagen", "<html lang=de>Geändert vor 3 Tagen"),
+        ("It is 21:30, 28 December 2026.", "It is 21:30, 29 December 2026."),
+        ("Today is Monday, 28 December 2026", "Today is Tuesday, 29 December 2026"),
+        ("Served 2026-12-28T19:30:04Z", "Served 2026-12-29T19:30:03Z"),
+        ('<img src="/logo.gif?v=8f3a1c">', '<img src="/logo.gif?v=77b0e2">'),
+        ('Figs<div style="display: none">One</div>', 'Figs<div style="display: none">Two</div>'),
+        (
+            "<nav><a href=/a>0</a></nav><main>Stars: <a href=/b>0</a>",
+            "<nav><a href=/a>1</a></nav><main>Stars: <a href=/b>0</a>",
+        ),
+        ("One two\nthree", "One\ntwo three"),
+    ],
+)
+def test_what_is_no_change(before, after, on_day):
+    on_day(0, site() | {"/h": before})
+    assert on_day(1, site() | {"/h": after}).news() == []
+
+
+def test_the_user_has_the_last_word():
+    rules = {"noise": r"\d+ views", "strip_css": ".advert", "skip": "/d$", "main_css": "#offer"}
+
+    def version(number):
+        parts = {
+            "a": f"Figs, {number} views",
+            "b": f"Figs<p class=advert>{number}",
+            "c": f"Figs<p data-harvest-ignore>{number}",
+        }
+        return site(**parts, d=f"Figs {number}", e=f"{number}<p id=offer>Figs", f=f"Figs<p id=offer>{number}")
+
+    night(version(1), content=rules)
+    records = night(version(2), content=rules)
+    assert records.changes() == {"/f": "changed"}
+    assert records["/e"].text == "Figs"
+
+
+def test_new_rules_change_no_page():
+    night(site("<p class=advert>Buy now"))
+    assert night(site("<p class=advert>Buy today"), content={"strip_css": ".advert"}).changes() == {}
+
+
+def test_a_diff_has_the_row_under_its_heading():
+    table = "<h2>Prices &lt;new&gt;</h2><table><tr><td>Figs<td><p>{}<tr><td>Plums<td>3</table>"
+    night(site(a=table.format(12)))
+    diff = night(site(a=table.format(14)))["/a"].diff
+    assert diff_as_html(diff) == "<p><b>Prices &lt;new&gt;:</b> Figs | <del>12</del> <ins>14</ins></p>"
+
+
+def test_the_same_edit_on_many_pages_is_one_entry():
+    night(site())
+    records = night(site("<div>We are moving house</div>", c="Felled. They bear well."))
+    assert records.changes() == dict.fromkeys(PATHS, "changed")
+    assert records.news() == ["/a", "/c"]
+    assert records["/a"].diff["pages"] == [SITE + path for path in PATHS[1:]]
+    assert records["/b"].diff["same_as"] == f"{SITE}/a"
+
+
+def test_a_page_with_two_urls_is_one_entry():
+    for fruit in ("figs", "plums"):
+        home = page("/index.html", "/", text=f"The {fruit} are ripe.")
+        records = night({"/": home, "/index.html": home})
+    assert len(records.news()) == 1
+
+
+def blog(numbers, first="It is about {}."):
+    fruit = ["apples", "pears", "plums", "figs", "quinces", "medlars", "cherries"]
+    text = {
+        number: f"Day {number} of May. {first if number == 3 else 'It is about {}.'}".format(fruit[number])
+        for number in numbers
+    }
+    row = "<h2><a href=/post/{0}>On {1}</a></h2><p>{2}</p><a href=/post/{0}>Read more</a>"
+    rows = [row.format(number, fruit[number], text[number]) for number in sorted(numbers, reverse=True)]
+    newest = "".join(f"<li><a href=/post/{number}>On {fruit[number]}</a>" for number in sorted(numbers)[-2:])
+    posts = {
+        f"/post/{n}": f"<title>On {fruit[n]}</title><p>{text[n]}<div class=sidebar>{newest}</div>" for n in numbers
+    }
+    return posts | {
+        "/": "".join(rows[:3]) + "<p><a href=/older>Older</a>",
+        "/older": "<h1>Older</h1>" + "".join(rows[3:]),
+    }
+
+
+def test_a_list_that_only_shifted_is_no_news():
+    night(blog(range(6)))
+    assert night(blog(range(7))).changes() == {"/post/6": "new"}
+    assert night(blog([0, 1, 2, 3, 5, 6])).changes() == {"/post/4": "removed"}
+
+
+def test_an_edit_that_a_list_repeats_is_told_by_the_post():
+    night(blog(range(6)))
+    assert night(blog(range(7), "We recall all {}.")).news() == ["/post/3", "/post/6"]
+
+
+def test_a_new_link_to_an_old_page_is_news_though_another_page_came():
+    night(site())
+    routes = site(b="The trees of row /b are old. They bear well.<p><a href=/c>A page</a>")
+    assert night(routes | {"/": page(*PATHS, "/i"), "/i": page(text="Figs")}).news() == ["/b", "/i"]
+
+
+@pytest.mark.parametrize("status", [301, 302])
+def test_a_page_that_moved_is_one_page(status):
+    night(site())
+    moved = site() | {"/": page("/z", *PATHS[1:]), "/a": redirect("/z", status), "/z": site()["/a"]("/a")}
+    assert night(moved).news() == ["/z"]
+    assert "/a" not in night(moved)
+
+
+@pytest.mark.parametrize("status", [202, 204, 206])
+def test_an_answer_that_is_not_the_page_is_stale(status):
+    night(site())
+    record = night(site() | {"/a": (status, {}, "")})["/a"]
+    assert (record.change, record.text[:9]) == ("stale", "The trees")
+
+
+def test_a_mistyped_link_is_no_new_page():
+    night(site())
+    assert night(site(a="<a href=/typo>Figs</a>") | {"/typo": None}).changes() == {"/a": "changed"}
 
 
 def test_a_page_is_newly_stale_once():
@@ -113,3 +250,85 @@ def test_a_page_is_newly_stale_once():
 def test_changes_within_one_second_have_times_of_their_own():
     times = [night({"/": page(text=f"The {fruit} are ripe")})["/"].changed_at for fruit in ("figs", "plums", "pears")]
     assert times == sorted(set(times))
+
+
+@given(st.lists(st.integers(0, 300), max_size=30), st.lists(st.integers(0, 300), max_size=30), st.integers(0, 300))
+def test_the_spans_that_differ_turn_one_sequence_into_the_other(start, end, size):
+    old, new = [*map(str, [*start, *range(size), *end])], [*map(str, [*end, *range(size), *start[::2]])]
+    patched = list(old)
+    for first, last, new_first, new_last in reversed([*spans_that_differ(old, new)]):
+        patched[first:last] = new[new_first:new_last]
+    assert patched == new
+
+
+ONE, OTHER = "http://one.test/", "http://other.test/"
+LIST = {"urls": f"{ONE}a\n {ONE}b \n\n# A remark\n{OTHER}", "depth": 0}
+LISTED = {f"{ONE}a": page("/x", text="Figs"), f"{ONE}b": page(text="Plums"), OTHER: page(text="Pears")}
+
+
+@pytest.mark.parametrize("failure", [NO_ANSWER, (503, {}, ""), page(text="We are down for maintenance")])
+def test_a_host_of_a_list_has_its_own_bad_night(failure):
+    assert night(LISTED, **LIST).asked == list(LISTED)
+    records = night(dict.fromkeys(LISTED, failure) | {OTHER: page(text="Quinces")}, **LIST)
+    assert records.changes() == {f"{ONE}a": "stale", f"{ONE}b": "stale", OTHER: "changed"}
+    with pytest.raises(HarvestError, match="none of the URLs could be read"):
+        night(dict.fromkeys(LISTED, failure), **LIST)
+
+
+def test_a_list_may_be_edited():
+    night(LISTED, **LIST)
+    records = night(LISTED, urls=f"{OTHER}\n{ONE}b", depth=0)
+    assert (records.asked, records.changes()) == ([OTHER, f"{ONE}b"], {})
+
+
+def test_depth_counts_the_shortest_way():
+    routes = {
+        "/": page("/a", "/a", "/a", "/b"),
+        "/a": page("/c", "/c"),
+        "/c": page("/d"),
+        "/b": page("/d"),
+        "/d": page("/e"),
+    }
+    records = night(routes | {"/e": page("/f")}, depth=3)
+    assert (sorted(records), records.kept_out) == (["/", "/a", "/b", "/c", "/d", "/e"], {"/f": "depth"})
+
+
+def test_a_sitemap_alone():
+    records = night({"/": page("/a"), "/sitemap.xml": f"{SITE}/b", "/b": page("/c")}, sitemap="only")
+    assert (list(records), records.kept_out) == (["/", "/b"], {"/a": "sitemap=only", "/c": "sitemap=only"})
+
+
+def titled(text):
+    return {"/": page(*PATHS)} | {path: page(title=f"Row {path}", text=text.format(path[1] * 3)) for path in PATHS}
+
+
+@pytest.mark.parametrize(
+    ("broken", "cause"),
+    [
+        (site() | {"/": page(*PATHS, head="<meta name=robots content='noindex, nofollow'>")}, "say noindex"),
+        (site("<meta name=robots content=noindex>"), "say noindex"),
+        (site() | {"/": ""}, "link to nothing"),
+        (site() | {"/": "<h1>Error establishing a database connection</h1>"}, "out of reach"),
+        ({"*": page(text="This domain is for sale. " * 60)}, "9 of the last"),
+        ({"*": page(*PATHS, text="This domain is for sale. " * 60)}, "one and the same text"),
+        (titled("Fatal error: Uncaught Error in functions.php on line 12"), "Fatal error"),
+    ],
+)
+def test_a_collapse_is_a_bad_night(broken, cause):
+    night(titled("The trees of row {} are old. They bear well."))
+    with pytest.raises(HarvestError, match=cause):
+        night(broken)
+    assert night(broken, max_loss=100)
+
+
+def test_a_small_site_can_collapse_too():
+    night({"/": page("/a", "/b"), "/a": page(text="Figs"), "/b": page(text="Plums")})
+    with pytest.raises(HarvestError, match="3 of the last good run's 3 pages"):
+        night({"*": page(text="We are down for maintenance")})
+
+
+def test_one_odd_page_does_not_fail_a_site():
+    night({"/": page("/a", "/b"), "/a": page("/"), "/b": page("/", text="Plums")})
+    assert night(
+        {"/": page("/a", "/b"), "/a": "Closed for lunch, back soon", "/b": page("/", text="Plums")}
+    ).news() == ["/a"]

@@ -39,7 +39,7 @@ from harvest.crawl.causes import Cause
 from harvest.crawl.scope import is_public, refuses_off_site
 from harvest.errors import HarvestError
 from harvest.extract.markup import one_line
-from harvest.extract.reading import HTML_TYPES, content_type_of
+from harvest.extract.reading import ANY_TEXT, HTML_TYPES, content_type_of, is_text
 
 logger = logging.getLogger("harvest")
 
@@ -71,8 +71,10 @@ class HttpHandler(BaseDownloadHandler):
         self._sessions: dict[tuple[bool, Any], aiohttp.ClientSession] = {}
 
     @cached_property
-    def _own_host(self) -> str | None:
-        return urlsplit(context_of(self.crawler).run.start_url).hostname
+    def _own_hosts(self) -> set[str | None]:
+        """The user has named these, and so may well mean a private address."""
+        run = context_of(self.crawler).run
+        return {urlsplit(url).hostname for url in (run.start_url, *getattr(run.options, "urls", ()))}
 
     @cached_property
     def _tls(self) -> ssl.SSLContext:
@@ -102,7 +104,7 @@ class HttpHandler(BaseDownloadHandler):
         # Only a plain request is read by the proxy. Any other would take the proxy's password to the site.
         if for_proxy and not (proxy and url.scheme == "http"):
             headers = [header for header in headers if header not in for_proxy]
-        is_guarded = url.raw_host != self._own_host and not meta.get(TRUSTED) and not proxy
+        is_guarded = url.raw_host not in self._own_hosts and not meta.get(TRUSTED) and not proxy
         session = await self._session(is_guarded, meta.get("bindaddress") or self._settings["DOWNLOAD_BIND_ADDRESS"])
         started = time.perf_counter()
         async with session.request(
@@ -121,7 +123,7 @@ class HttpHandler(BaseDownloadHandler):
 
     async def _session(self, is_guarded: bool, bind_address: Any) -> aiohttp.ClientSession:
         if is_guarded and self._site_is_public is None:
-            self._site_is_public = await _is_public_host(self._own_host)
+            self._site_is_public = any(await asyncio.gather(*map(_is_public_host, self._own_hosts)))
         local: Any = (bind_address, 0) if isinstance(bind_address, str) else bind_address and tuple(bind_address)
         if (is_guarded, local) not in self._sessions:
             self._sessions[is_guarded, local] = aiohttp.ClientSession(
@@ -170,13 +172,14 @@ class _BodyReader:
         is_sample = sample == "all" or (
             sample and content_type and content_type not in meta.get(READ_TYPES, HTML_TYPES)
         )
+        keeps = ANY_TEXT in meta.get(READ_TYPES, ()) and is_text(content_type)
         chunks: list[bytes] = []
         flags, stop = [], None
         try:
             self._signal(signals.headers_received, request, headers=headers, body_length=answer.content_length)
             if not is_sample:
                 await self._collect(request, answer, chunks)
-            elif not await self._measure(request, answer, chunks):
+            elif not await self._measure(request, answer, chunks, keeps=keeps):
                 headers.pop(b"Content-Encoding", None)
         except StopDownload as stopped:
             flags, stop = ["download_stopped"], stopped
@@ -217,10 +220,10 @@ class _BodyReader:
             url = context_of(self._crawler).run.secrets.hide(request.url)
             logger.warning("%s has %s bytes, more than DOWNLOAD_WARNSIZE", url, f"{size:,}")
 
-    async def _measure(self, request: Request, answer: RawResponse, chunks: list[bytes]) -> bool:
+    async def _measure(self, request: Request, answer: RawResponse, chunks: list[bytes], *, keeps: bool) -> bool:
         """Count a sample's bytes. With no Content-Length, count on for a while to learn the size.
 
-        Returns whether `chunks` has the whole body. Only the HTTP cache needs it, as it must not store a part.
+        Returns whether `chunks` has the whole body. The HTTP cache needs it, and `keeps` asks for a small one.
         """
         size, received = answer.content_length, 0
         is_for_cache = self._is_cached and (size or 0) <= self._max_size
@@ -228,12 +231,12 @@ class _BodyReader:
         give_up = time.monotonic() + self._counting_time
         async for chunk in answer.content.iter_any():
             received += len(chunk)
-            chunks += [chunk] if is_for_cache else []
+            chunks += [chunk] if is_for_cache or (keeps and received <= SAMPLE_SIZE) else []
             self._signal(signals.bytes_received, request, data=chunk)
             if received > enough or time.monotonic() > give_up:
                 break
         else:
-            if is_for_cache:
+            if is_for_cache or (keeps and received <= SAMPLE_SIZE):
                 return True
             size = received
         chunks.clear()

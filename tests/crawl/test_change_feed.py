@@ -1,0 +1,82 @@
+"""No change is lost on its way to a reader."""
+
+from pathlib import Path
+
+import feedparser
+from loopback import page
+from programs import crawl, harvest, read_jsonl
+
+from harvest import Crawler
+from harvest.api.loop import EmbeddedRun
+from harvest.spiders.site import SiteSpider
+
+JSON = {"Content-Type": "application/json"}
+
+
+def entries(name="changes.atom"):
+    return feedparser.parse(name).entries
+
+
+def test_an_entry_stays_until_a_reader_has_polled(serve):
+    site = serve({"/": page("/a"), "/a": page(text="<h2>Figs</h2>A crate costs 12 euros.")})
+    Path("c.ini").write_text(f"[options]\nhost={site.url}\nstate=state\n[actions]\natom = changes.atom only=changes")
+    crawl("site", config="c.ini")
+    site.routes["/a"] = page(text="<h2>Figs</h2>A crate costs 14 euros.")
+    for _ in range(3):
+        crawl("site", config="c.ini")
+    latest, *first_night = entries()
+    assert "<b>Figs:</b> A crate costs <del>12</del> <ins>14</ins> euros." in latest.summary
+    assert len(first_night) == 2
+    harvest("export", "state", "--only=changes", "-O", "again.atom")
+    assert [each.id for each in entries("again.atom")] == [each.id for each in entries()]
+    assert "A crate costs [-12-] {+14+} euros." in harvest("show", "state", "/a", "--before").stdout
+
+
+def test_a_feed_has_all_of_the_latest_run_and_otherwise_a_hundred(serve):
+    site = serve({"/": page(*(f"/{n}" for n in range(120))), "*": lambda asked: page(text=f"Row {asked.path}")})
+    Path("c.ini").write_text(f"[options]\nhost={site.url}\nstate=state\n[actions]\natom = changes.atom only=changes")
+    sizes = [crawl("site", config="c.ini") and len(entries()) for _ in range(2)]
+    assert sizes == [121, 100]
+
+
+def test_a_list_in_a_file_watches_pages_and_json_on_any_host(serve):
+    one, other = serve({"/a": page("/b", text="Figs")}), serve({"/stock": (200, JSON, '{"figs":12,"plums":3}')})
+    stock = other.url.replace("127.0.0.1", "localhost") + "/stock"
+    Path("list.txt").write_bytes(f"\ufeff{one.url}/a \r\n\r\n{stock}\r\n".encode())
+    crawl("site", "-O", "p.jsonl", urls="list.txt", depth=0, state="state")
+    other.routes["/stock"] = 200, JSON, '{"figs":14,"plums":3}'
+    one.stop()
+    crawl("site", "-O", "p.jsonl", "-s", "RETRY_TIMES=0", urls="list.txt", depth=0, state="state")
+    records = {record["url"]: record for record in read_jsonl("p.jsonl")}
+    assert {url: each["change"] for url, each in records.items()} == {f"{one.url}/a": "stale", stock: "changed"}
+    assert records[stock]["diff"]["edits"] == [{"heading": "", "old": '"figs": 12,', "new": '"figs": 14,'}]
+
+
+def test_a_bad_list_or_rule_stops_the_run():
+    Path("list.txt").write_text("http://127.0.0.1:9/\nftp://127.0.0.1/")
+    assert "list.txt:2:" in crawl("site", urls="list.txt", status=2).stderr
+    Path("c.ini").write_text("[options]\nhost=http://127.0.0.1:9/\n[content]\nmain_css = div[")
+    assert "c.ini:4: [content] main_css: bad selector" in crawl("site", config="c.ini", status=2).stderr
+    Path("c.ini").write_text("[options]\nurls=http://127.0.0.1:9/\nurls=http://localhost:9/\n[headers]\nX-Key=a")
+    assert "is for one host" in crawl("site", config="c.ini", status=2).stderr
+
+
+def test_a_field_of_a_subclass_counts(serve):
+    class Shop(SiteSpider):
+        def parse_page(self, response, page):
+            page["price"] = response.css("meta[name=price]::attr(content)").get()
+
+    site = serve()
+    for price in ("12", "14"):
+        site.routes["/"] = page(head=f"<meta name=price content={price}>")
+        (record,) = iter(EmbeddedRun(Shop, {"host": site.url, "delay": 0, "state": "state"}, {}).next, None)
+    assert record.diff["fields"] == {"price": {"old": "12", "new": "14"}}
+
+
+def test_show_tells_what_was_taken_for_noise(serve):
+    site = serve({"/": lambda asked: page(text=f"You are visitor {len(site.log)} today")})
+    for _ in range(2):
+        Crawler(site.url, delay=0, state="state").crawl()
+    text = harvest("show", "state", "/").stdout
+    assert "taken for noise: You are visitor [-" in text
+    assert "asked for twice" in text
