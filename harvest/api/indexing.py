@@ -10,6 +10,7 @@ from harvest.extract.stems import STEMMERS
 from harvest.index.building import index_crawl
 from harvest.index.embedding import ANY_MODEL
 from harvest.index.searching import SiteIndex
+from harvest.index.static import write_static
 from harvest.index.updates import Tally
 
 
@@ -23,9 +24,20 @@ class Index:
         self, *, stemmer: str | None = None, replace: bool = False, semantic: bool = False, model: str | None = None
     ) -> Tally:
         """Bring the index in line with the last finished crawl."""
-        if stemmer and stemmer not in STEMMERS:
-            raise ConfigError(f"stemmer: {stemmer!r} is not known; {suggest(stemmer, STEMMERS)}")
+        _check(stemmer)
         return index_crawl(self.folder, stemmer, replaces=replace, model=model or (ANY_MODEL if semantic else None))
+
+    def write_static(
+        self,
+        out: str | PathLike[str],
+        *,
+        allow_private: bool = False,
+        base_url: str | None = None,
+        stemmer: str | None = None,
+    ) -> Tally:
+        """Write a search that needs no server into the folder `out`. This index's folder may be one of built files."""
+        _check(stemmer)
+        return write_static(self.folder, Path(out).expanduser(), stemmer, base_url, allows_private=allow_private)
 
     def query(self, words: str, limit: int = 10) -> list[dict[str, Any]]:
         """The best matches, as `harvest query --json` gives them."""
@@ -36,3 +48,8 @@ class Index:
     @cached_property
     def _index(self) -> SiteIndex:
         return SiteIndex(self.folder)
+
+
+def _check(stemmer: str | None) -> None:
+    if stemmer and stemmer not in STEMMERS:
+        raise ConfigError(f"stemmer: {stemmer!r} is not known; {suggest(stemmer, STEMMERS)}")

@@ -1,4 +1,4 @@
-"""Index the crawl stored in DIR, or else add NexTrieve XML to the index there."""
+"""Index the crawl stored in DIR, or else add NexTrieve XML to the index there. --static needs no server."""
 
 import logging
 import sys
@@ -20,9 +20,19 @@ from harvest.index.embedding import ANY_MODEL, DEFAULT_MODEL
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("folder", metavar="DIR", type=Path, help="a crawl's -a state=DIR; with FILE, any folder")
+    parser.add_argument(
+        "folder",
+        metavar="DIR",
+        type=Path,
+        help="a crawl's -a state=DIR; with --static, also built files; with FILE, any folder",
+    )
     parser.add_argument("files", metavar="FILE", nargs="*", help="NexTrieve XML; - reads stdin")
     parser.add_argument("--stemmer", type=checked(one_of(STEMMERS)), help="default: the crawl's, or porter")
+    parser.add_argument("--static", metavar="OUT", help="write a search that any static host can serve into OUT")
+    parser.add_argument("--base-url", metavar="URL", help="for --static: where the files are published")
+    parser.add_argument(
+        "--allow-private", action="store_true", help="for --static: publish what was read with a secret"
+    )
     parser.add_argument("--replace", action="store_true", help="drop what the index holds")
     parser.add_argument(
         "--semantic", action="store_true", help="add embeddings, so that questions are found by meaning"
@@ -36,13 +46,21 @@ def run(options: Namespace) -> None:
     folder = options.folder.expanduser()
     if options.model and not options.semantic:
         raise ConfigError("--model needs --semantic")
+    if (options.base_url or options.allow_private) and options.static is None:
+        raise ConfigError("--base-url and --allow-private need --static")
+    if options.static is not None and (options.semantic or not options.static):
+        raise ConfigError("--static needs a folder, and cannot be combined with --semantic")
     model = (options.model or ANY_MODEL) if options.semantic else None
     if options.files:
         documents = _documents(options.files)
         tally = index_documents(folder, documents, options.stemmer, replaces=options.replace, model=model)
-    else:
+    elif options.replace or not options.static:
         tally = Index(folder).update(stemmer=options.stemmer, replace=options.replace, model=model)
-    print(tally)
+    if options.static:
+        tally = Index(folder).write_static(
+            options.static, allow_private=options.allow_private, base_url=options.base_url, stemmer=options.stemmer
+        )
+    print(f"wrote {options.static}; documents in the index: {tally.total:,}" if options.static else tally)
     if not tally.total:
         logging.warning("warning: the index is empty, as the crawl has no page that may be indexed")
 

@@ -1,13 +1,13 @@
 """A page as tantivy documents, and what is read back from them."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import orjson
 from tantivy import DocAddress, Document
 
-from harvest.index.names import name_terms, names_of
-from harvest.index.passages import Page, Passage
+from harvest.index.names import literal_terms, name_terms, names_of, scope_terms, title_terms
+from harvest.index.passages import Page
 from harvest.index.schema import Commit, key_of
 from harvest.index.terms import Analyzer, Terms
 
@@ -15,7 +15,7 @@ _OPENING_LENGTH = 300
 _CONTEXT_LENGTH = 300
 _EMBEDDED_LENGTH = 700
 # tantivy multiplies a score by log2(2 + weight): here by 1.1 for 10 linking pages and 1.3 for 1,000.
-_WEIGHT_PER_LEVEL = 0.05
+WEIGHT_PER_LEVEL = 0.05
 # Pages with equal scores would be in the order of writing. A small weight by the URL fixes their order.
 _TIE_BREAK = 0.004
 
@@ -49,73 +49,77 @@ def read_stored_passage(commit: Commit, address: DocAddress) -> StoredPassage:
     return StoredPassage(*orjson.loads(commit.searcher.doc(address)["shown"][0]))
 
 
-def entries(page: Page, version: int, analyzer: Analyzer) -> Iterator[Document]:
-    """One for each passage, and one for the page, which holds the terms of them all."""
-    key, title = key_of(page.url.encode()), analyzer.terms(page.own_title)
+class Fields(NamedTuple):
+    """What a page or a passage is found by. No phrase runs from one row of a field into the next."""
+
+    rows: dict[str, list[Terms]]
+    spellings: str
+    names: set[str]
+
+
+def fields_of(page: Page, analyzer: Analyzer) -> tuple[Fields, list[Fields]]:
+    """Those of the page, which hold the terms of all its passages, and those of each passage."""
+    title, margins = analyzer.terms(page.own_title), analyzer.terms(page.margins)
     meta = [*map(analyzer.terms, (page.description, page.keywords))]
-    whole, body, names = Document(url=page.url), [], set()
+    rows: dict[str, list[Terms]] = {"title": [title], "meta": meta, "headings": [], "links": []}
+    whole = Fields(rows, _joined([title, *meta, margins]).spellings, scope_terms(page.url, page.lang))
+    passages, body = [], []
     for place, passage in enumerate(page.passages):
         heading, text = analyzer.terms(passage.heading), analyzer.terms(passage.text)
-        own_names = _names(page, passage, place)
+        own_names = [] if passage.is_continuation else names_of(passage.heading, passage.anchor)
         # A name such as shop.Cart.add may stand only in the id.
         links = [*map(analyzer.terms, [*passage.link_texts, *{passage.anchor} & {*own_names}])]
         headings = [] if passage.is_continuation else [heading]
         context = [page.own_title[:_CONTEXT_LENGTH], *passage.parents, passage.heading * passage.is_continuation]
-        entry = _passage_entry(page, passage, key, place)
-        entry.add_integer("version", version)
-        _add_terms(entry, "heading", dict.fromkeys([*headings, title] if place == 0 else headings))
-        _add_terms(entry, "context", map(analyzer.terms, dict.fromkeys(context)))
-        _add_terms(entry, "text", [_joined([*headings, text]), *(meta if place == 0 else ())])
-        _add_terms(entry, "passage_links", links)
-        entry.add_text("spellings", f"{heading.spellings} {text.spellings}")
-        terms = name_terms(own_names, passage.link_texts, analyzer)
-        for term in terms:
-            entry.add_text("passage_names", term)
-        yield entry
-        _add_terms(whole, "headings", headings)
-        _add_terms(whole, "links", links)
+        own = {
+            "heading": [*dict.fromkeys([*headings, title])] if place == 0 else headings,
+            "context": [*map(analyzer.terms, dict.fromkeys(context))],
+            "text": [_joined([*headings, text]), *(meta if place == 0 else ())],
+            "passage_links": links,
+        }
+        names = name_terms(own_names, passage.link_texts, analyzer) | literal_terms(f"{passage.heading} {passage.text}")
+        if place == 0:
+            names |= title_terms(page.own_title, analyzer)
+        passages.append(Fields(own, f"{heading.spellings} {text.spellings}", names))
+        rows["headings"] += headings
+        rows["links"] += links
         body += [*headings, text]
-        names |= terms
+        whole.names.update(names)
+    rows["body"] = [_joined(body), margins]
+    return whole, passages
 
-    margins = analyzer.terms(page.margins)
-    _add_terms(whole, "title", [title])
-    _add_terms(whole, "meta", meta)
-    _add_terms(whole, "body", [_joined(body), margins])
-    whole.add_text("spellings", _joined([title, *meta, margins]).spellings)
-    for term in names:
-        whole.add_text("names", term)
+
+def entries(page: Page, version: int, analyzer: Analyzer) -> Iterator[Document]:
+    """One for each passage, and one for the page."""
+    key, (fields, passages) = key_of(page.url.encode()), fields_of(page, analyzer)
+    for place, (passage, own) in enumerate(zip(page.passages, passages, strict=True)):
+        stored = StoredPassage(passage.heading, passage.anchor, passage.text, page.own_title[:_CONTEXT_LENGTH])
+        entry = _entry(page.url, version, own, "passage_names", [*stored])
+        entry.add_integer("of_page", key)
+        entry.add_integer("place", place)
+        if passage.text or place == 0:
+            entry.add_integer("content", key_of(stored.embedded.encode()))
+        yield entry
     opening = next((each for each in page.passages if each.text), page.passages[0])
     shown = [page.title, page.description, opening.text[:_OPENING_LENGTH], opening.heading, opening.anchor]
-    whole.add_bytes("shown", orjson.dumps(shown))
-    whole.add_float("weight", _WEIGHT_PER_LEVEL * page.inlinks_level + _TIE_BREAK * abs(key) / 2**63)
+    whole = _entry(page.url, version, fields, "names", shown)
+    whole.add_float("weight", WEIGHT_PER_LEVEL * page.inlinks_level + _TIE_BREAK * abs(key) / 2**63)
     whole.add_integer("page", key)
-    whole.add_integer("version", version)
     yield whole
 
 
-def _names(page: Page, passage: Passage, place: int) -> list[str]:
-    own = [] if passage.is_continuation else names_of(passage.heading, passage.anchor)
-    return own + names_of(page.own_title) if place == 0 else own
-
-
-def _passage_entry(page: Page, passage: Passage, key: int, place: int) -> Document:
-    stored = StoredPassage(passage.heading, passage.anchor, passage.text, page.own_title[:_CONTEXT_LENGTH])
-    entry = Document(url=page.url)
-    entry.add_bytes("shown", orjson.dumps(tuple(stored)))
-    entry.add_integer("of_page", key)
-    entry.add_integer("place", place)
-    if passage.text or place == 0:
-        entry.add_integer("content", key_of(stored.embedded.encode()))
+def _entry(url: str, version: int, fields: Fields, field_of_names: str, shown: list[str]) -> Document:
+    entry = Document(url=url, spellings=fields.spellings)
+    entry.add_integer("version", version)
+    entry.add_bytes("shown", orjson.dumps(shown))
+    for name, rows in fields.rows.items():
+        for value in (each for terms in rows for each in (terms.stems, terms.variants)):
+            if value and not value.isspace():
+                entry.add_text(name, value)
+    for term in fields.names:
+        entry.add_text(field_of_names, term)
     return entry
 
 
 def _joined(rows: list[Terms]) -> Terms:
     return Terms(*map(" ".join, zip(*rows, strict=True)))
-
-
-def _add_terms(entry: Document, name: str, rows: Iterable[Terms]) -> None:
-    """No phrase runs from one value of a field into the next."""
-    for terms in rows:
-        for value in (terms.stems, terms.variants):
-            if value and not value.isspace():
-                entry.add_text(name, value)

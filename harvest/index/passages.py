@@ -48,6 +48,7 @@ class Page:
     keywords: str
     passages: list[Passage]  # at least one
     margins: str = ""  # its own text outside the main content, which matches but is never shown
+    lang: str = ""
     inlinks_level: int = 0
 
 
@@ -74,7 +75,8 @@ def read_page(
     margins += filter(_is_printed_contents, map(one_line, document.body.split("\n")))
     own_title = composed(boilerplate.own_title(document.title))
     description, keywords = (composed(boilerplate.own_meta(each)) for each in (document.description, document.keywords))
-    return Page(url, composed(document.title), own_title, description, keywords, passages, composed(" ".join(margins)))
+    rest = composed(" ".join(margins))
+    return Page(url, composed(document.title), own_title, description, keywords, passages, rest, document.lang or "")
 
 
 class _OwnText:

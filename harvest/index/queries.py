@@ -7,7 +7,7 @@ from harvest.index.terms import composed, spellings, symbols
 
 # A dash before one letter or digit is part of an option, as in python -m.
 _EXCLUSION = r'-(?=["\w])(?![a-z0-9](?!\S))'
-_CLAUSE = re.compile(rf'({_EXCLUSION})?(title:\s*)?(?:"([^"]*)"|([^\s"]+))', re.IGNORECASE)
+CLAUSE = re.compile(rf'({_EXCLUSION})?(title:\s*|(?:in|lang):(?=\S))?(?:"([^"]*)"|([^\s"]+))', re.IGNORECASE)
 
 
 class Clause(NamedTuple):
@@ -17,6 +17,7 @@ class Clause(NamedTuple):
     is_excluded: bool = False
     in_title: bool = False
     is_quoted: bool = False
+    scope: str = ""  # "in" or "lang", if the text is a path or a language
 
     @property
     def is_strict(self) -> bool:
@@ -24,14 +25,16 @@ class Clause(NamedTuple):
         return self.is_excluded or self.in_title or self.is_quoted
 
     def __str__(self) -> str:
-        quote = '"' * self.is_quoted
-        return f"{'-' * self.is_excluded}{'title:' * self.in_title}{quote}{self.text}{quote}"
+        quote, operator = '"' * self.is_quoted, "title" if self.in_title else self.scope
+        return f"{'-' * self.is_excluded}{operator and f'{operator}:'}{quote}{self.text}{quote}"
 
 
 def parse_query(text: str) -> list[Clause]:
     text = re.sub("[“”„]", '"', composed(text))
-    found = (
-        Clause((each[3] or each[4] or "").strip(), bool(each[1]), bool(each[2]), not each[4])
-        for each in _CLAUSE.finditer(text)
-    )
-    return [clause for clause in found if spellings(clause.text) or symbols(clause.text)]
+    clauses = []
+    for dash, operator, phrase, word in CLAUSE.findall(text):
+        name = operator.partition(":")[0].lower()
+        clauses.append(
+            Clause((phrase or word).strip(), bool(dash), name == "title", not word, name * (name != "title"))
+        )
+    return [each for each in clauses if spellings(each.text) or symbols(each.text) or (each.scope and each.text)]

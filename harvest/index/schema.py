@@ -10,7 +10,7 @@ from tantivy import DocAddress, Index, Query, Schema, SchemaBuilder, Searcher
 
 from harvest.storage.database import check_version
 
-FORMAT = 2
+FORMAT = 3
 FOLDER_NAME = "index"
 # The URL of the document that holds the format and the settings, so that they are committed with the pages
 ABOUT = ""

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from tantivy import Occur, Query
 
 from harvest.index import names
+from harvest.index.queries import Clause
 from harvest.index.schema import Commit
 from harvest.index.words import Vocabulary, Word, any_of
 
@@ -32,8 +33,15 @@ PASSAGE_WEIGHTS = {
 RELATIVE_SHARE = 0.3
 ONLY_RELATIVE_SHARE = 1.5
 # Each times the rarity of the query's words
-NAME_WEIGHTS = {names.AS_WRITTEN: 3.0, names.SPELLED: 4.5, names.STEMMED: 2.0, names.LINK_TEXT: 1.5}
-NAME_BEGINNING_WEIGHTS = {names.AS_WRITTEN: 3.0, names.SPELLED: 5.0}
+NAME_WEIGHTS = {
+    names.AS_WRITTEN: 3.0,
+    names.SPELLED: 4.5,
+    names.STEMMED: 2.0,
+    names.LINK_TEXT: 1.5,
+    names.TITLE: 4.0,
+    names.LITERAL: 8.0,
+}
+NAME_BEGINNING_WEIGHTS = {names.AS_WRITTEN: 3.0, names.SPELLED: 5.0, names.TITLE: 3.0}
 WORD_ORDER_WEIGHT = 0.3
 
 _OWN_TEXT = ("title", "meta", "body")
@@ -47,11 +55,13 @@ _MAX_STEPS = 8
 class Scoring:
     """The queries for one list of words."""
 
-    def __init__(self, commit: Commit, vocabulary: Vocabulary, words: list[Word], typed: list[Word]) -> None:
+    def __init__(
+        self, commit: Commit, vocabulary: Vocabulary, words: list[Word], typed: list[Word], scopes: list[Clause]
+    ) -> None:
         """`typed` are the words before any was taken apart."""
         self.text = " ".join(word.clause.text for word in typed if not word.clause.is_excluded)
         self._commit, self._vocabulary = commit, vocabulary
-        self.words = words
+        self.words, self._scopes = words, scopes
         self.wanted = [word for word in words if not word.clause.is_excluded]
         self._strict = [word for word in self.wanted if word.clause.is_strict]
         loose = [word for word in self.wanted if not word.clause.is_strict]
@@ -72,7 +82,13 @@ class Scoring:
 
     def constraints(self) -> list[tuple[Occur, Query]]:
         strict = [word for word in self.words if word.clause.is_strict]
-        return [(Occur.MustNot if word.clause.is_excluded else Occur.Must, self.in_page(word)) for word in strict]
+        found = [(Occur.MustNot if word.clause.is_excluded else Occur.Must, self.in_page(word)) for word in strict]
+        # Of several paths or languages, a page needs one.
+        for kind, is_excluded in {(each.scope, each.is_excluded) for each in self._scopes}:
+            alike = [each.text for each in self._scopes if (each.scope, each.is_excluded) == (kind, is_excluded)]
+            query = Query.term_set_query(self._commit.schema, "names", [names.scope_term(kind, each) for each in alike])
+            found.append((Occur.MustNot if is_excluded else Occur.Must, Query.const_score_query(query, 0)))
+        return found
 
     def steps(self) -> list[int]:
         """The numbers of required words to ask for, from all of them down."""
@@ -147,6 +163,9 @@ class Scoring:
         keys = {names.AS_WRITTEN: self.text.removesuffix("()"), names.SPELLED: names.spelled(self.text)}
         if last.beginning.endswith("_") and last.is_half_typed:
             keys[names.SPELLED] += " "
+        keys[names.LITERAL] = keys[names.AS_WRITTEN]
+        # The page of a command is called by the words before its options.
+        keys[names.TITLE] = names.spelled(self.text.partition(" -")[0]) if " -" in self.text else keys[names.SPELLED]
         if last.forms or not last.is_half_typed:
             keys[names.STEMMED] = keys[names.LINK_TEXT] = names.stemmed(self.text, self._vocabulary.analyzer)
         scores = {mark + key: NAME_WEIGHTS[mark] for mark, key in keys.items()}

@@ -17,6 +17,7 @@ from harvest.index.results import Results, read_match
 from harvest.index.schema import FOLDER_NAME, About, Commit
 from harvest.index.scoring import Scoring
 from harvest.index.snippets import Highlighter
+from harvest.index.terms import symbols
 from harvest.index.words import DASHES, DOTS, MAX_WORDS, Vocabulary, Word
 
 if TYPE_CHECKING:
@@ -27,7 +28,7 @@ logger = logging.getLogger(__name__)
 MAX_QUERY_LENGTH = 500
 
 
-class QueryTooLongError(ConfigError):
+class QueryError(ConfigError):
     """Its message is fit to be shown to a visitor."""
 
 
@@ -55,13 +56,15 @@ class SiteIndex:
 
     def search(self, text: str, limit: int = 10, offset: int = 0) -> Results:
         if len(text) > MAX_QUERY_LENGTH:
-            raise QueryTooLongError(f"the query is longer than {MAX_QUERY_LENGTH} characters")
+            raise QueryError(f"the query is longer than {MAX_QUERY_LENGTH} characters")
         if len(clauses := parse_query(text)) > MAX_WORDS:
-            raise QueryTooLongError(f"the query has more than {MAX_WORDS} words")
+            raise QueryError(f"the query has more than {MAX_WORDS} words")
         with self._lock:
             if self._stamp() != self._opened_stamp:
                 self._open()
             answer = self._answer
+        if self.about.format < 3 and any(each.scope for each in clauses):
+            raise QueryError("in: and lang: need a newer index, which harvest index makes")
         with index_errors(self._path):
             return answer(tuple(clauses), not text[-1:].isspace(), limit, offset)
 
@@ -101,8 +104,9 @@ class SiteIndex:
 
 def _answer(opened: _Opened, clauses: tuple[Clause, ...], completes: bool, limit: int, offset: int) -> Results:
     commit, vocabulary = opened.commit, opened.vocabulary
-    typed = vocabulary.look_up(_with_options([*clauses], vocabulary), completes=completes)
-    scoring, corrected = _understood(commit, vocabulary, typed)
+    words = [_as_meant(each, vocabulary) for each in clauses if not each.scope]
+    typed = vocabulary.look_up(words, completes=completes)
+    scoring, corrected = _understood(commit, vocabulary, typed, [each for each in clauses if each.scope])
     ranking = rank(commit, scoring, offset + limit)
     if opened.meaning and scoring.wanted:
         opened.meaning.rerank(commit, scoring, ranking)
@@ -120,26 +124,28 @@ def _answer(opened: _Opened, clauses: tuple[Clause, ...], completes: bool, limit
     return answer
 
 
-def _with_options(clauses: list[Clause], vocabulary: Vocabulary) -> list[Clause]:
-    """Exclusions alone find nothing. So -wal alone is looked for as it stands, if some page has it."""
-    if clauses and all(each.is_excluded and not (each.is_quoted or each.in_title) for each in clauses):
-        options = [Clause(str(each)) for each in clauses]
-        if all((each.clause.text.lower(),) in each.forms for each in vocabulary.look_up(options, completes=False)):
-            return options
-    return clauses
+def _as_meant(clause: Clause, vocabulary: Vocabulary) -> Clause:
+    """A dash before a number, or before what the site has with that dash, is part of a pasted command line."""
+    if clause.is_excluded and not (clause.is_quoted or clause.in_title):
+        option = Clause(str(clause))
+        if clause.text.isdigit() or any(vocabulary.has(each) for each in symbols(option.text)[:1] if each[0] == "-"):
+            return option
+    return clause
 
 
-def _understood(commit: Commit, vocabulary: Vocabulary, typed: list[Word]) -> tuple[Scoring, str | None]:
+def _understood(
+    commit: Commit, vocabulary: Vocabulary, typed: list[Word], scopes: list[Clause]
+) -> tuple[Scoring, str | None]:
     """How to score the words, and the corrected query if there is one."""
     words = vocabulary.taken_apart(typed, at=DOTS)
-    scoring = Scoring(commit, vocabulary, words, typed)
+    scoring = Scoring(commit, vocabulary, words, typed, scopes)
     if all(word.pages for word in words) or commit.count(scoring.named_pages()):
         return scoring, None
     # A short word that the site lacks is often one edit from another. That is meant only if it fits the other words.
     for only_if_sure in (False, True):
         if (mended := vocabulary.corrected(words, only_if_sure=only_if_sure)) == words:
             break
-        scoring = Scoring(commit, vocabulary, mended, mended)
+        scoring = Scoring(commit, vocabulary, mended, mended, scopes)
         if only_if_sure or len(mended) == 1 or commit.count(scoring.pages(len(scoring.required))):
             return scoring, " ".join(str(word.clause) for word in mended)
-    return Scoring(commit, vocabulary, vocabulary.taken_apart(words, at=DASHES), typed), None
+    return Scoring(commit, vocabulary, vocabulary.taken_apart(words, at=DASHES), typed, scopes), None

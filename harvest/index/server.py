@@ -1,7 +1,6 @@
 """The search page, its JSON route, and the script of the search box."""
 
 import asyncio
-import json
 import math
 from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
@@ -16,7 +15,8 @@ from harvest.extract.urls import is_web_url
 from harvest.formats.templating import asset, template
 from harvest.formats.values import as_link
 from harvest.index.results import Match, Results, link_to
-from harvest.index.searching import MAX_QUERY_LENGTH, QueryTooLongError, SiteIndex
+from harvest.index.searching import MAX_QUERY_LENGTH, QueryError, SiteIndex
+from harvest.index.static import box_script
 
 PAGE_SIZE = 10
 MAX_PAGE = 100
@@ -49,7 +49,7 @@ class _Outcome:
 def search_app(index: SiteIndex, base_url: str = "", origins: Collection[str] = ()) -> web.Application:
     """`base_url` goes before those documents' names that are no URLs. Pages of `origins` may read the JSON route."""
     handlers = _Handlers(index, base_url, origins)
-    box = asset("search-box.js").replace('"STYLE"', json.dumps(asset("search-box.css")))
+    box = box_script(is_static=False)
     app = web.Application()
     app.add_routes([web.get("/", handlers.as_page), web.get("/search.json", handlers.as_json)])
     app.add_routes([_script("/search.js", box), _script("/page.js", asset("search-page.js"))])
@@ -109,7 +109,7 @@ class _Handlers:
             outcome.answer = await asyncio.get_running_loop().run_in_executor(
                 self._threads, self._index.search, typed, PAGE_SIZE, (outcome.page - 1) * PAGE_SIZE
             )
-        except QueryTooLongError as error:
+        except QueryError as error:
             return _Outcome(outcome.query, status=400, problem=str(error))
         except HarvestError as error:
             # The reason names paths, which are for the log and not for visitors.

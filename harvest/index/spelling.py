@@ -28,6 +28,13 @@ def one_edit_away(commit: Commit, typo: str, *, only_likely: bool = False) -> st
     return max(sorted(likelihoods), key=likelihoods.__getitem__, default=None)
 
 
+def half_typed(commit: Commit, typo: str) -> str | None:
+    """The most frequent word that begins so, but for two letters that have changed places."""
+    beginnings = [word for word, chance in _edits(typo) if chance == _TRANSPOSITION and word[0] == typo[0]]
+    found = [each for word in beginnings for each in commit.searcher.terms_with_prefix("spellings", word, limit=1)]
+    return max(found, key=lambda each: each[1])[0] if found else None
+
+
 def _edits(typo: str) -> Iterator[tuple[str, float]]:
     letters = {*ascii_lowercase, *typo}
     for place in range(len(typo) + 1):

@@ -2,37 +2,46 @@
 
 import re
 import unicodedata
+from collections.abc import Callable
 from functools import cache
 from importlib.resources import files
 from typing import NamedTuple
 
 import regex
-from tantivy import Filter, TextAnalyzer, TextAnalyzerBuilder, Tokenizer
+from tantivy import Filter, TextAnalyzerBuilder, Tokenizer
 
 from harvest.extract.stems import MAX_WORD_LENGTH, parse_stopwords
+from harvest.index.schema import FORMAT
 
 # These scripts put no space between words, or between a word and its endings. So each character is a term, and a
-# word is searched as a phrase. Rust's regex and Python's regex module (V1) read this alike.
-_UNSPACED = r"\p{Han}\p{Hangul}\p{Hiragana}\p{Katakana}\p{Thai}ー"
+# word is searched as a phrase. Rust, Python's regex module (V1) and a browser read these patterns alike.
+_UNSPACED = r"\p{sc=Han}\p{sc=Hangul}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}ー\p{Emoji_Presentation}"
 _LETTER = rf"[[\p{{L}}\p{{N}}\p{{M}}]--[{_UNSPACED}]]"
 _WORD = rf"[{_UNSPACED}]|{_LETTER}+"
 
 WORD = regex.compile(_WORD, regex.V1)
 # Words that are joined by _ or -, as in select_related and e-mail
-COMPOUND = regex.compile(rf"(?<!{_LETTER}){_LETTER}++(?:[_-]++{_LETTER}++)+", regex.V1)
+COMPOUND = regex.compile(rf"(?<!{_LETTER}){_LETTER}+(?:[_\-]+{_LETTER}+)+", regex.V1)
 # The parts of OrchardPlanner, HTTPServer and sha256
 PART = regex.compile(r"\p{Lu}+(?!\p{Ll})|\p{Lu}?\p{Ll}+|\p{N}+")
 # Marks the term of a part, so that neither "script" nor -script concerns a page on JavaScript.
 PART_MARK = "_"
 
 _SIGNS = r"\-+*/<>=~!@#%^&|?:$"
-_SYMBOL = re.compile(
-    rf"""(?<![\w+\#]) [a-z]\w*+ (?:\+\+|\#) (?![\w+\#])  # C++
-    | (?<![\w{_SIGNS}]) (?:--?|[@$]) [a-z0-9][\w-]*+  # --force
-    | [{_SIGNS}]{{2,}}  # ->>
-    | ^ [{_SIGNS}] $""",
-    re.VERBOSE | re.ASCII,
+SYMBOL = re.compile(
+    r"(?<![\w+#])[a-z]\w*(?:\+\+|#)(?![\w+#])"  # C++
+    rf"|(?<![\w{_SIGNS}])(?:--?|[@$])[a-z0-9][\w-]*"  # --force
+    rf"|[{_SIGNS}]{{2,}}"  # ->>
+    rf"|^(?:[{_SIGNS}]|\.{{2,3}})$",
+    re.ASCII,
 )
+# What a writer may leave out: the vowel points of Arabic and Hebrew, variation selectors, and the commas of 10,000
+OPTIONAL = regex.compile(
+    r"[[\p{Mn}&&[\p{scx=Arabic}\p{scx=Hebrew}]]--[\u0300-\u036f]]|[\u0640\p{Variation_Selector}]"
+    r"|(?<=(?<![0-9.])[0-9]{1,3})[,'’](?=[0-9]{3}(?![0-9]))",
+    regex.V1,
+)
+ACCENT = re.compile(r"[\u0300-\u036f]")
 _CHUNKS_REMEMBERED = 100_000
 
 
@@ -51,20 +60,36 @@ def composed(text: str) -> str:
     return unicodedata.normalize("NFC", text.encode(errors="replace").decode()).replace("\xad", "")
 
 
-def _pipeline(*filters: Filter) -> TextAnalyzer:
+def _plain(text: str) -> str:
+    if text.isascii() and "," not in text and "'" not in text:
+        return text
+    return str(OPTIONAL.sub("", unicodedata.normalize("NFKC", text.replace("™", " ")))).replace("İ", "i")
+
+
+def without_accents(text: str) -> str:
+    return unicodedata.normalize("NFC", ACCENT.sub("", unicodedata.normalize("NFD", text)))
+
+
+def _folded(text: str) -> str:
+    text = _plain(text)
+    return text if text.isascii() else without_accents(text.lower()).casefold()
+
+
+def _pipeline(prepare: Callable[[str], str], *filters: Filter) -> Callable[[str], list[str]]:
     builder = TextAnalyzerBuilder(Tokenizer.regex(_WORD))
     for each in (Filter.remove_long(2 * MAX_WORD_LENGTH), Filter.lowercase(), *filters):
         builder = builder.filter(each)
-    return builder.build()
+    analyze = builder.build().analyze
+    return lambda text: analyze(prepare(text))
 
 
 # The words of a text, in lower case and without accents
-spellings = _pipeline(Filter.ascii_fold()).analyze
+spellings = _pipeline(_folded, Filter.ascii_fold())
 
 
 def symbols(chunk: str) -> list[str]:
     """What means something else without its punctuation, in a text without spaces."""
-    return [each for each in _SYMBOL.findall(chunk.lower()) if len(each) <= MAX_WORD_LENGTH]
+    return [] if chunk.isalnum() else [each for each in SYMBOL.findall(chunk.lower()) if len(each) <= MAX_WORD_LENGTH]
 
 
 def compounds(text: str) -> list[str]:
@@ -80,12 +105,15 @@ def parts(text: str) -> list[str]:
 class Analyzer:
     """The terms of one language."""
 
-    def __init__(self, stemmer: str, *, folds_first: bool = False) -> None:
+    def __init__(self, stemmer: str, index_format: int = FORMAT) -> None:
         self._language = "english" if stemmer == "porter" else stemmer
         stem, fold = Filter.stemmer(self._language), Filter.ascii_fold()
+        # Earlier formats folded only Latin letters.
+        plain, folded = (_plain, _folded) if index_format > 2 else (str, str)
+        self.unaccented_stems = _pipeline(folded, fold, stem)
         # Other stemmers know their endings by the accents.
-        self.stems = _pipeline(*((fold, stem) if folds_first or self._language == "english" else (stem, fold))).analyze
-        self.unaccented_stems = _pipeline(fold, stem).analyze
+        folds_first = index_format == 1 or self._language == "english"
+        self.stems = self.unaccented_stems if folds_first else _pipeline(plain, stem, fold)
         self._known: dict[str, Terms] = {}
 
     def terms(self, text: str) -> Terms:
@@ -100,7 +128,7 @@ class Analyzer:
         stems, spelled, variants = self.stems(chunk), spellings(chunk), []
         if not chunk.isascii():
             variants += sorted(set(self.unaccented_stems(chunk)).difference(stems))
-        if not (chunk.isalpha() and chunk[1:].islower()):
+        if not ((bare := chunk.rstrip(",.")).isalpha() and bare[1:].islower()):
             wholes, split = [*symbols(chunk), *compounds(chunk)], " ".join(parts(chunk))
             variants += map(self.term_of, wholes)
             variants += [PART_MARK + stem for stem in self.stems(split)]
@@ -116,24 +144,24 @@ class Analyzer:
 
     def is_stop_word(self, word: str) -> bool:
         if self._language == "english":
-            return word.lower().replace("’", "'").strip(",.;:?!()") in _english_stop_words()
+            return word.lower().replace("’", "'").strip(",.;:?!()") in english_stop_words()
         remove = _stop_word_filter(self._language)
-        return remove is not None and not remove.analyze(word) and bool(spellings(word))
+        return remove is not None and not remove(word) and bool(spellings(word))
 
 
 @cache
-def analyzer(stemmer: str, *, folds_first: bool = False) -> Analyzer:
-    return Analyzer(stemmer, folds_first=folds_first)
+def analyzer(stemmer: str, index_format: int = FORMAT) -> Analyzer:
+    return Analyzer(stemmer, index_format)
 
 
 @cache
-def _english_stop_words() -> frozenset[str]:
+def english_stop_words() -> frozenset[str]:
     return parse_stopwords(files("harvest.extract").joinpath("stopwords.txt").read_text("utf-8"))
 
 
 @cache
-def _stop_word_filter(language: str) -> TextAnalyzer | None:
+def _stop_word_filter(language: str) -> Callable[[str], list[str]] | None:
     try:
-        return _pipeline(Filter.stopword(language))
+        return _pipeline(str, Filter.stopword(language))
     except ValueError:  # tantivy has no list for it
         return None

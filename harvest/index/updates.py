@@ -8,11 +8,11 @@ from pathlib import Path
 import tantivy
 
 from harvest.errors import ConfigError
-from harvest.index import format1
 from harvest.index.directory import UnusableIndexError, index_errors, link_index, publish, read_commit, staging
 from harvest.index.indexed import entries
 from harvest.index.passages import Page, read_page
 from harvest.index.schema import ABOUT, FORMAT, SCHEMA, STREAMED, About, Commit
+from harvest.index.stored import stored_documents
 from harvest.index.terms import analyzer, composed
 from harvest.recognise.repeats import Boilerplate
 
@@ -51,13 +51,12 @@ class Update:
         """Write the pages of an index of an earlier format into this one."""
         if self._earlier and self.is_upgrade:
             boilerplate = Boilerplate(self.about.boilerplate)
-            for url, document, version in format1.stored_documents(self._earlier):
-                if version == STREAMED or not streamed_only:
-                    self.put(read_page(url, document, boilerplate), version)
+            for url, document, version in stored_documents(self._earlier, streamed_only=streamed_only):
+                self.put(read_page(url, document, boilerplate), version)
             self.note(boilerplate)
 
     def crawled_versions(self) -> set[int]:
-        if not self._earlier:
+        if not self._earlier or self.is_upgrade:
             return set()
         return set(self._earlier.numbers("version", self._earlier.having("version"))) - {STREAMED}
 

@@ -9,13 +9,16 @@ from tantivy import Occur, Query
 
 from harvest.index import spelling
 from harvest.index.queries import Clause
-from harvest.index.schema import FORMAT, PAGE_FIELDS, Commit
+from harvest.index.schema import PAGE_FIELDS, Commit
 from harvest.index.terms import PART_MARK, analyzer, compounds, parts, spellings, symbols
 
 MAX_WORDS = 50
 # Where words are taken apart
 DOTS = r"[^\w-]+"
 DASHES = r"[_-]+"
+
+# What is never corrected: an option, or a code with a digit or a sign
+CODE = re.compile(r"^-|[0-9%@$^~<>{}]")
 
 _MAX_COMPLETIONS = 30
 _MAX_COMPLETED_PASSAGES = 20_000
@@ -45,6 +48,10 @@ class Word:
         return self.clause.text.rstrip("?!,;.") or self.clause.text
 
 
+def _may_be_short(word: Word) -> bool:
+    return len(word.clause.text) >= spelling.MIN_LENGTH and not (word.is_stop_word or word.is_on_every_page)
+
+
 def any_of(queries: list[Query]) -> Query:
     return queries[0] if len(queries) == 1 else Query.boolean_query([(Occur.Should, each) for each in queries])
 
@@ -52,15 +59,23 @@ def any_of(queries: list[Query]) -> Query:
 class Vocabulary:
     def __init__(self, commit: Commit) -> None:
         self._commit = commit
-        self.has_passages = commit.about.format == FORMAT
-        self.analyzer = analyzer(commit.about.stemmer, folds_first=not self.has_passages)
+        self.has_passages = commit.about.format > 1
+        self.analyzer = analyzer(commit.about.stemmer, commit.about.format)
         self.fields = PAGE_FIELDS if self.has_passages else ("title", "meta", "body")
         self._completions = lru_cache(_BEGINNINGS_REMEMBERED)(self._read_completions)
         self._boilerplate = frozenset(commit.about.boilerplate_stems)
 
     def look_up(self, clauses: list[Clause], *, completes: bool) -> list[Word]:
         """With `completes`, the last word may be half typed."""
-        return [self._word(each, completes and each is clauses[-1]) for each in clauses]
+        words = [self._word(each, completes and each is clauses[-1]) for each in clauses]
+        # An earlier word that no page has may be short for one, as in "virt host".
+        return [
+            self._word(word.clause, completes=True) if not word.pages and _may_be_short(word) else word
+            for word in words[:-1]
+        ] + words[-1:]
+
+    def has(self, term: str) -> bool:
+        return self._pages_with((term,)) > 0
 
     def taken_apart(self, words: list[Word], at: str) -> list[Word]:
         """With the parts in the place of each word such as Cart.add that no page has whole."""
@@ -151,6 +166,8 @@ class Vocabulary:
 
     def _respelled(self, word: Word, only_if_sure: bool) -> Word:
         text = word.clause.text
+        if CODE.search(text):
+            return word
         typed = compounds(text) if compounds(text) == ["_".join(spellings(text))] else spellings(text)
         meant = [self._meant(each, only_if_sure) for each in typed[:MAX_WORDS]]
         if meant == typed[:MAX_WORDS]:
@@ -163,4 +180,6 @@ class Vocabulary:
         if len(typed) < shortest or typed.isdigit() or self._pages_with((self.analyzer.term_of(typed),)):
             return typed
         near = spelling.one_edit_away(self._commit, typed, only_likely=only_if_sure)
-        return near or (not only_if_sure and spelling.further_away(self._commit, typed)) or typed
+        if near or only_if_sure:
+            return near or typed
+        return spelling.further_away(self._commit, typed) or spelling.half_typed(self._commit, typed) or typed

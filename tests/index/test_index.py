@@ -226,7 +226,7 @@ def test_equal_scores_keep_their_order():
 def test_an_index_of_format_1_answers_and_is_upgraded():
     shutil.copytree(FORMAT_1, "state")
     index = SiteIndex(Path("state"))
-    for expected_format in (1, 2):
+    for expected_format in (1, 3):
         answer = index.search("figs zzz")
         assert [(each.link, each.missing) for each in answer.matches] == [("http://site.invalid/fig", ["zzz"])]
         assert (index.about.format, index.search("rpie").corrected) == (expected_format, "ripe")
@@ -240,7 +240,7 @@ def test_an_index_of_files_that_are_gone_is_upgraded(added):
     before = [urls(query) for query in queries]
     assert before == [["jelly.html"]] * 4 + [["cream.html"]]
     tally = index_documents(Path("state"), added) if added else index_crawl(Path("state"))
-    assert (tally.total, SiteIndex(Path("state")).about.format) == (2 + len(added), 2)
+    assert (tally.total, SiteIndex(Path("state")).about.format) == (2 + len(added), 3)
     assert [urls(query) for query in queries] == before
     assert index_crawl(Path("state")).written == 0
 

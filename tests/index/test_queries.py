@@ -12,7 +12,7 @@ from harvest.extract.html import parse_html
 from harvest.extract.pdf import read_pdf
 from harvest.index.building import index_documents
 from harvest.index.queries import parse_query
-from harvest.index.searching import QueryTooLongError, SiteIndex
+from harvest.index.searching import QueryError, SiteIndex
 
 BANNER = "Finest fruit since forever"
 PAGES = {
@@ -199,7 +199,7 @@ def test_a_result_in_a_pdf_links_to_its_page():
 
 @pytest.mark.parametrize("query", ["x" * 501, "a " * 51])
 def test_limits(search, query):
-    with pytest.raises(QueryTooLongError):
+    with pytest.raises(QueryError):
         search(query)
 
 

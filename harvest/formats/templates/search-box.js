@@ -1,6 +1,6 @@
 // A search box for any site: <script src="https://search.example.org/search.js" async></script>
 (() => {
-  const PAUSE_MS = 120;
+  const PAUSE_MS = 120, SLOW_MS = 1000, GIVE_UP_MS = 15000, isStatic = "IS_STATIC";
   const script = document.currentScript, server = new URL(".", script.src);
   const label = script.dataset.label || "Search this site";
 
@@ -21,9 +21,11 @@
   // A live region that is hidden is not read out, so this one stands outside the panel.
   const status = element("p", {class: "spoken", role: "status"});
   const panel = element("div", {class: "panel", hidden: "", tabindex: -1}, note, list);
-  const form = element("form", {role: "search", action: server}, input, panel, status);
+  const form = element("form", {role: "search"}, input, panel, status);
   const box = element("div", {class: "harvest-search", "data-theme": script.dataset.theme || "auto"});
-  let timer, request, selected = -1;
+  const scopes = ["in", "lang"].filter(name => script.dataset[name]).map(name => `${name}:"${script.dataset[name]}" `).join("");
+  // `keys` are those that were pressed while the answer was awaited.
+  let timer, request, selected = -1, keys = null, hasAnswer = false, failures = 0;
 
   const marked = pieces => pieces.map(([text, isMatch]) => isMatch ? element("mark", {}, text) : text);
 
@@ -42,10 +44,10 @@
     return [option("page", link, ...lines), ...sections.map(each => option("section", each.link, each.section))];
   }
 
-  function summary({query, total, corrected, excluded}) {
+  function summary({total, corrected, excluded}) {
     const pages = `${total.toLocaleString("en")} page${total > 1 ? "s" : ""}${corrected ? ` for “${corrected}”` : ""}.`;
     const leftOut = excluded.length ? ` Pages with “${excluded.join("” or “")}” are left out.` : "";
-    return (total ? pages : `No page matches “${query}”.`) + leftOut;
+    return (total ? pages : `No page matches “${input.value.trim()}”.`) + leftOut;
   }
 
   function select(place) {
@@ -69,46 +71,94 @@
 
   function show(message, options = []) {
     note.textContent = status.textContent = message;
+    panel.style.minHeight = "";
     options.forEach((each, place) => each.id = `option-${place}`);
     list.replaceChildren(...options);
     setOpen(input.matches(":focus"));
     panel.scrollTop = 0;
   }
 
-  async function search() {
-    if (!input.value.trim()) return show("");
-    const query = new URLSearchParams({q: input.value});
-    request = new AbortController();
+  async function ask(words, page, signal) {
+    if (!isStatic) return (await fetch(`${server}search.json?${new URLSearchParams({q: words})}&marks`, {signal})).json();
+    // A browser never retries the URL of a failed import.
+    const module = await import(`${server}query.js${failures ? `?${failures}` : ""}`).catch(error => {
+      failures++;
+      throw error;
+    });
+    return module.search(words, {page, marks: true});
+  }
+
+  function moreOption(words, page) {
+    if (!isStatic) return option("more", `${server}?${new URLSearchParams({q: words})}`, "All results");
+    const more = option("more", "", "More results");
+    more.addEventListener("click", event => {
+      event.stopPropagation();
+      if (!keys) search(page + 1, [...list.children].slice(0, -1));
+    });
+    return more;
+  }
+
+  async function search(page = 1, earlier = []) {
+    const words = scopes + input.value, {signal} = request = new AbortController();
+    keys ??= [];
+    const slow = setTimeout(() => signal.aborted || show("Still searching…", earlier), SLOW_MS);
+    const tooLate = new Promise((_, reject) => setTimeout(reject, GIVE_UP_MS, new Error("no answer")));
+    let answer;
     try {
-      const answer = await (await fetch(`${server}search.json?${query}&marks`, {signal: request.signal})).json();
-      if (answer.error) return show(`Cannot search: ${answer.error}.`);
-      const more = answer.total > answer.hits.length ? [option("more", `${server}?${query}`, "All results")] : [];
-      show(summary(answer), [...answer.hits.flatMap(optionsOf), ...more]);
+      answer = await Promise.race([ask(words, page, signal), tooLate]);
     } catch (error) {
-      if (error.name === "AbortError") return;
-      console.error(`Does harvest serve run at ${server} with --allow-origin ${location.origin}?`, error);
-      show("Search is not available at the moment.");
+      const advice = isStatic ? `Is all of ${server} published?` : `Does harvest serve run at ${server} with --allow-origin ${location.origin}?`;
+      if (!signal.aborted) console.error(advice, error);
     }
+    clearTimeout(slow);
+    if (signal.aborted) return;
+    const pressed = keys;
+    [keys, hasAnswer] = [null, !!answer?.hits];
+    if (!hasAnswer) return show(answer?.error ? `Cannot search: ${answer.error}.` : "Search is not available at the moment.");
+    const more = answer.total > 10 * page ? [moreOption(words, page)] : [];
+    show(summary(answer), [...earlier, ...answer.hits.flatMap(optionsOf), ...more]);
+    if (earlier.length) select(earlier.length);
+    if (input.matches(":focus")) pressed.forEach(press);
+  }
+
+  function press(key) {
+    const step = {ArrowDown: 1, ArrowUp: -1}[key], count = list.children.length;
+    if (keys) keys.push(key);
+    else if (step && count) {
+      if (panel.hidden) setOpen(true);
+      select(selected < 0 && step < 0 ? count - 1 : (selected + step + count) % count);
+    } else if (step || !input.value.trim()) return;
+    else if (!hasAnswer) search();
+    else if (selected >= 0 || isStatic) list.children[Math.max(selected, 0)]?.click();
+    else location.assign(`${server}?${new URLSearchParams({q: scopes + input.value})}`);
   }
 
   input.addEventListener("input", () => {
     clearTimeout(timer);
     request?.abort();
-    select(-1);
-    timer = setTimeout(search, PAUSE_MS);
+    [keys, hasAnswer] = [input.value.trim() ? [] : null, false];
+    // Old results never stand under new words. The panel keeps its height, so that it does not flicker.
+    panel.style.minHeight = keys && !panel.hidden ? `${panel.offsetHeight}px` : "";
+    list.replaceChildren();
+    note.textContent = keys ? "Searching…" : "";
+    status.textContent = "";
+    setOpen(true);
+    if (keys) timer = setTimeout(search, PAUSE_MS);
   });
   input.addEventListener("keydown", event => {
     // The site's own shortcuts cannot tell that a key went into a field of this shadow tree.
     event.stopPropagation();
-    const step = {ArrowDown: 1, ArrowUp: -1}[event.key], count = list.children.length;
     if (event.isComposing) return;
-    if (step && count) {
-      if (panel.hidden) setOpen(true);
-      select(selected < 0 && step < 0 ? count - 1 : (selected + step + count) % count);
-    } else if (event.key === "Enter" && selected >= 0) list.children[selected].click();
-    else if (event.key === "Escape" && !panel.hidden) setOpen(false);
-    else return;
+    if (["ArrowDown", "ArrowUp", "Enter"].includes(event.key)) press(event.key);
+    else if (event.key === "Escape" && !panel.hidden) {
+      keys &&= [];
+      setOpen(false);
+    } else return;
     event.preventDefault();
+  });
+  form.addEventListener("submit", event => {
+    event.preventDefault();
+    press("Enter");
   });
   input.addEventListener("focus", () => setOpen(true));
   input.addEventListener("blur", () => setOpen(false));
