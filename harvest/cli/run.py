@@ -13,11 +13,12 @@ from harvest.cli.running import checked
 from harvest.cli.terminal import harmless
 from harvest.errors import ConfigError, HarvestError
 from harvest.extract.urls import is_web_url
-from harvest.jobs.alerts import Notifier
+from harvest.jobs.alerts import MAX_DETAIL, as_plain_line, queue_alert
 from harvest.jobs.config import Job, named_jobs
-from harvest.jobs.history import JobFolder, JobRecord
+from harvest.jobs.delivery import Notifier, Receipts
+from harvest.jobs.history import Alert, JobFolder, JobRecord
 from harvest.jobs.locks import Lock
-from harvest.jobs.overview import write_overview
+from harvest.jobs.overview import remember_base_url, write_overview
 from harvest.jobs.schedule import is_due, known_jobs, require_jobs
 
 if TYPE_CHECKING:
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
 
 def _base_url(text: str) -> str:
     parts = urlsplit(url := text.strip())
-    if not is_web_url(url) or not parts.hostname or parts.username or parts.query or parts.fragment:
+    if url and (not is_web_url(url) or not parts.hostname or parts.username or parts.query or parts.fragment):
         raise ValueError("must be a plain http or https address, such as https://example.org/feeds/")
     return url
 
@@ -35,7 +36,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("configs", metavar="CONFIG", nargs="*", help="run these now, by path or by name in configs/")
     add("--force", action="store_true", help="also run the jobs that are not due")
-    add("--base-url", metavar="URL", type=checked(_base_url), help="the public address of feeds/ (default: file: URLs)")
+    add("--accept", action="store_true", help="publish this run of the configs named, though it would be refused")
+    add("--base-url", metavar="URL", type=checked(_base_url), help="where feeds/ is served, for the OPML; remembered")
     add("--parallel", metavar="N", type=checked(whole_number(1, 100)), default=8, help="jobs at once (default: 8)")
     add("--scrapyd", metavar="URL", action="append", help="run the jobs on this node; can be repeated")
     add("--scrapyd-dir", metavar="DIR", help="the working folder on the nodes (default: the path of this one)")
@@ -46,7 +48,11 @@ def run(options: Namespace) -> int:
     called_at = time.time()
     if options.scrapyd_dir and not (options.scrapyd and options.scrapyd_dir.startswith(("/", "~"))):
         raise ConfigError("--scrapyd-dir takes an absolute path, and goes with --scrapyd")
+    if options.accept and not options.configs:
+        raise ConfigError("--accept needs the jobs' names, as in: harvest run NAME --accept")
     jobs = named_jobs(options.configs) if options.configs else require_jobs()
+    if options.base_url is not None:
+        remember_base_url(options.base_url)
     is_forced = options.force or bool(options.configs)
     with Reporter(is_named=bool(options.configs)) as reporter:
         due = [job for job in jobs if is_forced or reporter.check(job, called_at)]
@@ -55,7 +61,7 @@ def run(options: Namespace) -> int:
         else:
             reporter.tell("no job is due")
     # Configs may have come or gone during a long call.
-    write_overview(known_jobs() if due else jobs, options.base_url)
+    write_overview(known_jobs() if due else jobs)
     return int(reporter.has_failures)
 
 
@@ -66,9 +72,13 @@ def _run_jobs(jobs: list[Job], options: Namespace, reporter: "Reporter", called_
 
     cluster = Cluster(options.scrapyd, options.scrapyd_dir, jobs) if options.scrapyd else None
     reporter.expect(len(jobs))
-    Runner(reporter, cluster, parallel=options.parallel, is_forced=is_forced, may_move=options.move).run(
-        jobs, called_at
-    )
+    modes = {"is_forced": is_forced, "may_move": options.move, "accepts": options.accept}
+    Runner(reporter, cluster, parallel=options.parallel, **modes).run(jobs, called_at)
+
+
+def _breakdown(job: Job, cause: str) -> Alert:
+    """No record can hold this alert, so its receipts alone tell that it was sent."""
+    return Alert("failure", f"harvest: {job.name} failed", as_plain_line(cause, MAX_DETAIL), id="breakdown")
 
 
 class Reporter(ExitStack):
@@ -130,7 +140,11 @@ class Reporter(ExitStack):
             self.tell(f"{job.name}: done: {record.summary}")
             if record.failing_sources:
                 self._warn(f"{job.name}: sources that failed: {', '.join(record.failing_sources)} (log: {record.log})")
-        if record.alerts:
+        if was_broken := bool(job.options.notify and Receipts(job).of(_breakdown(job, ""))):
+            record.is_failure_announced = bool(record.error)
+            if not record.error and not any(alert.event == "recovery" for alert in record.alerts):
+                queue_alert(job, record, "recovery", "has recovered", "Its record can be read and written again.")
+        if record.alerts or was_broken:
             self._send_alerts(job, record)
         else:
             # With nothing to send, this only looks the targets up.
@@ -139,6 +153,9 @@ class Reporter(ExitStack):
 
     def broke(self, job: Job, error: HarvestError) -> None:
         self._failed(job, str(error))
+        if "failure" in job.options.notify_on:
+            for problem in self._notifier.deliver(job, JobRecord(alerts=[_breakdown(job, str(error))])):
+                self._warn(f"{job.name}: an alert was not delivered: {problem}")
 
     def _failed(self, job: Job, cause: str) -> None:
         self._count()
@@ -149,6 +166,7 @@ class Reporter(ExitStack):
         for problem in self._notifier.deliver(job, record):
             self._warn(f"{job.name}: an alert was not delivered, and waits for the next call: {problem}")
         JobFolder(job.name).save(record)
+        Receipts(job).clear()
 
     def _count(self) -> None:
         if self._bar:

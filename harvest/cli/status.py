@@ -1,4 +1,4 @@
-"""Show how each job last went. The exit status is 1 if any has failed or is overdue."""
+"""Show how each job last went. The exit status is 1 if any is failing, is overdue or lacks a source."""
 
 import json
 import time
@@ -7,6 +7,7 @@ from argparse import ArgumentParser, Namespace
 from harvest.cli.terminal import harmless
 from harvest.jobs.config import DAY, HOUR, MINUTE
 from harvest.jobs.schedule import Status, require_jobs, statuses_of
+from harvest.jobs.troubles import advice_for
 
 _HEADINGS = ("JOB", "OUTCOME", "LAST SUCCESS", "LAST NEW", "DUE")
 
@@ -40,7 +41,8 @@ def _cells(status: Status, now: float) -> tuple[str, ...]:
     past = (f"{_roughly(now - moment)} ago" if moment else "never" for moment in (record.succeeded_at, record.new_at))
     wait = status.due_at - now
     due = "-" if status.outcome == "running" else f"in {_roughly(wait)}" if wait > 0 else "now"
-    return harmless(status.job.name), status.outcome + ", overdue" * status.is_overdue, *past, due
+    words = dict.fromkeys([status.outcome, status.health, *["overdue"] * status.is_overdue])
+    return harmless(status.job.name), ", ".join(words), *past, due
 
 
 def _notes(status: Status) -> list[str]:
@@ -48,6 +50,11 @@ def _notes(status: Status) -> list[str]:
     if status.error:
         notes.append(f"{status.error}{f' ({record.failures} failures in a row)' * (record.failures > 1)}")
         notes += [f"log: {record.log}"] if record.log else []
+    if record.failing_sources:
+        notes.append(f"sources that failed: {', '.join(record.failing_sources)}")
+    sentence, command = advice_for(status.trouble, status.job.reference)
+    if not status.is_healthy and command != "harvest status" and not (command and command in status.error):
+        notes.append(f"{sentence} {command}".strip())
     return notes + ([f"alerts not delivered: {len(record.alerts)}"] if record.alerts else [])
 
 

@@ -2,16 +2,15 @@
 
 import csv
 import io
-import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 from harvest.arguments import Given, one_of, option, parse_options, single, whole_number, word_list, yes_or_no
 from harvest.atomicfile import FileOptions
 from harvest.errors import ConfigError, suggest
-from harvest.extract.patterns import Pattern
 from harvest.extract.urls import is_web_url
+from harvest.formats.conditions import Condition, read_conditions
 from harvest.formats.dataset import WELL_KNOWN
 
 Row = Sequence[Any]
@@ -22,15 +21,6 @@ CSV_DIALECT = (
     *("dialect", "delimiter", "quotechar", "escapechar", "doublequote", "skipinitialspace", "lineterminator"),
     *("quoting", "strict"),
 )
-
-
-class Filter(NamedTuple):
-    field: str
-    pattern: Pattern
-    is_wanted: bool
-
-    def accepts(self, text: str) -> bool:
-        return self.pattern.found_in(text) == self.is_wanted
 
 
 @dataclass(frozen=True)
@@ -48,18 +38,6 @@ def _styles(value: Any) -> tuple[str, ...]:
     # WebFetch's own spelling is a mapping: {"ul": 1}.
     names = [name for name, on in value.items() if on] if isinstance(value, Mapping) else word_list(value)
     return tuple(map(one_of(("bullet", "para", "ul", "notable")), names))
-
-
-def _filters(value: Any) -> tuple[Filter, ...]:
-    lines = value if isinstance(value, list | tuple) else str(value).split("\n")
-    return tuple(_filter(line) for line in lines if line)
-
-
-def _filter(value: Any) -> Filter:
-    parts = re.fullmatch(r"\s*([^\s!~]+)\s*(!?)~(.*)", single(value))
-    if not parts:
-        raise ValueError(f"{value!r} is neither FIELD~PATTERN nor FIELD!~PATTERN")
-    return Filter(parts[1], Pattern(parts[3].strip(), "the filter"), not parts[2])
 
 
 def _web_url(value: Any) -> str:
@@ -103,7 +81,7 @@ def _wk_names(value: Any) -> dict[str, str]:
 class OutputOptions(FileOptions):
     # Which records
     only: str | None = option(one_of(("all", "pages", "new", "changes")), None)
-    filter: tuple[Filter, ...] = option(_filters, ())
+    filter: tuple[Condition, ...] = option(read_conditions, ())
     filter_func: Callable[[Row], Any] | None = option(_function, None)
     sort: tuple[str, ...] = option(word_list, ())
     sort_func: Callable[[Row, Row], int] | None = option(_function, None)

@@ -6,13 +6,16 @@ from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from functools import cmp_to_key
 from itertools import islice
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from harvest.errors import ConfigError, suggest
 from harvest.extract.markup import escape, one_line, printable
 from harvest.extract.urls import is_web_url, join
 from harvest.formats.dataset import Dataset
-from harvest.formats.options import OutputOptions
+
+if TYPE_CHECKING:
+    from harvest.formats.conditions import Condition
+    from harvest.formats.options import OutputOptions
 
 Values = dict[str, Any]
 
@@ -89,11 +92,11 @@ def safe_names(fields: list[str]) -> list[str]:
     return names
 
 
-def select(data: Dataset, options: OutputOptions, default_limit: int | None = None) -> Iterator[Values]:
+def select(data: Dataset, options: "OutputOptions", default_limit: int | None = None) -> Iterator[Values]:
     """The records to write: filtered, then sorted, then limited."""
     records = iter(data)
     if filters := [(each, _field(data, each.field, "filter")) for each in options.filter if data.fields]:
-        records = (row for row in records if all(each.accepts(as_text(row[field])) for each, field in filters))
+        records = (row for row in records if all(_passes(row, each, field) for each, field in filters))
     if accepts := options.filter_func:
         records = (record for record in records if accepts(list(record.values())))
     if compare := options.sort_func:
@@ -102,6 +105,11 @@ def select(data: Dataset, options: OutputOptions, default_limit: int | None = No
     for key in reversed(options.sort if data.fields else ()):
         records = iter(_sorted(records, _field(data, key.removeprefix("-"), "sort"), descending=key[0] == "-"))
     return islice(records, default_limit if options.num_links is None else options.num_links or None)
+
+
+def _passes(row: Values, condition: "Condition", field: str) -> bool:
+    # Where the table lacks the diff or has it as text, the exporter has tested the whole record.
+    return (condition.reads_diff and isinstance(row.get("diff", ""), str)) or condition.holds(row, field)
 
 
 def _field(data: Dataset, name: str, purpose: str) -> str:

@@ -11,6 +11,8 @@ from harvest.storage.database import check_version
 
 FORMAT = 2
 MAX_LISTED = 20
+MAX_LATEST = 5
+CHANGES = ("new", "changed", "removed")
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,12 @@ class Assignment:
     wants_findings: bool
     owes_findings: bool  # the last crawl ended, but its findings were never read
     holds: dict[str, float]  # the hosts that have asked to be left alone, and until when
+    accepts: bool = False  # a run that would be refused is published
+    static_search: str = ""
+    allows_private: bool = False
+    events: list[str] = field(default_factory=list)  # the changes that someone is to be told of
+    conditions: list[str] = field(default_factory=list)
+    announced: list[str] = field(default_factory=list)  # as in Result
 
 
 @dataclass(frozen=True)
@@ -38,15 +46,15 @@ class Output:
 
 @dataclass
 class News:
-    """The first few of some things that are new."""
+    """The first few of some things that are news."""
 
     count: int = 0
-    entries: list[list[str]] = field(default_factory=list)  # text and URL
+    entries: list[list[str]] = field(default_factory=list)  # text, URL and the lines of a diff
 
-    def add(self, text: str, url: str) -> None:
+    def add(self, text: str, url: str, *lines: str) -> None:
         self.count += 1
         if self.count <= MAX_LISTED:
-            self.entries.append([text, url])
+            self.entries.append([text, url, *lines])
 
 
 @dataclass
@@ -65,7 +73,13 @@ class Result:
     is_private: bool = False
     has_changes: bool = False
     owes_findings: bool = False
-    hits: News = field(default_factory=News)
+    hits: News = field(default_factory=News)  # the new ones
+    changed: News = field(default_factory=News)
+    removed: News = field(default_factory=News)
+    noun: str = ""  # for what those three count
+    # Digests of the changes that have been reported, but that the state may not hold and the next crawl may find again
+    announced: list[str] = field(default_factory=list)
+    latest: list[list[str]] = field(default_factory=list)  # change, text, URL and a line of the diff
     findings: News = field(default_factory=News)
     outputs: list[Output] = field(default_factory=list)
 
@@ -85,7 +99,7 @@ class Result:
         try:
             values = json.loads(data)
             check_version(name, values.pop("format"), FORMAT)
-            listings = {key: News(**values[key]) for key in ("hits", "findings")}
+            listings = {key: News(**values[key]) for key in ("hits", "changed", "removed", "findings") if key in values}
             return cls(**values | listings | {"outputs": [Output(**each) for each in values["outputs"]]})
         except (ValueError, TypeError, KeyError, AttributeError) as error:
             raise HarvestError(f"{name} is not the result of a job") from error

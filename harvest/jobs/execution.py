@@ -6,7 +6,7 @@ from pathlib import Path
 from secrets import token_hex
 
 from harvest.atomicfile import save
-from harvest.errors import HarvestError
+from harvest.errors import ConfigError, HarvestError
 from harvest.jobs.attempts import Assignment, Attempt, Result
 from harvest.jobs.config import Job, describe_duration, secrets_of
 from harvest.jobs.history import JobFolder, JobRecord
@@ -16,13 +16,14 @@ from harvest.jobs.locks import Lock
 from harvest.jobs.outcomes import note_discoveries, note_failure, note_success
 from harvest.jobs.schedule import current_holds
 from harvest.jobs.scrapyd import Cluster, NodeAttempt, NodeError
+from harvest.jobs.troubles import Trouble, trouble_of
 
 # Seconds between asking a job to stop and killing it
 GRACE = 10
 
 
 class Execution:
-    def __init__(self, job: Job, cluster: Cluster | None, *, is_forced: bool, may_move: bool) -> None:
+    def __init__(self, job: Job, cluster: Cluster | None, *, is_forced: bool, may_move: bool, accepts: bool) -> None:
         self.job = job
         self.needs = Needs(job)
         self.folder = JobFolder(job.name)
@@ -33,6 +34,7 @@ class Execution:
         self._cluster = cluster
         self._is_forced = is_forced
         self._may_move = may_move
+        self._accepts = accepts
         self._called_at = 0.0
         self._is_inherited = False
         self._deadline = 0.0
@@ -79,7 +81,7 @@ class Execution:
         if not record.is_private:
             self._take_secrets_out()
         if job.error:
-            raise HarvestError(job.error)
+            raise ConfigError(job.error)
         if cluster:
             record.node = record.node or cluster.assign(job, record)
             node = cluster.node(record.node)
@@ -88,7 +90,7 @@ class Execution:
         self.folder.result_file.unlink(missing_ok=True)
         record.attempt, record.log, record.state, record.spider = attempt, str(log), job.state, job.spider
         self.folder.save(record)
-        task = _task_for(job, record, {} if self._is_forced else current_holds(time.time()))
+        task = _task_for(job, record, {} if self._is_forced else current_holds(time.time()), self._accepts)
         if cluster:
             cluster.schedule(node, job, task)
             self._follow(NodeAttempt(node, attempt, job.spider, log))
@@ -125,11 +127,13 @@ class Execution:
             self._note_leftover(result)
             self._begin()
             return
-        error = result.error if result and finished_at else cause_of_death
+        error, trouble = cause_of_death, str(Trouble.STOPPED)
+        if result and finished_at:
+            error, trouble = result.error, result.public_cause
         if error and self._has_timed_out:
-            error = f"stopped after its timeout of {describe_duration(job.timeout)}"
+            error, trouble = f"stopped after its timeout of {describe_duration(job.timeout)}", Trouble.TIMEOUT
         if error:
-            note_failure(job, record, error, now)
+            note_failure(job, record, error, trouble, now)
         elif result:
             note_success(job, record, result, now)
         if result:
@@ -139,7 +143,7 @@ class Execution:
 
     def _is_current(self, result: Result | None) -> bool:
         """Whether an earlier call's attempt can count as this call's."""
-        if not result or not result.finished_at:
+        if not result or not result.finished_at or self._accepts:
             return False
         is_recent = self._called_at < self.record.started_at + (self.job.options.every or 0)
         return result.finished_at >= self._called_at or (is_recent and not result.error and not self._is_forced)
@@ -150,7 +154,8 @@ class Execution:
         if not isinstance(error, NodeError):
             self.record.attempt = ""
         self.record.digest = self.job.digest
-        note_failure(self.job, self.record, str(error), time.time())
+        trouble = Trouble.NODE if isinstance(error, NodeError) else trouble_of(error)
+        note_failure(self.job, self.record, str(error), trouble, time.time())
         self.folder.save(self.record)
 
     def close(self) -> None:
@@ -159,7 +164,7 @@ class Execution:
             self.attempt = None
 
 
-def _task_for(job: Job, record: JobRecord, holds: dict[str, float]) -> Assignment:
+def _task_for(job: Job, record: JobRecord, holds: dict[str, float], accepts: bool) -> Assignment:
     options = job.options
     return Assignment(
         attempt=record.attempt,
@@ -172,4 +177,10 @@ def _task_for(job: Job, record: JobRecord, holds: dict[str, float]) -> Assignmen
         wants_findings=bool(options.notify) and "findings" in options.notify_on,
         owes_findings=record.owes_findings,
         holds=holds,
+        accepts=accepts,
+        static_search=options.static_search.replace("{name}", job.name),
+        allows_private=options.allow_private,
+        events=list(options.notify_on) if options.notify else [],
+        conditions=[each.source for each in options.notify_if],
+        announced=record.announced,
     )

@@ -20,6 +20,7 @@ class Alert:
     title: str
     body: str
     delivered_to: list[str] = field(default_factory=list)  # digests, as the URLs are secrets
+    id: str = ""
 
 
 @dataclass
@@ -33,6 +34,7 @@ class JobRecord:
     finished_at: float = 0
     succeeded_at: float = 0
     new_at: float = 0
+    failing_since: float = 0
     error: str = ""
     public_cause: str = ""
     summary: str = ""
@@ -50,6 +52,8 @@ class JobRecord:
     node: str = ""  # the Scrapyd that holds the state
     state: str = ""
     owes_findings: bool = False
+    announced: list[str] = field(default_factory=list)  # as in Result
+    latest: list[list[str]] = field(default_factory=list)  # as in Result, each with its time in front
     outputs: list[Output] = field(default_factory=list)
     alerts: list[Alert] = field(default_factory=list)  # not yet delivered to every target
 

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from functools import partial
 from multiprocessing.connection import wait
 from typing import Protocol
 
@@ -31,13 +32,21 @@ class Observer(Protocol):
 
 class Runner:
     def __init__(
-        self, observer: Observer, cluster: Cluster | None, *, parallel: int, is_forced: bool, may_move: bool
+        self,
+        observer: Observer,
+        cluster: Cluster | None,
+        *,
+        parallel: int,
+        is_forced: bool,
+        may_move: bool,
+        accepts: bool,
     ) -> None:
         self._observer = observer
-        self._cluster = cluster
         self._parallel = parallel
         self._is_forced = is_forced
-        self._may_move = may_move
+        self._new_execution = partial(
+            Execution, cluster=cluster, is_forced=is_forced, may_move=may_move, accepts=accepts
+        )
         self._turns = HostLocks()
         self._waiting: list[Execution] = []
         self._running: list[Execution] = []
@@ -46,9 +55,7 @@ class Runner:
         self._called_at = called_at
         # A feed takes seconds, and should not wait for the crawl of its site. A merge may read the others' files.
         in_order = sorted(jobs, key=lambda job: {"merge": 1, "site": 2}.get(job.spider, 0))
-        self._waiting = [
-            Execution(job, self._cluster, is_forced=self._is_forced, may_move=self._may_move) for job in in_order
-        ]
+        self._waiting = [self._new_execution(job) for job in in_order]
         try:
             while self._waiting or self._running:
                 for execution in [*self._running, *self._waiting]:

@@ -7,6 +7,7 @@ import sys
 import time
 import traceback
 from collections.abc import Callable
+from dataclasses import asdict
 from functools import cache, partial
 from pathlib import Path
 
@@ -28,7 +29,9 @@ from harvest.components.outcome import Outcome, outcome_of
 from harvest.config.secrets import Secrets
 from harvest.errors import HarvestError
 from harvest.jobs.attempts import Assignment, Output, Result
-from harvest.jobs.extension import RESULT_SETTING, JobExtension, portable_path
+from harvest.jobs.config import default_formats
+from harvest.jobs.extension import RESULT_SETTING, TASK_SETTING, JobExtension, portable_path
+from harvest.jobs.troubles import Trouble, trouble_of
 
 MAX_WARNINGS = 3
 
@@ -60,25 +63,25 @@ def perform(task: Assignment, result_file: Path, log: Path) -> None:
     # The caller may have put a progress display in their place.
     sys.stdout, sys.stderr = sys.__stdout__, sys.__stderr__
     logging.root.handlers.clear()
-    result, error = Result(owes_findings=task.owes_findings), ""
+    result, error = Result(owes_findings=task.owes_findings, announced=task.announced), ""
     try:
         if task.owes_findings:
             _catch_up_on_findings(task, result)
         result.save(result_file)
         try:
-            outcome = _crawl(task, result_file, log)
+            outcome, status = _crawl(task, result_file, log)
         finally:
             result = Result.load(result_file) or result
         if outcome.error:
-            error, result.public_cause = str(outcome.error), outcome.error.public_cause
+            error, result.public_cause = str(outcome.error), trouble_of(outcome.error, status)
         else:
             result.summary = outcome.summary
             _follow_up(task, result, result_file)
     except HarvestError as failure:
-        error = str(failure)
+        error, result.public_cause = str(failure), result.public_cause or trouble_of(failure)
         print(f"outcome: failed: {error}", flush=True)
     except KeyboardInterrupt:
-        error = "stopped before the end"
+        error, result.public_cause = "stopped before the end", Trouble.STOPPED
     except Exception as failure:
         traceback.print_exc()
         error = f"crashed with {type(failure).__name__}; see the log"
@@ -86,13 +89,14 @@ def perform(task: Assignment, result_file: Path, log: Path) -> None:
     result.save(result_file)
 
 
-def _crawl(task: Assignment, result_file: Path, log: Path) -> Outcome:
+def _crawl(task: Assignment, result_file: Path, log: Path) -> tuple[Outcome, int]:
+    """Also gives the status of the last answer."""
     settings = project_settings()
     settings["EXTENSIONS"][JobExtension] = 1000
-    settings.setdict({RESULT_SETTING: str(result_file), "LOG_FILE": str(log)}, "cmdline")
-    # No reader can subscribe to JSON Lines.
-    formats = ["jsonl"] if task.spider == "site" else ["jsonl", "atom"]
+    settings.setdict({RESULT_SETTING: str(result_file), TASK_SETTING: asdict(task), "LOG_FILE": str(log)}, "cmdline")
+    formats = default_formats(task.spider)
     settings.setdict({"HARVEST_JOB": True, "HARVEST_FORMATS": formats, "HARVEST_HOLDS": task.holds}, "cmdline")
+    settings.set("HARVEST_ACCEPT", task.accepts, "cmdline")
     settings.set("HARVEST_PROGRESS", True, "command")
     # The config's own state may hold a ${NAME}, which only the spider can hide.
     arguments = {"config": task.config} | ({"state": task.state} if task.state and "${" not in task.state else {})
@@ -109,7 +113,8 @@ def _crawl(task: Assignment, result_file: Path, log: Path) -> Outcome:
         result = Result.load(result_file) or Result()
         result.warnings, result.notices = logged.warnings, logged.notices
         result.save(result_file)
-    return outcome_of(crawler)
+    extension = crawler.get_extension(JobExtension)
+    return outcome_of(crawler), extension.last_status if extension else 0
 
 
 def _follow_up(task: Assignment, result: Result, result_file: Path) -> None:
@@ -126,6 +131,7 @@ def _follow_up(task: Assignment, result: Result, result_file: Path) -> None:
             step()
         except HarvestError as error:
             errors.append(f"{name}: {error}")
+            result.public_cause = trouble_of(error)
         if task.spider == "site":
             result.save(result_file)
     if errors:

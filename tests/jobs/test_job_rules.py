@@ -13,12 +13,13 @@ from scheduling import Inbox, write_config
 
 from harvest.config.files import Config
 from harvest.errors import ConfigError, HarvestError
-from harvest.jobs.alerts import Notifier, queue_listing
+from harvest.jobs.alerts import queue_listing
 from harvest.jobs.attempts import News, Output, Result
 from harvest.jobs.config import Job, JobOptions, check_job, find_jobs, named_jobs, spider_of
+from harvest.jobs.delivery import Notifier
 from harvest.jobs.history import Alert, JobFolder, JobRecord
 from harvest.jobs.hosts import Needs
-from harvest.jobs.overview import write_overview
+from harvest.jobs.overview import remember_base_url, write_overview
 from harvest.jobs.schedule import due_at, is_due, is_overdue, statuses_of
 
 SITE = "[options]\nhost = example.org\n"
@@ -136,7 +137,8 @@ def test_an_alert_too_long_for_its_service_is_split(serve):
 @given(st.text(st.characters(exclude_categories=["Cs"]), min_size=1), st.text("a &<'\"é#?%", min_size=1))
 def test_any_title_and_file_name_give_valid_opml(title, name):
     JobFolder("hourly").save(JobRecord(outputs=[Output(f"feeds/{name}", "rss", title)]))
-    write_overview([HOURLY], "http://feeds.test")
+    remember_base_url("http://feeds.test")
+    write_overview([HOURLY])
     (outline,) = ElementTree.parse("feeds/feeds.opml").iter("outline")
     assert not set(outline.get("xmlUrl")) & set(' <"#?')
 

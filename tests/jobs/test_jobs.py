@@ -194,9 +194,9 @@ def test_the_overview_lists_health_and_no_secret(serve, browser, monkeypatch):
     view = browser.new_page(viewport={"width": 340, "height": 700})
     view.goto(Path("feeds/index.html").absolute().as_uri())
     failed, working = view.locator("tbody tr").all_inner_texts()
-    assert "Failed" in failed and "the site is down" in failed
+    assert "Failed" in failed and "The page is gone" in failed
     assert '<i>"Figs" & co' in working and "Working" in working and "new.atom (not published)" in working
-    assert view.get_by_text("RSS").get_attribute("href") == "https://feeds.test/all/a%20b.rss"
+    assert view.get_by_text("RSS").get_attribute("href") == "a%20b.rss"
     assert view.evaluate("document.documentElement.scrollWidth") <= 340
 
     Path("feeds/index.html").write_text("mine")
@@ -251,7 +251,7 @@ def test_a_merge_announces_its_own_hits_and_shows_a_dead_source(serve, monkeypat
     assert (len(subscriptions()), Path("private/all.atom").exists()) == (1, True)
     assert "HTTP 404" in inbox.messages[0]["message"] and "hunter2" not in str(inbox.messages)
     assert "1 source failed" in Path("feeds/index.html").read_text()
-    shown = harvest("status").stdout
+    shown = harvest("status", status=1).stdout
     assert "warning: the source dead failed" in shown and "hunter2" not in shown
 
     let_time_pass("all", 3 * 3600)

@@ -5,6 +5,7 @@ import json
 import os
 import time
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from scrapy.commands import BaseRunSpiderCommand
@@ -12,6 +13,7 @@ from scrapy.commands import BaseRunSpiderCommand
 from harvest.jobs.attempts import Assignment, Result
 from harvest.jobs.config import DAY
 from harvest.jobs.scrapyd import RESULTS_FOLDER
+from harvest.jobs.troubles import Trouble
 
 RESULTS_KEPT_FOR = 30 * DAY
 
@@ -37,7 +39,8 @@ class Command(BaseRunSpiderCommand):
             os.chdir(folder)
         except OSError as error:
             cause = f"the node cannot work in {folder}: {error.strerror}; choose another folder with --scrapyd-dir"
-            Result(time.time(), cause, owes_findings=task.owes_findings).save(result_file)
+            result = Result(time.time(), cause, Trouble.NODE, owes_findings=task.owes_findings)
+            replace(result, announced=task.announced).save(result_file)
             return
         os.environ["SCRAPY_SETTINGS_MODULE"] = "harvest.settings"
         perform(task, result_file, log)
