@@ -1,25 +1,27 @@
 """The audit of a site, a folder of built files or a stored crawl."""
 
+import os
 import re
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
-from ipaddress import ip_address
 from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
-from urllib.parse import urlsplit
 
+from harvest.audit.address import Address, find_address
 from harvest.audit.auditing import Audit
 from harvest.audit.folders import audit_folder
 from harvest.audit.history import audit_stored
 from harvest.audit.ignoring import IgnoreList
 from harvest.audit.registry import Rules, load_rules
+from harvest.audit.rules.references import is_loopback
 from harvest.config.files import load_config
 from harvest.config.options import start_url
 from harvest.crawl.folder import Folder
 from harvest.errors import ConfigError
+from harvest.storage.crawls import open_crawl
 from harvest.storage.runs import FILE_NAME
 
 _REDIS_SCHEMES = ("redis://", "rediss://", "unix://")
@@ -57,6 +59,7 @@ class Check:
     host: str | None = None  # the start URL, where Redis holds several crawls
     arguments: dict[str, Any] = field(default_factory=dict)
     settings: dict[str, Any] = field(default_factory=dict)
+    is_gate: bool = False  # it fails on new findings, which then stay new
     on_progress: Callable[[int], object] = lambda count: None
 
     @property
@@ -77,16 +80,33 @@ class Check:
                 raise ConfigError(
                     f"{self.target} is a stored crawl, so --external, --base-url, -a and -s cannot change it"
                 )
-            return audit_stored(self.target, self.rules, self.accepted, self.host and start_url(self.host))
+            return audit_stored(
+                self.target, self.rules, self.accepted, self.host and start_url(self.host), is_gate=self.is_gate
+            )
         if self.host:
             raise ConfigError("--host chooses among the crawls that Redis holds")
         if not self.target or not Path(self.target).expanduser().is_dir():
             return self._audit_crawl({"host": self._start_url()})
+        address = self._address()
         if needs_crawl:
-            return self._audit_crawl({"folder": self.target} | ({"base_url": self.base_url} if self.base_url else {}))
-        audit = audit_folder(Folder(self.target, self.base_url), self.rules)
-        audit.ignore(self.accepted)
+            audit = self._audit_crawl({"folder": self.target, "base_url": address.url})
+        else:
+            audit = audit_folder(Folder(self.target, address.url), self.rules)
+            audit.ignore(self.accepted)
+        audit.address_note = address.note
         return audit
+
+    def _address(self) -> Address:
+        given = load_config(self.arguments.get("config")).options_with(self.arguments)
+        named = {name: str(given[name].value or "") for name in given.keys() & {"base_url", "state"}}
+        if url := self.base_url or named.get("base_url"):
+            return Address(url, "")
+        found = find_address(self.target)
+        # A state holds one site, so it cannot follow the folder to another address.
+        with suppress(ConfigError), open_crawl(named.get("state") or os.devnull) as crawl:
+            if (kept := crawl.summary.get("base_url")) and kept != found.url:
+                return Address(kept, f"Read as {kept}, as the state was made so. A new state would use {found.url}.")
+        return found
 
     def _start_url(self) -> str:
         target = self.target
@@ -104,7 +124,7 @@ class Check:
     def _audit_crawl(self, place: dict[str, str]) -> Audit:
         given = self._given() | place.keys()
         with TemporaryDirectory(prefix="harvest-check-") as temporary:
-            is_local = "folder" in given or _is_loopback(place["host"])
+            is_local = "folder" in given or is_loopback(place["host"])
             defaults = _DEFAULTS | {"state": temporary} | (_FULL_SPEED if is_local else {})
             arguments = {name: value for name, value in defaults.items() if name not in given} | place | self.arguments
             # A maintenance notice or a login form has no broken links, and must not pass for a sound site.
@@ -113,7 +133,7 @@ class Check:
             may_choose = "host" in place and "obey_nofollow" not in given
             state = self._crawl(arguments, settings, stops_at_nofollow=may_choose)
             state = state or self._crawl(arguments | {"obey_nofollow": "no"}, settings)
-            return audit_stored(state, self.rules, self.accepted)
+            return audit_stored(state, self.rules, self.accepted, is_gate=self.is_gate)
 
     def _crawl(self, arguments: dict[str, Any], settings: dict[str, Any], *, stops_at_nofollow: bool = False) -> str:
         """Return the state folder, or "" if the crawl stopped at a start page that says nofollow."""
@@ -132,10 +152,3 @@ class Check:
                     return ""
                 self.on_progress(count)
         return str(crawl.spider.options.state)
-
-
-def _is_loopback(url: str) -> bool:
-    host = urlsplit(url).hostname or ""
-    with suppress(ValueError):
-        return ip_address(host).is_loopback
-    return f".{host}".endswith(".localhost")

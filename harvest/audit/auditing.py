@@ -30,6 +30,7 @@ class Audit:
         self.stems: Counter[str] = Counter()
         self.trend: list[dict[str, Any]] = []  # the audited runs, this one last
         self.ignored = 0
+        self.address_note = ""  # which URL a folder was taken to have, and why
         with _without_garbage_collection(), closing(Site(summary, readings)) as self.site:
             self.by_rule = {name: found for name, rule in self.rules.items() if (found := self._findings_of(rule))}
 
@@ -96,7 +97,7 @@ class Audit:
 
     def caveats(self) -> list[str]:
         """What the audit has not seen, so that few findings are not taken for a sound site."""
-        site, caveats = self.site, []
+        site, caveats = self.site, [self.address_note] if self.address_note else []
         if cap := cap_of(site.summary):
             caveats.append(f"This is part of the site: the crawl {cap}.")
         unasked = [url for url in site.targets if url not in site.entries and url not in site.verdicts]

@@ -28,6 +28,7 @@ class Finding:
     line: int | None = None
     file: str | None = None
     new: bool = True
+    spellings: list[tuple[str | None, str | None, int | None, int]] | None = None  # href, text, line and count of each
 
     @classmethod
     def of(cls, rule: Rule, fault: Fault) -> Self:
@@ -69,6 +70,8 @@ def merged(findings: Iterable[Finding]) -> list[Finding]:
         address = finding.href and finding.href.partition("#")[0]
         first = distinct.setdefault((finding.page, finding.url, address, finding.message), finding)
         if first is not finding:
+            first.spellings = first.spellings or [(first.href, first.text, first.line, first.count)]
+            first.spellings.append((finding.href, finding.text, finding.line, finding.count))
             first.count += finding.count
             first.text = first.text or finding.text
     return list(distinct.values())

@@ -1,6 +1,6 @@
 """The audit of a folder, read straight from its files. Without Scrapy and a state, it takes a fraction of the time."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from copy import copy
 from datetime import UTC, datetime
 from itertools import chain
@@ -8,10 +8,10 @@ from itertools import chain
 from protego import Protego
 
 from harvest.audit.auditing import Audit
-from harvest.audit.readings import Reading, read_snapshot
+from harvest.audit.readings import Entry, Reading, read_snapshot
 from harvest.audit.registry import Rules
 from harvest.crawl.causes import Cause
-from harvest.crawl.folder import FileAnswer, Folder
+from harvest.crawl.folder import FileAnswer, FileError, Folder
 from harvest.crawl.snapshot import Snapshot
 from harvest.errors import HarvestError
 from harvest.extract.document import Document
@@ -36,22 +36,15 @@ def audit_folder(folder: Folder, rules: Rules) -> Audit:
         "base_url": folder.base_url,
         "finished_at": datetime.now(UTC).isoformat(timespec="seconds"),
     }
-    return Audit(summary, with_robots(folder, _FolderReader(folder, rules).readings()), rules)
+    summary["robots"] = robots_text(folder)
+    return Audit(summary, _FolderReader(folder, rules).readings(), rules)
 
 
-def with_robots(folder: Folder, readings: Iterable[Reading]) -> Iterator[Reading]:
-    """A folder's robots.txt hides no file from harvest, but it will hide them from search engines."""
-    robots = _robots_of(folder)
-    for reading in readings:
-        reading.entry.is_disallowed |= bool(robots and not robots.can_fetch(reading.entry.url, "harvest"))
-        yield reading
-
-
-def _robots_of(folder: Folder) -> Protego | None:
-    """It counts only at the top of a host."""
-    if folder.base_url.count("/") > 3 or not (answer := folder.answer(f"{folder.base_url}robots.txt")).path:
-        return None
-    return Protego.parse(answer.read(MAX_FILE_SIZE).decode("utf-8-sig", errors="replace"))
+def robots_text(folder: Folder) -> str:
+    """A folder's robots.txt hides no file from harvest, but at the top of a host it will from search engines."""
+    if folder.base_url.count("/") > 3:
+        return ""
+    return folder.answer(f"{folder.base_url}robots.txt").read(MAX_FILE_SIZE).decode("utf-8-sig", errors="replace")
 
 
 class _FolderReader:
@@ -60,16 +53,18 @@ class _FolderReader:
         self._page_rules = [rule for rule in rules.values() if rule.is_for_pages]
         self._pages: dict[str, Reading] = {}  # by file name
         self._sitemaps = {url for url in [f"{folder.base_url}sitemap.xml"] if folder.answer(url).path}
-        if robots := _robots_of(folder):
-            self._sitemaps.update(filter(None, (resolve(folder.base_url, each) for each in robots.sitemaps)))
+        named = Protego.parse(robots_text(folder)).sitemaps
+        self._sitemaps.update(filter(None, (resolve(folder.base_url, each) for each in named)))
 
     def readings(self) -> Iterator[Reading]:
         """Every page, and then whatever they refer to."""
         urls = self._folder.page_urls()
         seen, wanted = set(urls), self._sitemaps.copy()
         for reading in chain.from_iterable(map_batches(self._read_pages, urls, _BATCH_SIZE)):
-            self._pages[reading.entry.file] = reading
-            wanted.update(reading.entry.links, reading.entry.other_targets)
+            entry = reading.entry
+            if entry.file:
+                self._pages[entry.file] = reading
+            wanted.update(entry.links, entry.other_targets, [entry.location or entry.url])
             yield reading
         queue = sorted(wanted - seen)
         seen |= wanted
@@ -82,20 +77,27 @@ class _FolderReader:
                 yield reading_of_target
 
     def _read_pages(self, urls: list[str]) -> list[Reading]:
-        return [self._read(url, self._folder.answer(url), is_record=True) for url in urls]
+        return [self._read(url, self._answer(url), is_record=True) for url in urls]
+
+    def _answer(self, url: str) -> FileAnswer | FileError:
+        try:
+            return self._folder.answer(url)
+        except FileError as error:
+            return error
 
     def _read_target(self, url: str) -> Reading | None:
-        try:
-            answer = self._folder.answer(url)
-        except HarvestError:
-            return None
+        answer = self._answer(url)
+        if isinstance(answer, FileError):
+            return None if answer.cause is Cause.OUTSIDE_FOLDER else self._read(url, answer, is_record=False)
         if page := self._pages.get(answer.name):
             entry = copy(page.entry)
-            entry.url, entry.is_disallowed = url, False
+            entry.url = url
             return Reading(entry)
         return self._read(url, answer, is_record=False)
 
-    def _read(self, url: str, answer: FileAnswer, *, is_record: bool) -> Reading:
+    def _read(self, url: str, answer: FileAnswer | FileError, *, is_record: bool) -> Reading:
+        if isinstance(answer, FileError):
+            return Reading(Entry(url, "error", error=str(answer), cause=answer.cause, is_record=False))
         record = Resource.blank(url, 0, kind="file", status=answer.status, size=answer.size)
         record["content_type"] = answer.content_type
         snapshot = Snapshot(record)

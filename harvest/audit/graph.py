@@ -10,10 +10,12 @@ from itertools import chain
 from typing import Any
 from urllib.parse import unquote
 
-from harvest.audit.readings import Entry, Reading, unpack_links
+from protego import Protego
+
+from harvest.audit.readings import Entry, Reading, is_exempt, unpack_links
 from harvest.audit.registry import Fault
 from harvest.audit.targets import SOFT_404, TargetStatus, judge
-from harvest.crawl.folder import file_name_of
+from harvest.crawl.folder import Folder, file_name_of
 from harvest.crawl.links import count_inlinks
 from harvest.crawl.scope import Scope
 from harvest.extract.document import Link
@@ -38,6 +40,12 @@ class Site:
         for reading in readings:
             self._add(reading)
         self._link_file.flush()
+        if text := summary.get("robots"):
+            # The findings are about search engines, which robots.txt may treat otherwise than harvest.
+            robots = Protego.parse(text)
+            for url, entry in self.entries.items():
+                if url.startswith(f"{self._origin}/"):
+                    entry.is_disallowed = not robots.can_fetch(url, "Googlebot")
         keys = ((entry.url, entry.twin_key) for entry in self.entries.values() if entry.is_page)
         self.originals = twins_of(keys, prefers_file_names=bool(self.folder))
         self.pages = [entry for entry in self.entries.values() if entry.is_page and entry.url not in self.originals]
@@ -68,9 +76,18 @@ class Site:
             self.summary.get("scope") != "web" and self._scope.is_on_site(url)
         )
 
+    def local(self, url: str) -> str:
+        """A URL of the site without its host."""
+        return url.removeprefix(self._origin) if url.startswith(f"{self._origin}/") else url
+
     def short(self, url: str) -> str:
-        """For people: a URL of the site without its host."""
-        return unquote(url.removeprefix(self._origin) if url.startswith(f"{self._origin}/") else url)
+        """The same for people."""
+        return unquote(self.local(url))
+
+    @cached_property
+    def files(self) -> Folder | None:
+        """The folder, if it is still at hand."""
+        return Folder(self.folder, self.summary["base_url"]) if self.folder and os.path.isdir(self.folder) else None
 
     def file_of(self, url: str) -> str | None:
         if not self.folder or not url.startswith(base_url := self.summary["base_url"]):
@@ -108,7 +125,8 @@ class Site:
         for source in (self.sources if sources is None else sources) if wanted else ():
             if not (wanted.isdisjoint(source.links) and wanted.isdisjoint(source.other_targets)):
                 packed = os.pread(self._link_file.fileno(), *self._link_places[source.url])
-                yield from ((source, Link._make(link)) for link in unpack_links(packed) if link[0] in wanted)
+                links = (Link._make(link) for link in unpack_links(packed) if link[0] in wanted)
+                yield from ((source, link) for link in links if not is_exempt(link))
 
     @cached_property
     def verdicts(self) -> dict[str, TargetStatus]:
@@ -123,12 +141,12 @@ class Site:
         return [(source, link, self.verdicts[link.url]) for source, link in self.links_to(self.verdicts, sources)]
 
     @cached_property
-    def _moved(self) -> dict[str, str]:
+    def moved(self) -> dict[str, str]:
         redirects = (entry.url for entry in self.entries.values() if entry.kind == "redirect")
         return {url: self.destination(url) for url in chain(redirects, self.originals)}
 
     def _visited_from(self, page: Entry) -> Iterable[str]:
-        moved = self._moved
+        moved = self.moved
         return (
             page.links if moved.keys().isdisjoint(page.links) else {moved.get(url, url): 0 for url in page.links}.keys()
         )
@@ -136,7 +154,7 @@ class Site:
     @cached_property
     def inlinks(self) -> Counter[str]:
         """For each URL, the number of other pages that link to it, directly or through redirects."""
-        return count_inlinks(((page.url, page.links) for page in self.pages), self._moved)
+        return count_inlinks(((page.url, page.links) for page in self.pages), self.moved)
 
     @cached_property
     def parents(self) -> dict[str, str]:

@@ -4,14 +4,15 @@ import os
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from harvest.audit.auditing import RECORDS_WITH_STEMS, Audit
-from harvest.audit.folders import with_robots
+from harvest.audit.folders import robots_text
 from harvest.audit.ignoring import IgnoreList
 from harvest.audit.readings import Reading, read_snapshot
-from harvest.audit.registry import Rule, Rules
+from harvest.audit.registry import NOTE, Rule, Rules
 from harvest.crawl.folder import Folder
 from harvest.crawl.packing import unpack
 from harvest.parallel import map_batches
@@ -22,36 +23,47 @@ from harvest.storage.runs import FinishedRun
 _BATCH_SIZE = 250
 
 
-def audit_stored(place: str, rules: Rules, accepted: IgnoreList, start_url: str | None = None) -> Audit:
-    """`place` is a state folder or a Redis URL. Only a folder has earlier runs."""
+def audit_stored(
+    place: str, rules: Rules, accepted: IgnoreList, start_url: str | None = None, *, is_gate: bool = False
+) -> Audit:
+    """`place` is a state folder or a Redis URL. Only a folder has earlier runs.
+
+    A gate fails on what is new. That stays new for the next gate, or trying again would be enough to pass.
+    """
     folder = None if "://" in place else Path(place).expanduser()
     with open_crawl(place, start_url) as crawl:
         stored = read_audits(folder) if folder else []
-        earlier = _with_run_before([run for run in stored if _is_before(run, crawl.summary)], crawl, rules, accepted)
-        audit = _audit_crawl(crawl, rules, earlier[-1] if earlier else {})
+        runs = [run for run in stored if _is_before(run, crawl.summary)]
+        before = crawl.before() if isinstance(crawl, FinishedRun) else None
+        # If nobody audited the run before this one, do it now, while its records are still there.
+        if before and not (runs and runs[-1]["run"] == before.summary["run"]):
+            audit = _audit_crawl(before, rules, runs[-1] if runs else {})
+            runs.append(_compare(audit, runs, accepted, is_gate=is_gate and bool(runs)))
+        audit = _audit_crawl(crawl, rules, runs[-1] if runs else {})
     if not folder:
         audit.ignore(accepted)
         return audit
-    # Accepted findings are remembered too, so that shortening the ignore file does not make them new.
-    keys = _mark_new(audit, earlier[-1]["keys"] if earlier else "")
-    audit.ignore(accepted)
-    audit.trend = [*earlier, _describe(audit) | {"keys": keys}]
+    run = _compare(audit, runs, accepted, is_gate=is_gate)
+    if not is_gate and stored and all(stored[-1][name] == run[name] for name in ("run", "finished_at")):
+        run["refused"] = stored[-1].get("refused", "")
+    audit.trend = [*runs, run]
     if audit.trend != stored and os.access(folder, os.W_OK):
         write_audits(folder, audit.trend)
     return audit
 
 
-def _with_run_before(
-    runs: list[AuditedRun], crawl: StoredCrawl, rules: Rules, accepted: IgnoreList
-) -> list[AuditedRun]:
-    """If nobody audited the run before this one, do it now, while its records are still there."""
-    before = crawl.before() if isinstance(crawl, FinishedRun) else None
-    if not before or (runs and runs[-1]["run"] == before.summary["run"]):
-        return runs
-    audit = _audit_crawl(before, rules, runs[-1] if runs else {})
-    keys = _mark_new(audit, "")
+def _compare(audit: Audit, runs: list[AuditedRun], accepted: IgnoreList, *, is_gate: bool) -> AuditedRun:
+    """Mark what is new, take out what is accepted, and return what is to be remembered."""
+    previous = runs[-1] if runs else {}
+    known = set(previous.get("keys", "").split()) - set(previous.get("refused", "").split() if is_gate else ())
+    # Accepted findings are remembered too, so that shortening the ignore file does not make them new.
+    keys = []
+    for finding in chain.from_iterable(audit.by_rule.values()):
+        keys.append(key := finding.key)
+        finding.new = key not in known
     audit.ignore(accepted)
-    return [*runs, _describe(audit) | {"keys": keys}]
+    refused = (each.key for each in chain.from_iterable(audit.by_rule.values()) if each.new and each.severity != NOTE)
+    return _describe(audit) | {"keys": " ".join(keys), "refused": " ".join(refused) if is_gate else ""}
 
 
 def _is_before(run: AuditedRun, summary: dict[str, Any]) -> bool:
@@ -72,8 +84,9 @@ def _audit_crawl(crawl: StoredCrawl, rules: Rules, previous: AuditedRun) -> Audi
 
     before = {"pages_without_noindex_before": previous.get("pages_without_noindex", 0)}
     path = crawl.summary.get("folder")
-    folder = Folder(path, crawl.summary["base_url"]) if path and os.path.isdir(path) else None
-    audit = Audit(crawl.summary | before, with_robots(folder, readings()) if folder else readings(), rules)
+    if path and os.path.isdir(path):
+        before["robots"] = robots_text(Folder(path, crawl.summary["base_url"]))
+    audit = Audit(crawl.summary | before, readings(), rules)
     audit.stems = stems
     return audit
 
@@ -87,15 +100,6 @@ def _read_records(page_rules: list[Rule], records: list[tuple[int, bytes]]) -> t
             for stem, count in (snapshot.record["stems"] or {}).items():
                 stems[stem] += count
     return readings, stems
-
-
-def _mark_new(audit: Audit, previous_keys: str) -> str:
-    known, keys = set(previous_keys.split()), []
-    for findings in audit.by_rule.values():
-        for finding in findings:
-            keys.append(key := finding.key)
-            finding.new = key not in known
-    return " ".join(keys)
 
 
 def _describe(audit: Audit) -> AuditedRun:

@@ -4,14 +4,16 @@ import marshal
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from operator import attrgetter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 from harvest.audit.registry import Fault, Rule
+from harvest.crawl.folder import ERROR_PAGE
 from harvest.crawl.snapshot import Snapshot
 from harvest.extract.document import LINK, Document, Link
+from harvest.extract.links import IGNORED, MALFORMED
 from harvest.extract.reading import HTML_TYPES
-from harvest.extract.urls import authority_of
+from harvest.extract.urls import authority_of, origin_of
 from harvest.recognise.barriers import BarrierKind, barrier_of
 from harvest.recognise.likeness import Sketch, identity_of, phrase_sketch, twin_key, without_file_ending
 
@@ -34,6 +36,7 @@ class Entry:
     is_hop: bool = False
     is_disallowed: bool = False  # by robots.txt
     file: str = ""
+    diff: dict[str, Any] | None = None
 
     # Of a page, a stylesheet or a sitemap
     links: tuple[str, ...] = ()  # where a visitor can go
@@ -82,6 +85,7 @@ def read_snapshot(snapshot: Snapshot, page_rules: Iterable[Rule], *, is_record: 
         *(record["url"], record["kind"], record["status"], record["error"], record["location"]),
         *(record["size"] or 0, record["load_time"] or 0, record.get("change") or "", record["title"] or ""),
         cause=record["cause"],
+        diff=record.get("diff"),
         is_record=is_record,
         is_hop=snapshot.is_hop,
         is_disallowed=record["kind"] == "forbidden",
@@ -93,7 +97,7 @@ def read_snapshot(snapshot: Snapshot, page_rules: Iterable[Rule], *, is_record: 
         _describe_html(entry, document)
         if not entry.is_page:
             return Reading(entry)
-    links = document.links
+    links = [link for link in document.links if link.rel != MALFORMED]
     entry.links = tuple({link.url: None for link in links if link.kind == LINK})
     entry.other_targets = tuple({link.url: None for link in links if link.kind != LINK})
     entry.is_sitemap = bool(links) and links[0].element in SITEMAP_ELEMENTS
@@ -102,11 +106,17 @@ def read_snapshot(snapshot: Snapshot, page_rules: Iterable[Rule], *, is_record: 
         for rule in (page_rules if entry.is_page else ())
         if (entry.is_indexable or not rule.indexable_only) and not (entry.is_partial and rule.needs_refresh)
         for fault in rule.faults(record, document)
+        if not (fault.link and is_exempt(fault.link))
     ]
     fragments = {(link.url, link.fragment) for link in links if link.fragment and link.kind == LINK}
     if fragments:
         fragments -= {(entry.url, anchor) for anchor in document.anchors}
     return Reading(entry, marshal.dumps([*map(tuple, links)]), fragments, faults)
+
+
+def is_exempt(link: Link) -> bool:
+    """The page asks to leave it alone, or Cloudflare answers it in front of the site."""
+    return link.hints.endswith(IGNORED) or link.url.startswith("/cdn-cgi/", len(origin_of(link.url)))
 
 
 def unpack_links(packed: bytes) -> Iterable[tuple[str, ...]]:
@@ -126,11 +136,18 @@ def _describe_html(entry: Entry, document: Document) -> None:
         entry.anchors = "\n".join(["", *document.anchors, ""])
     barrier = barrier_of(document)
     entry.missing_phrase = barrier.words if barrier and barrier.kind is BarrierKind.MISSING else ""
-    entry.is_indexable = not (entry.noindex or entry.refresh or entry.missing_phrase or names_another_page(entry))
+    is_notice = entry.missing_phrase or is_error_page(entry.url)
+    entry.is_indexable = not (entry.noindex or entry.refresh or is_notice or names_another_page(entry))
     if entry.is_page:
         identity = identity_of(document)
         entry.sketch, entry.identity = phrase_sketch(document.main_text), identity if document.body else ""
         entry.twin_key = twin_key(entry.url, identity, (link.url for link in document.links))
+
+
+def is_error_page(url: str) -> bool:
+    """Such as 404.html. Deeper in a site, /404/ may as well be a number's page."""
+    found = ERROR_PAGE.search(url)
+    return found is not None and (found.start() == len(origin_of(url)) or "." in found[0])
 
 
 def names_another_page(entry: Entry) -> bool:
@@ -149,4 +166,6 @@ def leads_somewhere(fragment: str, anchors: set[str]) -> bool:
     """As a browser looks it up. Routes and parameters are for the page's scripts, so they pass."""
     name = fragment.partition(":~:")[0]
     is_for_script = name.startswith(("/", "!", "?")) or "=" in name
-    return name in anchors or name.lower() in {"", "top"} or is_for_script or unquote(name) in anchors
+    # Code hosts put a prefix before the ids of what users write, and their scripts add it to the fragment.
+    spellings = name, unquote(name), f"user-content-{unquote(name)}"
+    return not anchors.isdisjoint(spellings) or name.lower() in {"", "top"} or is_for_script

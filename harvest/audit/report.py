@@ -11,13 +11,15 @@ from itertools import pairwise
 from operator import attrgetter
 from statistics import median
 from typing import Any, NamedTuple
+from urllib.parse import urlencode
 
 from harvest.audit import structure
 from harvest.audit.auditing import RECORDS_WITH_STEMS, Audit, counted
 from harvest.audit.readings import Entry
 from harvest.audit.registry import ERROR, WARNING
-from harvest.audit.report_data import address_of, changes_of, folder_prefix, report_json
+from harvest.audit.report_data import MAX_LINKS, address_of, changes_of, folder_prefix, group_name, report_json
 from harvest.extract.urls import authority_of
+from harvest.formats.diffs import diff_as_html
 from harvest.formats.templating import asset, template
 
 _FIX_FIRST = 5
@@ -32,12 +34,14 @@ class Bar(NamedTuple):
     value: float
     shown: str
     url: str = ""
+    view: str = ""  # the fragment that lists what it counts
 
 
 def render_report(audit: Audit) -> Iterator[str]:
     site = audit.site
     errors, warnings = (_findings_by_page(audit, severity) for severity in (ERROR, WARNING))
     tones = dict.fromkeys(warnings, WARNING) | dict.fromkeys(errors, ERROR)
+    changes, wedges = changes_of(site), structure.link_tree(site, tones)
     script = asset("report.js")
     return template("report.html").generate(
         audit=audit,
@@ -46,8 +50,11 @@ def render_report(audit: Audit) -> Iterator[str]:
         folder_prefix=folder_prefix(site),
         counts=audit.counts(),
         worst=audit.worst_causes(_FIX_FIRST),
-        changes=Counter(change for _, change in changes_of(site)),
-        wedges=structure.link_tree(site, tones),
+        changes=Counter(change.kind for change in changes for _ in range(1 + len(change.others))),
+        edits=[change for change in changes if change.kind == "changed" and change.entry.diff],
+        diff_as_html=diff_as_html,
+        wedges=wedges,
+        group_name=group_name,
         sections=structure.sections(site, tones),
         tones=structure.TONES,
         worst_pages=errors.most_common(_TOP),
@@ -58,7 +65,7 @@ def render_report(audit: Audit) -> Iterator[str]:
         ),
         median_time=_duration(median([page.load_time for page in site.pages] or [0])),
         median_size=_size(median([page.size for page in site.pages] or [0])),
-        data=report_json(audit, errors),
+        data=report_json(audit, errors, changes, (wedge.urls for wedge in wedges)),
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         address_of=address_of,
@@ -87,28 +94,38 @@ def _charts(audit: Audit) -> dict[str, list[Bar]]:
     charts = {
         "Heaviest pages": ranking(site.pages, size, _size),
         "Heaviest media": ranking(media, size, _size),
-        "Pages by size": _histogram(map(size, site.pages), _BYTES, _size),
+        "Pages by size": _histogram(map(size, site.pages), _BYTES, _size, "size"),
         "Pages by clicks from the start": [
-            Bar(f"{n}{' or more' * (n == 10)}", depths[n], f"{depths[n]:,}") for n in sorted(depths)
+            Bar(
+                f"{n}{' or more' * (n == 10)}",
+                depths[n],
+                f"{depths[n]:,}",
+                view=f"pages?clicks={n}..{n + 1 if n < 10 else ''}",
+            )
+            for n in sorted(depths)
         ],
-        "Most-linked pages, by linking pages": ranking(site.pages, lambda page: site.inlinks[page.url], "{:,}".format),
+        "Most-linked pages, by linking pages": [
+            bar._replace(view=f"pages?{urlencode({'to': bar.url})}" if site.inlinks.total() <= MAX_LINKS else "")
+            for bar in ranking(site.pages, lambda page: site.inlinks[page.url], "{:,}".format)
+        ],
     }
     if site.folder:
         return charts
     return {
         "Slowest pages": ranking(site.pages, time, _duration),
         "Slowest media": ranking(media, time, _duration),
-        "Pages by load time": _histogram(map(time, site.pages), _SECONDS, _duration),
+        "Pages by load time": _histogram(map(time, site.pages), _SECONDS, _duration, "time"),
     } | charts
 
 
-def _histogram(values: Iterable[float], edges: list[float], label: Callable[[float], str]) -> list[Bar]:
+def _histogram(values: Iterable[float], edges: list[float], label: Callable[[float], str], measure: str) -> list[Bar]:
     """The buckets from the first to the last that has any value."""
     counts = Counter(bisect_right(edges, value) for value in values)
     names = [f"under {label(edges[0])}", *(f"{label(low)} to {label(high)}" for low, high in pairwise(edges))]
     names.append(f"{label(edges[-1])} or more")
     buckets = range(min(counts, default=0), max(counts, default=-1) + 1)
-    return [Bar(names[bucket], counts[bucket], f"{counts[bucket]:,}") for bucket in buckets]
+    views = [f"pages?{measure}={low}..{high}" for low, high in pairwise([0, *edges, ""])]
+    return [Bar(names[bucket], counts[bucket], f"{counts[bucket]:,}", view=views[bucket]) for bucket in buckets]
 
 
 def _duration(seconds: float) -> str:

@@ -31,6 +31,7 @@ class Wedge(NamedTuple):
 class Branch(NamedTuple):
     prefix: str
     pages: Counter[str]  # by tone
+    is_top: bool  # it stands for the pages in that folder itself, without those further down
 
 
 def link_tree(site: Site, tones: Mapping[str, str]) -> list[Wedge]:
@@ -91,4 +92,4 @@ def sections(site: Site, tones: Mapping[str, str]) -> list[Branch]:
         name, slash, _ = folder.removeprefix(top).partition("/")
         found[top + name + slash][tone] += count
     ranked = sorted(found.items(), key=lambda each: (*(-each[1][tone] for tone in TONES), each[0]))
-    return [Branch(*each) for each in ranked[:_MAX_SECTIONS]] if len(ranked) > 1 else []
+    return [Branch(*each, each[0] == top) for each in ranked[:_MAX_SECTIONS]] if len(ranked) > 1 else []

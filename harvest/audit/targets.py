@@ -56,8 +56,9 @@ def _judge_url(site: "Site", url: str, *, is_online: bool) -> TargetStatus | Non
         return TargetStatus(kind, reason, hops) if kind and not is_meant else None
     way = " → ".join(map(site.short, hops[1:]))
     if kind in {"", NOT_ASKED}:
-        # Another site's temporary redirect is its own business, and a folder's redirects are only assumed.
-        is_worth_saying = not site.folder if site.is_on_site(url) else site.entries[url].status in _PERMANENT
+        # Another site's temporary redirect is its own business, and a folder's added slash or https is only assumed.
+        is_assumed = site.folder and len({hop.partition(":")[2].replace("/", "") for hop in hops}) == 1
+        is_worth_saying = not is_assumed if site.is_on_site(url) else site.entries[url].status in _PERMANENT
         if not is_worth_saying:
             return TargetStatus(kind, reason, hops) if kind else None
         return TargetStatus(REDIRECTED, f"redirects to {way}", hops)

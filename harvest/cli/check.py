@@ -14,6 +14,7 @@ from harvest.audit import printing
 from harvest.audit.auditing import Audit
 from harvest.audit.findings import Finding
 from harvest.audit.registry import ERROR, NOTE
+from harvest.audit.sarif import write_sarif
 from harvest.cli.running import checked
 from harvest.cli.shared import add_audit_arguments, add_crawl_arguments, read_audit_arguments
 from harvest.cli.terminal import harmless
@@ -29,13 +30,13 @@ _FAILS: dict[str, Callable[[Finding], bool]] = {
     "new": lambda finding: finding.new and finding.severity != NOTE,
     "never": lambda finding: False,
 }
-_ENDINGS = (".html", ".csv", ".jsonl", ".xml")
+_ENDINGS = (".html", ".csv", ".jsonl", ".sarif", ".xml")
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add_crawl_arguments(parser, "URL|FOLDER|STATE", "a site, a folder of built files, a state folder or a Redis URL")
-    add("--base-url", metavar="URL", help="the URL that the folder stands for (default: http://localhost/)")
+    add("--base-url", metavar="URL", help="the URL that the folder stands for (default: the one that its files name)")
     add("--external", action="store_true", help="also check the links to other sites")
     add("--fail-on", choices=_FAILS, default="error", type=str.lower, help="what exits 3 (default: %(default)s)")
     add_audit_arguments(parser)
@@ -68,7 +69,8 @@ def run(options: Namespace) -> int:
     arguments = ({"external": "check"} if options.external else {}) | dict(options.arguments)
     check = Check(options.place, rules, accepted, options.base_url, options.host, arguments, dict(options.settings))
     check.on_progress = lambda count: _overwrite_line(f"{count:,} URLs so far")
-    if options.fail_on == "new" and not check.has_history:
+    check.is_gate = options.fail_on == "new"
+    if check.is_gate and not check.has_history:
         raise ConfigError("--fail-on new needs a place to remember the last run: add -a state=DIR")
     with ExitStack() as stack:
         # Opened first, so that a path that cannot be written does not waste a crawl.
@@ -95,6 +97,8 @@ def _content(name: str, audit: Audit, fails: Callable[[Finding], bool]) -> Itera
             return printing.write_csv(audit)
         case "jsonl":
             return printing.write_json_lines(audit)
+        case "sarif":
+            return write_sarif(audit)
         case "xml":
             return printing.write_junit(audit, fails)
     from harvest.audit.report import render_report

@@ -2,6 +2,7 @@
 
 import mimetypes
 import os
+import re
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
@@ -9,13 +10,16 @@ from typing import NamedTuple
 from urllib.parse import quote, unquote
 
 from harvest.crawl.causes import Cause
+from harvest.crawl.redirects_file import RedirectRule, read_redirects
 from harvest.errors import ConfigError, HarvestError
-from harvest.extract.urls import authority_of, is_web_url, normalise, origin_of
+from harvest.extract.reading import HTML_TYPES
+from harvest.extract.urls import authority_of, is_web_url, normalise, origin_of, resolve
 
 DEFAULT_BASE_URL = "http://localhost/"
 INDEX_FILES = ("index.html", "index.htm")
 PAGE_ENDINGS = (".html", ".htm", ".xhtml")
 OUTSIDE = "outside the folder"
+ERROR_PAGE = re.compile(r"/(?:40[0134]|410|50[0234x])(?:\.html?|/(?:index\.html?)?)?$")
 
 _UNKNOWN_TYPE = "application/octet-stream"
 # Python's own table and not the system's, so that every machine gives the same result
@@ -69,7 +73,7 @@ class Folder:
     @cached_property
     def start_url(self) -> str:
         """The base URL, or the first page if the folder has no index.html."""
-        if self.answer(self.base_url).is_page:
+        if self._answer_by_files(self.base_url).is_page:
             return self.base_url
         if not (pages := self.page_urls()):
             raise ConfigError(f"folder: {self.path} holds no HTML file, apart from dotfiles and symlinks that lead out")
@@ -91,7 +95,45 @@ class Folder:
         return authority_of(url) == authority_of(self.base_url)
 
     def answer(self, url: str) -> FileAnswer:
-        """Raises FileError for a URL that is not under the base URL."""
+        """Raises FileError for a URL that is not under the base URL, or of which the files cannot tell."""
+        answer = self._answer_by_files(url)
+        for rule in self._redirects if answer.status == 404 else self._forced_redirects:
+            if (target := rule.target_for(url.partition("#")[0])) is not None:
+                return self._answer_by_rule(rule, url, resolve(url, target))
+        return answer
+
+    def has_file(self, path: str) -> bool:
+        """For the part of a URL that follows the base URL."""
+        return self._answer_by_files(self.base_url + path).status != 404
+
+    @cached_property
+    def _redirects(self) -> list[RedirectRule]:
+        return [*read_redirects(self._file("_redirects").read(float("inf")).decode("utf-8-sig", errors="replace"))]
+
+    @cached_property
+    def _forced_redirects(self) -> list[RedirectRule]:
+        return [rule for rule in self._redirects if rule.is_forced]
+
+    def _answer_by_rule(self, rule: RedirectRule, url: str, target: str | None) -> FileAnswer:
+        if rule.status >= 400 or not target:
+            return FileAnswer(max(rule.status, 404))
+        if not target.startswith(self.base_url):
+            return FileAnswer(rule.status if rule.status >= 300 else 302, location=target)
+        there = self._answer_by_files(target)
+        # A rule such as "/* /en/:splat" would lengthen a dead link without end.
+        if (there.name and ERROR_PAGE.fullmatch(f"/{there.name}")) or (
+            there.status == 404 and target != url and rule.target_for(target)
+        ):
+            return FileAnswer(404)
+        if rule.is_catch_all and there.is_page and _type_of(url.partition("?")[0]) not in {_UNKNOWN_TYPE, *HTML_TYPES}:
+            return FileAnswer(404)
+        if rule.status >= 300:
+            return FileAnswer(rule.status, location=target)
+        if rule.is_catch_all and there.is_page and target != url:
+            raise FileError(f"no such file; _redirects answers any such URL with {there.name}", Cause.UNREADABLE)
+        return self._answer_by_files(there.location) if there.location else there
+
+    def _answer_by_files(self, url: str) -> FileAnswer:
         address, mark, query = url.partition("#")[0].partition("?")
         if self.is_own_host(url) and origin_of(url) != origin_of(self.base_url):
             return FileAnswer(301, location=origin_of(self.base_url) + url.removeprefix(origin_of(url)))
@@ -143,8 +185,11 @@ class Folder:
             return FileAnswer(404)
         if not path.startswith(self._root) or "/." in path[len(self._root) - 1 :]:
             return FileAnswer(200, _UNKNOWN_TYPE, name)
-        content_type = _TYPES.get(os.path.splitext(name)[1].lower(), _UNKNOWN_TYPE)
-        return FileAnswer(200, content_type, name, path, os.path.getsize(path))
+        return FileAnswer(200, _type_of(name), name, path, os.path.getsize(path))
+
+
+def _type_of(name: str) -> str:
+    return _TYPES.get(os.path.splitext(name)[1].lower(), _UNKNOWN_TYPE)
 
 
 def file_name_of(url: str, base_url: str) -> str:

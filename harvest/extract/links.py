@@ -9,10 +9,14 @@ from turbohtml import Element
 from harvest.errors import HarvestError
 from harvest.extract.document import ASSET, LINK, MEDIA, META, Link
 from harvest.extract.markup import one_line, without_controls
-from harvest.extract.urls import folder_of, is_web_url, join, resolve
+from harvest.extract.urls import folder_of, is_web_url, join, normalise, resolve
 
 MAX_LINKS = 100_000
 MAX_TEXT = 200
+# The last line of the hints of a link that the page asks checkers to leave alone
+IGNORED = "data-harvest-ignore="
+# The rel of an href that is no URL. Its link leads to the page itself, so that no crawl follows it.
+MALFORMED = "malformed"
 
 # href, text, element, rel, kind, hints, line
 Reference = tuple[str, str, str, str, str, str, int]
@@ -24,6 +28,8 @@ _SOURCES = {
     "object": ("data", ASSET),
     "area": ("href", LINK),
 }
+_IGNORING = "[data-harvest-ignore], [data-proofer-ignore]"
+_IGNORED_ELEMENTS = f"{_IGNORING}, :is({_IGNORING}) *"
 _LOADED_RELS = re.compile("stylesheet|icon|preload|manifest")
 _META_RELS = {"canonical", "alternate"}
 _PICTURES = {"og:image", "og:image:url", "og:image:secure_url", "twitter:image"}
@@ -34,9 +40,12 @@ _REFRESH = re.compile(r"\s*+[\d.]++(?:\s*+[;,]|\s)\s*+(?:url\s*+=\s*+)?(.*)", re
 _CSS_TOKEN = re.compile(
     r"""/\*.*?(?:\*/|\Z)|@namespace[^;]*+"""
     r"""|(?P<use>url\(\s*+|@import\s*+)?(?:"(?P<double>(?:[^"\\\n]|\\.)*+)"?|'(?P<single>(?:[^'\\\n]|\\.)*+)'?)"""
-    r"""|url\(\s*+(?P<bare>(?:[^()\s\\]|\\.)*+)""",
+    r"""|url\(\s*+(?P<bare>(?:[^()\s\\]|\\[0-9a-f]{1,6}\s?|\\.)*+)"""
+    r"""|image-set\((?P<choices>(?:[^()]|\([^()]*+\))*+)""",
     re.IGNORECASE | re.DOTALL,
 )
+_CSS_CHOICE = re.compile(r"""type\([^)]*+\)|url\([^)]*+\)|("[^"]*+"|'[^']*+')""", re.IGNORECASE)
+_CSS_ESCAPE = re.compile(r"\\(?:([0-9a-fA-F]{1,6})\s?|\n|(.))")
 
 
 def base_of(tree: Tree, url: str) -> str:
@@ -65,23 +74,37 @@ def resolved(references: Iterable[Reference], base: str, encoding: str = "utf-8"
         # The pages of one folder share most links, and so the cache.
         if url := resolve(folder if address and address[0] != "?" else base, address, encoding):
             links.append(Link._make((url, fragment, href, text, element, rel, kind, line, times, hints)))
+        elif (is_web_url(address) or address.startswith("//")) and is_web_url(base) and not join(base, address):
+            links.append(Link(normalise(base) or base, "", href, text, element, MALFORMED, META, line, times, hints))
     return links
 
 
 def html_references(tree: Tree, *, with_hints: bool = False) -> Iterator[Reference]:
+    ignored = set(tree.select(_IGNORED_ELEMENTS)) if tree.select_one(_IGNORING) else ()
+
+    def hints_of(element: Element) -> str:
+        hints = _hints(element) if with_hints else ""
+        return f"{hints}\n{IGNORED}".lstrip() if ignored and element in ignored else hints
+
     for element in tree.iter_elements("a"):
         if (href := element.attr("href")) is not None:
             text = one_line(element.text[: 5 * MAX_TEXT])[:MAX_TEXT] or _label(element)
-            hints = _hints(element) if with_hints else ""
-            yield href, text, "a", (element.attr("rel") or "").lower(), LINK, hints, element.source_line or 0
-    for element in tree.iter_elements([*_SOURCES, "link", "meta", "style"]):
+            yield (
+                href,
+                text,
+                "a",
+                (element.attr("rel") or "").lower(),
+                LINK,
+                hints_of(element),
+                element.source_line or 0,
+            )
+    for element in tree.iter_elements([*_SOURCES, "link", "meta", "style", "use", "image"]):
         for href, text, rel, kind in _references_of(element):
             if href:
-                hints = _hints(element) if with_hints else ""
-                yield href, text[:MAX_TEXT], element.tag, rel, kind, hints, element.source_line or 0
-    for element in tree.select('[style*="url(" i]'):
+                yield href, text[:MAX_TEXT], element.tag, rel, kind, hints_of(element), element.source_line or 0
+    for element in tree.select('[style*="url(" i], [style*="image-set(" i]'):
         for href, _ in css_urls(element.attr("style") or ""):
-            yield href, "", element.tag, "", ASSET, "", element.source_line or 0
+            yield href, "", element.tag, "", ASSET, hints_of(element), element.source_line or 0
 
 
 def _references_of(element: Element) -> Iterator[tuple[str | None, str, str, str]]:
@@ -92,7 +115,7 @@ def _references_of(element: Element) -> Iterator[tuple[str | None, str, str, str
     elif tag == "link":
         rel = (get("rel") or "").lower()
         if _LOADED_RELS.search(rel):
-            yield get("href"), "", rel, ASSET
+            yield from ((href, "", rel, ASSET) for href in (get("href"), *_srcset_urls(get("imagesrcset"))))
         elif not _META_RELS.isdisjoint(rel.split()):
             language = get("hreflang")
             yield get("href"), language or get("type") or "", "hreflang" if language else rel.strip(), META
@@ -101,11 +124,18 @@ def _references_of(element: Element) -> Iterator[tuple[str | None, str, str, str
             yield refresh_target(get("content") or ""), "", "refresh", LINK
         elif (name := (get("property") or get("name") or "").lower()) in _PICTURES:
             yield get("content"), "", name, META
+    elif tag in {"use", "image"}:
+        if not (href := get("href") or get("xlink:href") or "").lstrip().startswith("#"):
+            yield href, "", "", ASSET
     elif tag != "input" or (get("type") or "").lower() == "image":
         attribute, kind = _SOURCES[tag]
         text = one_line(get("alt") or get("title") or "")
-        more = [get("poster"), *_SRCSET_URL.findall((get("srcset") or "").rstrip(", \t\n"))] if kind == MEDIA else []
+        more = [get("poster"), *_srcset_urls(get("srcset"))] if kind == MEDIA else []
         yield from ((href, text, "", kind) for href in (get(attribute), *more))
+
+
+def _srcset_urls(srcset: str | None) -> list[str]:
+    return _SRCSET_URL.findall((srcset or "").rstrip(", \t\n"))
 
 
 def _label(anchor: Element) -> str:
@@ -129,9 +159,18 @@ def refresh_target(content: str) -> str | None:
 
 
 def css_urls(css: str) -> Iterator[tuple[str, str]]:
-    """Each url() and @import outside comments and strings, with "stylesheet" as the rel of an import."""
+    """Each url(), image-set() and @import outside comments and strings, with "stylesheet" as the rel of an import."""
     for token in _CSS_TOKEN.finditer(css):
+        if (choices := token["choices"]) and "image-set" not in choices.lower():
+            yield from css_urls(_CSS_CHOICE.sub(lambda each: f"url({each[1]})" if each[1] else each[0], choices))
         written = token["bare"] or (token["use"] and (token["double"] or token["single"]))
         if written and not written.startswith("#"):
             before = css[max(token.start() - 16, 0) : token.start() + 7].lower()
-            yield re.sub(r"\\([^0-9a-fA-F\n])", r"\1", written), "stylesheet" if "@import" in before else ""
+            yield _CSS_ESCAPE.sub(_unescaped, written), "stylesheet" if "@import" in before else ""
+
+
+def _unescaped(escape: re.Match[str]) -> str:
+    if not escape[1]:
+        return escape[2] or ""
+    code = int(escape[1], 16)
+    return chr(code) if 0 < code < 0xD800 or 0xDFFF < code < 0x110000 else "\ufffd"

@@ -10,10 +10,11 @@ from harvest.errors import HarvestError
 from harvest.storage.database import check_version
 
 FILE_NAME = "audits.json"
-FORMAT = 1
+FORMAT = 2
 RUNS_REMEMBERED = 30
 
-# `run`, `finished_at`, `pages`, `pages_without_noindex`, `counts` by severity, and the findings' `keys`
+# `run`, `finished_at`, `pages`, `pages_without_noindex`, `counts` by severity, the findings' `keys`,
+# and since format 2 the keys that `--fail-on new` has `refused`
 AuditedRun = dict[str, Any]
 
 
@@ -34,5 +35,5 @@ def read_audits(folder: Path) -> list[AuditedRun]:
 
 def write_audits(folder: Path, runs: list[AuditedRun]) -> None:
     """Only the last two need their keys: to tell what is new in the last run, and in the next."""
-    older = [run | {"keys": ""} for run in runs[-RUNS_REMEMBERED:-2]]
+    older = [run | {"keys": "", "refused": ""} for run in runs[-RUNS_REMEMBERED:-2]]
     save(folder / FILE_NAME, [orjson.dumps({"format": FORMAT, "runs": older + runs[-2:]})])

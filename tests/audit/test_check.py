@@ -8,6 +8,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
+import yaml
 from checking import check, write_site
 from checking import sound_page as page
 from programs import ROOT, free_port, harvest, read_jsonl
@@ -182,13 +183,50 @@ def new_in(result):
 
 def test_new_is_what_the_run_before_did_not_have(public):
     arguments = public, "-a", "state=state", "--fail-on", "new"
-    assert [check(*arguments).status for _ in range(2)] == [3, 0]
+    accepting = public, "-a", "state=state", "--fail-on", "never"
+    assert [check(*each).status for each in (arguments, arguments, accepting, arguments)] == [3, 3, 0, 0]
     write_site({"/a.html": "\n\n" + page("A", "/#lost", "/café", "/fresh")})
-    assert new_in(check(*arguments)) == ["/fresh"]
-    for _ in range(2):
-        result = check("state", "--fail-on", "new")
+    for again in (arguments, ("state", "--fail-on", "new"), arguments, arguments):
+        result = check(*again)
         assert (result.status, new_in(result)) == (3, ["/fresh"])
+        # Reading the state accepts nothing.
+        check("state", "-o", "report.html")
+    write_site({"/a.html": page("A", "/#lost", "/café")})
     assert check(*arguments).status == 0
+
+
+def test_a_retry_fails_though_the_first_try_was_cancelled_after_its_crawl(serve):
+    site = serve({"/": page("Home", "/old")})
+    check(site.url, "-a", "state=state")
+    site.routes["/"] = page("Home", "/old", "/fresh")
+    Crawler(site.url, delay=0, state="state").crawl()
+    assert new_in(check(site.url, "-a", "state=state", "--fail-on", "new")) == ["/fresh"]
+
+
+def test_sarif_names_file_and_line_and_keeps_its_fingerprints():
+    def results(*more):
+        check("my site", "-o", "out.sarif", *more)
+        return json.loads(Path("out.sarif").read_text())["runs"][0]["results"]
+
+    write_site({"/": page("Home", "gone", "[a](b){0}", "http://[1", "http://[2")}, "my site")
+    before = results()
+    found = {each["message"]["text"]: each["locations"][0]["physicalLocation"] for each in before}
+    assert found["gone: no such file"] == {
+        "artifactLocation": {"uri": "my%20site/index.html"},
+        "region": {"startLine": 3},
+    }
+    assert r"\[a\](b){{0}}: no such file" in found
+    write_site({"/": "\n" + page("Home", "fresh", "gone", "[a](b){0}", "http://[1", "http://[2")}, "my site")
+    old, new = (
+        {each["partialFingerprints"]["harvestFinding/v1"] for each in run}
+        for run in (before, results("--base-url", "https://example.org"))
+    )
+    assert (len(old), len(new - old), old - new) == (4, 1, set())
+
+
+def test_the_pre_commit_hook_is_a_command(public):
+    (hook,) = yaml.safe_load((ROOT / ".pre-commit-hooks.yaml").read_text())
+    assert "3 errors" in harvest(*hook["entry"].split()[1:], *hook["args"], status=3).stdout
 
 
 def test_a_run_that_nobody_audited_still_counts(serve):
@@ -215,7 +253,7 @@ def test_a_state_that_cannot_be_written_is_still_read(public, monkeypatch):
     assert not Path("state/audits.json").exists()
 
 
-@pytest.mark.parametrize(("content", "message"), [("{", "is damaged"), (json.dumps({"format": 2}), "upgrade harvest")])
+@pytest.mark.parametrize(("content", "message"), [("{", "is damaged"), (json.dumps({"format": 3}), "upgrade harvest")])
 def test_an_unreadable_history_is_refused_untouched(public, content, message):
     check(public, "-a", "state=state")
     Path("state/audits.json").write_text(content)

@@ -1,6 +1,7 @@
 """The report, in a real browser."""
 
 import csv
+import re
 import subprocess
 from pathlib import Path
 
@@ -9,6 +10,11 @@ from checking import check, write_site
 from checking import sound_page as page
 from loopback import redirect
 from programs import harvest, program
+
+from harvest.api.checking import Check
+from harvest.audit.ignoring import IgnoreList
+from harvest.audit.registry import load_rules
+from harvest.audit.report import render_report
 
 HOSTILE = "</script><img src=x onerror=alert(1)>"
 
@@ -59,9 +65,9 @@ def test_working_through_the_findings(open_report):
     assert all(words in second for words in ("/menu, on 60 pages", "59 other pages"))
     assert tab.locator("svg path.error").count() == 61
     assert "60 of 60" in tab.inner_text("#structure table")
-    assert tab_stops(tab) < 15
+    assert tab_stops(tab) < 18
 
-    tab.press("#rules a", "Enter")
+    tab.press("#rules span a", "Enter")
     wait_for(tab, "1–20 of 32 causes, with 1,190 findings")
     assert tab_stops(tab) < 35
     with tab.expect_download() as download:
@@ -104,7 +110,7 @@ def test_the_table_sorts_filters_and_turns_pages(open_report):
     wait_for(tab, "51–62 of 62")
     tab.click("#list th button:text('Title')")
     assert tab.locator("#list td:nth-child(2)").all_text_contents()[:3] == ["0", "1", "2"]
-    tab.fill("#filter", "https://LOCALHOST/docs/5")
+    tab.fill("#filter", "/docs/5")
     wait_for(tab, "11")
 
 
@@ -122,14 +128,97 @@ def test_changes_and_the_trend(serve, open_report):
     assert "3 changed, 1 new, 1 removed" in log
     assert "3 changed, 1 new, 1 removed" in tab.inner_text("#what-changed")
     assert "Errors 0 → 2" in tab.inner_text("#what-changed")
-    rows = open_report("#changes").locator("#list tbody tr").all_inner_texts()
-    assert sorted((cells[0], *cells[2:]) for cells in (row.split("\t") for row in rows)) == [
-        ("/a.pdf", "new", "file"),
-        ("/edited", "changed", "page"),
-        ("/locked", "changed", "HTTP 403"),
-        ("/moved", "changed", "redirects to /same"),
-        ("/removed", "removed", "HTTP 404"),
-    ]
+    cards = open_report("#changes").locator(".change").all_inner_texts()
+    edited, locked, moved, new, removed = (card.split() for card in cards)
+    assert (edited[:2], new, removed[:2]) == (
+        ["CHANGED", "/edited"],
+        ["NEW", "/a.pdf", "a", "file"],
+        ["REMOVED", "/removed"],
+    )
+    assert (locked[-1], moved[-3:], removed[-1]) == ("403", ["redirects", "to", "/same"], "404")
+    assert "Edited" in " ".join(open_report("#changes").locator("ins").all_inner_texts())
+
+
+def test_an_edit_that_pages_share_is_one_change(open_report):
+    pages = {f"/{n}.html": page(n) for n in range(4)}
+    audit = Check(write_site(pages | {"/": page("Home", *pages)}), load_rules(), IgnoreList()).audit()
+    first, *others = audit.site.pages[1:]
+    edit = {"heading": "Prices", "old": "A crate costs 12 euros.", "new": f"A crate costs {HOSTILE} euros."}
+    first.change, first.diff = "changed", {"edits": [edit], "pages": [others[0].url], "page_count": 3}
+    for other in others:
+        other.change, other.diff = "changed", {"edits": [], "same_as": first.url}
+    audit.site.summary["previous_at"] = audit.site.summary["finished_at"]
+    Path("report.html").write_text("".join(render_report(audit)))
+    tab = open_report()
+    assert tab.locator("#what-changed ins").all_inner_texts() == [HOSTILE]
+    tab.click("text=4 changed")
+    wait_for(tab, "1 change, on 4 pages")
+    tab.fill("#filter", others[-1].url)
+    assert [tab.locator(f".change {tag}").all_inner_texts() for tag in ("del", "ins")] == [["12"], [HOSTILE]]
+
+
+def test_any_spelling_of_a_url_finds_its_page(open_report):
+    pages = {path: page(path, "/docs/gone") for path in ("/a b/", "/a b/c.html", "/a b/c.html5.html")}
+    files = pages | {"/": page("Home", *(f".{path}" for path in pages), "old"), "/_redirects": "/docs/old /docs/a%20b/"}
+    check(write_site(files), "--base-url", "https://example.org/docs/", "-o", "report.html")
+    tab = open_report("#pages")
+    spellings = {
+        "/docs/": ["https://example.org/docs/", "example.org/docs", "file:///home/anna/public/index.html"],
+        "/docs/a b/": [
+            " http://WWW.example.org/docs/a%20b/index.html?utm_source=x#top ",
+            "http://localhost:1313/docs/a%20b/?from=menu",
+            "file:///C:/My site/public/a b/index.html",
+            "https://example.org/docs/old",
+        ],
+        "/docs/a b/c.html": ["https://example.org/docs/a%20b/c", "http://localhost:8000/a%20b/c.html#x"],
+        None: ["https://example.org/docs/none/", "file:///home/anna/public/none/index.html"],
+    }
+    for path, urls in spellings.items():
+        for url in urls:
+            tab.fill("#filter", url)
+            assert tab.locator("#list td:first-child").all_inner_texts() == ([path] if path else []), url
+    tab = open_report("#broken-link?q=https://example.org/docs/index.html")
+    wait_for(tab, "None on /docs/.")
+    tab.fill("#filter", "https://example.org/docs/a%20b/#x")
+    wait_for(tab, "1 finding")
+
+
+def test_a_link_to_a_finding_stays_true(open_report):
+    def shown_after(*links):
+        check(write_site({"/": page("Home", *links), "/orphan.html": page("Orphan")}), "-o", "report.html")
+        return [open_report(each).inner_text("#shown") for each in addresses]
+
+    addresses = []
+    shown_after("/gone")
+    addresses = [open_report().get_attribute("#fix-first h3 a", "href"), "#broken-link", "#findings?q=orphans"]
+    assert shown_after("/gone", "/second") == ["1 finding", "2 findings", "1 finding"]
+    assert shown_after() == ["Mended: this report has no such finding for /gone.", "None.", "1 finding"]
+
+
+def test_every_count_opens_what_it_counts(open_report):
+    pages = {f"/docs/{n}.html": page(n, "/", *["/gone"] * (n < 7)) for n in range(300)}
+    pages["/top.html"] = page("Top", *(f"/lost#{n}" for n in range(42)))
+    check(write_site(pages | {"/": page("Home", *pages), "/orphan.html": page("Orphan")}), "-o", "report.html")
+    tab = open_report("#pages")
+    counts = "#overview-view :is(dd, td, figcaption) > a, figcaption p a, .count, #figures-view td a, #list td.number a"
+    links = tab.locator(counts).evaluate_all("links => links.map(link => [link.hash, link.textContent])")
+    wedges = tab.locator("svg a[href*=group]").evaluate_all("all => all.map(a => [a.href.baseVal, a.textContent])")
+    links += [(address, str(int(label.split()[2]) + 1)) for address, label in wedges]
+    assert (len(wedges), len(links) > 40) == (2, True)
+    for address, label in links:
+        shown = tab.evaluate(
+            "address => { location.hash = address; show(); return byId('shown').textContent }", address
+        )
+        assert re.findall(r"\d+", shown)[-1:] == [each for each in label.split()[:1] if each != "0"], address
+
+    for sort in ("4", "-4"):
+        assert (
+            open_report(f"#pages?sort={sort}&p=7").locator("#list td:first-child").last.inner_text() == "/orphan.html"
+        )
+    tab = open_report("#broken-link?q=lost")
+    tab.press("summary:text('×42')", "Enter")
+    tab.wait_for_selector("details li")
+    assert tab.locator("details li").all_inner_texts() == [f"Line {n + 3}: “to /lost#{n}” /lost#{n}" for n in range(42)]
 
 
 def test_crawled_text_stays_text_and_fits_a_phone(serve, open_report):

@@ -1,15 +1,18 @@
 """Links and assets that do not lead where they should."""
 
 from collections.abc import Iterator
+from contextlib import suppress
+from ipaddress import ip_address
 from urllib.parse import urlsplit
 
 from harvest.audit.graph import Site
-from harvest.audit.readings import SITEMAP_ELEMENTS, Entry, leads_somewhere
+from harvest.audit.readings import SITEMAP_ELEMENTS, Entry, is_error_page, leads_somewhere
 from harvest.audit.registry import ERROR, NOTE, WARNING, Fault, page_rule, site_rule
 from harvest.audit.targets import BROKEN, LOOP, NOT_ASKED, REDIRECTED, SOFT_404, TRAP, UNCERTAIN
 from harvest.crawl.causes import Cause
-from harvest.crawl.folder import PAGE_ENDINGS
 from harvest.extract.document import ASSET, LINK, MEDIA, Document, Link
+from harvest.extract.links import MALFORMED
+from harvest.extract.urls import is_web_url, origin_of
 from harvest.items import Resource
 
 _FRAMES = {"frame", "iframe"}
@@ -29,7 +32,9 @@ def role_of(link: Link) -> str:
 
 def faults_of(site: Site, verdict_kind: str, *roles: str) -> Iterator[Fault]:
     for source, link, verdict in site.judged_links:
-        if verdict.kind == verdict_kind and (not roles or role_of(link) in roles):
+        # An error page is served under other URLs, so generators make up the ones that it gives for itself.
+        is_made_up = role_of(link) in {"canonical", "hreflang"} and is_error_page(source.url)
+        if verdict.kind == verdict_kind and (not roles or role_of(link) in roles) and not is_made_up:
             yield Fault(verdict.message, source.url, link)
 
 
@@ -62,6 +67,17 @@ def broken_link(site: Site) -> Iterator[Fault]:
 )
 def broken_asset(site: Site) -> Iterator[Fault]:
     return faults_of(site, BROKEN, "asset")
+
+
+@page_rule(
+    "invalid-link",
+    ERROR,
+    title="Addresses that are no URL",
+    reason="Browsers cannot follow or load them.",
+    remedy="Correct the address.",
+)
+def invalid_link(page: Resource, document: Document) -> Iterator[Fault]:
+    return (Fault("is no valid URL", link=link._replace(url="")) for link in document.links if link.rel == MALFORMED)
 
 
 @site_rule(
@@ -148,7 +164,7 @@ def _insecure(site: Site) -> Iterator[tuple[Entry, Link]]:
     secure = [source for source in site.sources if source.url.startswith("https:")]
     plain = (url for url in (site.targets if secure else ()) if url.startswith("http:"))
     # Browsers trust the visitor's own machine.
-    remote = [url for url in plain if urlsplit(url).hostname not in {"localhost", "127.0.0.1", "::1"}]
+    remote = [url for url in plain if not is_loopback(url)]
     for source, link in site.links_to(remote, secure):
         if link.kind in {MEDIA, ASSET} or link.element in _FRAMES:
             yield source, link
@@ -170,6 +186,61 @@ def link_above_root(page: Resource, document: Document) -> Iterator[Fault]:
     for link in document.links:
         if too_many in link.href and link.href.removeprefix("./").startswith(too_many):
             yield Fault("has a ../ too many", link=link)
+
+
+@site_rule(
+    "missing-base-path",
+    WARNING,
+    title="Links that lack the site's path",
+    reason="They lead out of the folder, though it has a file of that name.",
+    remedy="Start the link with the site's path, or make it relative.",
+)
+def missing_base_path(site: Site) -> Iterator[Fault]:
+    for fault in faults_of(site, NOT_ASKED):
+        if fault.link and (meant := _inside_folder(site, fault.link.url)):
+            yield fault._replace(message=f"probably means {site.short(meant)}")
+
+
+def _inside_folder(site: Site, url: str) -> str | None:
+    """For a URL outside the folder, the same path inside it, if that has a file."""
+    path = url.removeprefix(f"{origin_of(url)}/")
+    is_meant = path and site.files and not url.startswith(site.files.base_url) and site.files.has_file(path)
+    return site.summary["base_url"] + path if is_meant else None
+
+
+@site_rule(
+    "local-link",
+    WARNING,
+    title="Links to localhost",
+    reason="They lead to the visitor's own machine, where the author's preview does not run.",
+    remedy="Link to the published address. If it is meant, add data-harvest-ignore to the link.",
+)
+def local_link(site: Site) -> Iterator[Fault]:
+    # A site that is itself served on this machine may well link to its neighbours there.
+    own = None if site.folder else urlsplit(site.home).hostname
+    local = (url for url in site.targets if not site.is_on_site(url) and is_loopback(url))
+    for source, link in site.links_to([url for url in local if urlsplit(url).hostname != own]):
+        yield Fault("leads to the visitor's own machine", source.url, link)
+
+
+@page_rule(
+    "relative-error-page",
+    WARNING,
+    title="Relative addresses on the error page",
+    reason="Hosts show 404.html under any missing URL, and from other folders these lead nowhere.",
+    remedy="Start them with /.",
+)
+def relative_error_page(page: Resource, document: Document) -> Iterator[Fault]:
+    for link in document.links if page["url"].endswith("/404.html") else ():
+        if link.href.strip()[:1] not in {"", "/", "#", "?"} and not is_web_url(link.href.strip()):
+            yield Fault("is relative", link=link)
+
+
+def is_loopback(url: str) -> bool:
+    host = urlsplit(url).hostname or ""
+    with suppress(ValueError):
+        return ip_address(host).is_loopback or ip_address(host).is_unspecified
+    return f".{host}".endswith(".localhost")
 
 
 @site_rule(
@@ -248,7 +319,8 @@ def _redirected(site: Site, *, chained: bool) -> Iterator[Fault]:
     remedy="Nothing, if that is intended. The site's owner can pass -a obey_robots=no.",
 )
 def skipped_link(site: Site) -> Iterator[Fault]:
-    return faults_of(site, NOT_ASKED, "link", "asset")
+    faults = faults_of(site, NOT_ASKED, "link", "asset")
+    return (fault for fault in faults if not (fault.link and _inside_folder(site, fault.link.url)))
 
 
 @site_rule(
@@ -260,7 +332,7 @@ def skipped_link(site: Site) -> Iterator[Fault]:
 )
 def missing_extension(site: Site) -> Iterator[Fault]:
     twins = site.originals if site.folder else ()
-    bare = [url for url in twins if not url.partition("?")[0].lower().endswith(("/", *PAGE_ENDINGS))]
+    bare = [url for url in twins if site.originals[url] == f"{url.partition('?')[0]}.html"]
     for source, link in site.links_to(bare):
         if link.kind == LINK:
             yield Fault(f"the file is {site.short(site.originals[link.url])}", source.url, link)

@@ -4,20 +4,20 @@ import re
 from collections.abc import Iterator
 
 from harvest.audit.graph import Site
+from harvest.audit.iso_codes import LANGUAGES, REGIONS
 from harvest.audit.readings import Entry, is_same_page, names_another_page
 from harvest.audit.registry import ERROR, NOTE, WARNING, Fault, page_rule, site_rule
 from harvest.audit.rules.references import faults_of, role_of, unlinked
 from harvest.audit.targets import BROKEN, REDIRECTED
 from harvest.extract.document import Document, Link
-from harvest.extract.urls import is_web_url
+from harvest.extract.urls import is_web_url, origin_of
 from harvest.items import Resource
 from harvest.recognise.likeness import similarity
 
 MAX_DEPTH = 4
 SITE_WIDE_SHARE = 0.8
 
-_LANGUAGE_TAG = re.compile(r"x-default|[a-z]{2,3}(-[a-z]{4})?(-(?!uk)[a-z]{2}|-\d{3})?", re.IGNORECASE)
-_ERROR_PAGE = re.compile(r"/[45]\d[\dx](\.html?|/)?$")
+_LANGUAGE_TAG = re.compile(r"([a-z]{2})(?:-[a-z]{4})?(?:-([a-z]{2})|-\d{3})?")
 
 
 def is_hidden_site_wide(site: Site) -> bool:
@@ -40,6 +40,23 @@ def is_hidden_site_wide(site: Site) -> bool:
 )
 def noindex_site(site: Site) -> Iterator[Fault]:
     return _hidden_pages(site) if is_hidden_site_wide(site) else iter(())
+
+
+@site_rule(
+    "blocked-site",
+    ERROR,
+    title="robots.txt bars search engines from the site",
+    reason="Googlebot may not read the start page, nor most others.",
+    remedy="Remove the Disallow line from robots.txt.",
+)
+def blocked_site(site: Site) -> Iterator[Fault]:
+    if _is_blocked(site):
+        yield Fault("forbids Googlebot the site", f"{origin_of(site.home)}/robots.txt")
+
+
+def _is_blocked(site: Site) -> bool:
+    home = site.entries.get(site.destination(site.home))
+    return bool(home and home.is_disallowed) and sum(page.is_disallowed for page in site.pages) * 2 > len(site.pages)
 
 
 @site_rule(
@@ -79,7 +96,7 @@ def broken_canonical(site: Site) -> Iterator[Fault]:
 def sitemap_conflict(site: Site) -> Iterator[Fault]:
     # The ban is then the one cause, and the sitemap is right.
     is_site_wide = is_hidden_site_wide(site)
-    for sitemap, link in site.sitemap_links:
+    for sitemap, link in () if _is_blocked(site) else site.sitemap_links:
         if (entry := site.entries.get(link.url)) and entry.is_disallowed:
             yield Fault("robots.txt forbids it", sitemap.url, link)
         elif entry and entry.noindex and not is_site_wide:
@@ -123,7 +140,7 @@ def sitemap_not_canonical(site: Site) -> Iterator[Fault]:
 def not_in_sitemap(site: Site) -> Iterator[Fault]:
     listed = {site.destination(link.url) for _, link in site.sitemap_links}
     for page in site.pages if listed else ():
-        if _wants_visitors(page) and page.url not in listed and page.canonical not in listed:
+        if page.is_indexable and page.url not in listed and page.canonical not in listed:
             yield Fault("is not in the sitemap", page.url)
 
 
@@ -139,12 +156,8 @@ def orphan(site: Site) -> Iterator[Fault]:
         return
     listed = (site.entries.get(link.url) for _, link in site.sitemap_links)
     for page in [*site.pages, *(entry for entry in listed if entry and not entry.is_record)]:
-        if _wants_visitors(page) and site.inlinks[page.url] < 1 and page.url != site.destination(site.home):
+        if page.is_indexable and site.inlinks[page.url] < 1 and page.url != site.destination(site.home):
             yield Fault("no page links to it", page.url)
-
-
-def _wants_visitors(page: Entry) -> bool:
-    return page.is_indexable and not _ERROR_PAGE.search(page.url)
 
 
 @site_rule(
@@ -238,7 +251,8 @@ def hreflang_conflict(site: Site) -> Iterator[Fault]:
 
 
 def _hreflang_fault(site: Site, page: Entry, link: Link) -> str:
-    if not _LANGUAGE_TAG.fullmatch(link.text.strip()):
+    code = _LANGUAGE_TAG.fullmatch(written := link.text.strip().lower())
+    if written != "x-default" and not (code and code[1] in LANGUAGES and (not code[2] or code[2] in REGIONS)):
         return f"{link.text} is no language code like en or en-GB"
     if any(other.text.lower() == link.text.lower() and other.url != link.url for other in page.alternates):
         return f"{link.text} has several addresses"

@@ -47,7 +47,8 @@ class FolderMiddleware:
             is_read = not sample or (sample != "all" and answer.content_type in meta.get(READ_TYPES, HTML_TYPES))
             body = answer.read(meta.get("download_maxsize", self._max_size) or float("inf")) if is_read else b""
         except FileError as error:
-            raise Unfetchable(str(error), error.cause) from error
+            # With a HarvestError as its cause, it would end the whole run.
+            raise Unfetchable(str(error), error.cause) from None
         meta[LOAD_TIME] = time.perf_counter() - started
         meta[MEASURED] = answer.size, len(body)
         headers = Headers({"Content-Type": answer.content_type})
