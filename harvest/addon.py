@@ -14,6 +14,7 @@ FEED_EXPORTERS = {
     "rdf": "harvest.exporters.tables.RdfExporter",
     "rss": "harvest.exporters.tables.RssExporter",
     "sitemap": "harvest.exporters.streams.SitemapExporter",
+    "sqlite": "harvest.exporters.tables.SqliteExporter",
     "wf": "harvest.exporters.tables.WfExporter",
     "wfxml": "harvest.exporters.tables.XmlExporter",
 }

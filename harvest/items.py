@@ -4,7 +4,7 @@ They are dicts, because a config or a subclass adds keys of its own. Exporters w
 so what only harvest's components need travels in ordinary attributes.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -56,5 +56,21 @@ class Hit(Record):
 
     # "3 hours ago" names another moment on every run, so the first reading of it is kept.
     date_is_relative = False
+    relative_dates: frozenset[str] = frozenset()  # all fields of that kind
     # Its id in Atom, where that does not follow from its link and its `id`
     entry_id = ""
+    # What feeds need of `first_seen` and `changed_at`, where those are not among its keys
+    times: Mapping[str, str] = {}
+    # An earlier run has already told that it is `removed`.
+    is_long_gone = False
+    # It is `removed`, and only the outputs of changes take it, as the feed has no room to keep it.
+    is_only_a_change = False
+
+    @property
+    def is_tracked(self) -> bool:
+        """Whether its `change` is the verdict of a run with state, and no field of the site's."""
+        return "diff" in self and self.get("change") in ("new", "changed", "unchanged", "removed")
+
+
+class TableRow(Hit):
+    """One row of a site's table, by the rules of [fields]."""

@@ -4,6 +4,7 @@ from harvest import addon
 
 BOT_NAME = "harvest"
 SPIDER_MODULES = ["harvest.spiders"]
+SPIDER_LOADER_CLASS = "harvest.spiders.loader.ConfigSpiderLoader"
 COMMANDS_MODULE = "harvest.commands"
 ASYNCIO_EVENT_LOOP = "uvloop.Loop"
 

@@ -73,5 +73,6 @@ def test_the_demo_writes_what_it_names_over_an_earlier_one():
 
 
 def test_the_help_of_crawl_shows_how_to_run_each_spider():
-    spiders = run([BIN / "scrapy", "list"], cwd=ROOT).stdout.split()
+    configs = {each.stem for each in (ROOT / "configs").iterdir()}
+    spiders = sorted({*run([BIN / "scrapy", "list"], cwd=ROOT).stdout.split()} - configs)
     assert sorted(re.findall(r"harvest crawl (\w+) -a", harvest("crawl", "--help").stdout)) == spiders

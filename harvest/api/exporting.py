@@ -2,8 +2,8 @@
 
 import logging
 import re
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing
 from datetime import UTC, datetime
 from functools import partial
 from os import PathLike
@@ -14,24 +14,25 @@ import orjson
 
 from harvest.atomicfile import STDOUT, StagedFile, publish_together, writing
 from harvest.errors import ConfigError, suggest
-from harvest.formats.registry import WRITERS
+from harvest.formats.registry import TABLE_FORMATS
 from harvest.formats.selection import is_wanted
 from harvest.formats.sitemap import Sitemap, SitemapFile
 from harvest.formats.spooling import Table, site_feed_defaults
-from harvest.items import Resource
+from harvest.items import Record
 from harvest.storage.crawls import StoredCrawl, cap_of, inlinks_of, open_crawl
+from harvest.storage.rowstore import RowStore, StoredRow
 from harvest.storage.runs import FinishedRun
 
 logger = logging.getLogger(__name__)
 
 _LINES = ("jsonl", "jsonlines", "jl")
-FORMATS = (*WRITERS, *_LINES, "json", "ntv", "sitemap")
+FORMATS = (*TABLE_FORMATS, *_LINES, "json", "ntv", "sitemap")
 SELECTIONS = ("all", "pages", "new", "changes")
 _PLACEHOLDER = re.compile(r"%\((\w+)\)s")
 
 
 class _Output(NamedTuple):
-    add: Callable[[Resource], object]
+    add: Callable[[Record], object]
     finish: Callable[[], object]
 
 
@@ -60,21 +61,33 @@ def export(
             for file, name in formats.items()
         ]
         with writing(" or ".join(formats)):
-            _write(crawl, list(zip(formats.values(), files, strict=True)), only)
+            rows = None if "://" in str(place) or only == "pages" else _rows_of(Path(place).expanduser(), crawl, stack)
+            _write(crawl, rows, list(zip(formats.values(), files, strict=True)), only)
         publish_together(files)
     return [file for file in formats if file != STDOUT]
 
 
-def _write(crawl: StoredCrawl, files: list[tuple[str, StagedFile]], only: str | None) -> None:
-    inlinks = inlinks_of(crawl).counts
+def _rows_of(folder: Path, crawl: StoredCrawl, stack: ExitStack) -> RowStore | None:
+    """The table, if the last run had [fields]."""
+    rows = stack.enter_context(closing(RowStore(folder, is_written=False)))
+    return rows if rows.summary.get("run") == crawl.summary["run"] else None
+
+
+def _write(crawl: StoredCrawl, rows: RowStore | None, files: list[tuple[str, StagedFile]], only: str | None) -> None:
     outputs = [(name, _open(name, staged, crawl, only)) for name, staged in files]
-    for record in (snapshot.record for snapshot in crawl if not snapshot.is_hop):
-        record["inlinks"] = inlinks[record["url"]]
+    for record in map(StoredRow.unpack, rows) if rows else _records_of(crawl):
         for name, output in outputs:
             if is_wanted(record, only, name):
                 output.add(record)
     for _, output in outputs:
         output.finish()
+
+
+def _records_of(crawl: StoredCrawl) -> Iterator[Record]:
+    inlinks = inlinks_of(crawl).counts
+    for record in (snapshot.record for snapshot in crawl if not snapshot.is_hop):
+        record["inlinks"] = inlinks[record["url"]]
+        yield record
 
 
 def _file_and_format(output: str, now: datetime) -> tuple[str, str]:
@@ -96,7 +109,7 @@ def _open(name: str, staged: StagedFile, crawl: StoredCrawl, only: str | None) -
     start_url = crawl.summary["start_url"]
     if name in _LINES:
         return _Output(lambda record: staged.file.write(orjson.dumps(record) + b"\n"), staged.file.flush)
-    if name in WRITERS:
+    if name in TABLE_FORMATS:
         table = Table(name, {"only": only, "file_name": Path(staged.name).name})
 
         def finish() -> None:

@@ -29,17 +29,18 @@ class Results:
     def __iter__(self) -> Iterator[Hit]:
         position = 0
         while position < len(self._hits) or self._keep(self._run.next()):
-            yield self._hits[position]
-            position += 1
+            yield from (hits := self._hits[position : position + 1])
+            position += len(hits)
 
     async def __aiter__(self) -> AsyncIterator[Hit]:
         position = 0
         while position < len(self._hits) or self._keep(await self._run.next_async()):
-            yield self._hits[position]
-            position += 1
+            for hit in self._hits[position : position + 1]:
+                yield hit
+                position += 1
 
     def _keep(self, hit: Hit | None) -> bool:
-        if hit is not None:
+        if hit is not None and not hit.is_only_a_change:
             self._hits.append(hit)
         return hit is not None
 

@@ -1,4 +1,4 @@
-"""Check a config without any request. With --page, show what its rules find in a saved result page."""
+"""Check a config without any request. With --page, show what its rules find in one page."""
 
 from argparse import ArgumentParser, Namespace
 
@@ -9,15 +9,18 @@ from harvest.config.files import load_config
 from harvest.config.options import CommonOptions, SiteOptions
 from harvest.config.runconfig import RunConfig
 from harvest.config.secrets import Secrets
-from harvest.errors import ConfigError
+from harvest.errors import ConfigError, LayoutChangedError
 from harvest.extract.text import decode
-from harvest.jobs.config import check_job, spider_of
+from harvest.extract.urls import is_web_url
+from harvest.formats.values import as_text
+from harvest.jobs.config import check_job
 from harvest.listings.extractor import Extractor
 from harvest.listings.options import FeedOptions
 from harvest.listings.page import ResultPage
 from harvest.listings.paging import Paging
 from harvest.listings.requests import SiteQuery
 from harvest.listings.sources import check_detail_and_sources
+from harvest.listings.tabulating import RowReader
 from harvest.settings import FEED_EXPORTERS
 from harvest.textfiles import read_bytes
 
@@ -28,8 +31,8 @@ _ADDRESSES = {"site": "host", "search": "search_url", "feed": "url"}
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("config", metavar="CONFIG", help="an INI file, by path or by name in configs/")
-    parser.add_argument("--page", metavar="FILE", help="a saved result page")
-    parser.add_argument("--url", help="the URL of that page, against which its links resolve (default: search_url)")
+    parser.add_argument("--page", metavar="FILE|URL", help="a saved page, or one to fetch as the config would")
+    parser.add_argument("--url", help="a saved page's URL, against which its links resolve (default: the config's)")
 
 
 def run(options: Namespace) -> None:
@@ -43,7 +46,9 @@ def run(options: Namespace) -> None:
     read_wk_names(config)
     check_job(config)
     check_detail_and_sources(config, secrets)
-    spider = "search" if options.page else spider_of(config)
+    spider = "search" if options.page and "fields" not in config.sections else config.spider
+    if spider != "site" and "fields" in config.sections:
+        raise ConfigError(f"{config['fields'].place}[fields] is for the site spider; use [hit] or [detail]")
     # The environment of the real run is not this one, so what comes from there cannot be checked.
     for name in [name for name, (value, _) in config["options"].items() if "${" in value]:
         config["options"][name] = Given("")
@@ -57,15 +62,46 @@ def run(options: Namespace) -> None:
         extractor = Extractor(config, query.options)
         check_field_names(config, extractor.fields)
         if options.page:
-            _try_on_page(query, extractor, options.page, options.url)
-    elif spider in _ADDRESSES:
-        parse_options(FeedOptions if spider == "feed" else SiteOptions, config.options_with(supplied))
+            page = _page(options, query.options.search_url, query.options.search_encoding)
+            _try_on_page(query, extractor, page)
+    elif spider == "site":
+        reader = RowReader.of(config)
+        host = parse_options(SiteOptions, config.options_with(supplied)).host
+        if reader:
+            check_field_names(config, [*reader.columns, "change", "diff"])
+        if reader and options.page:
+            _show_table(
+                reader, _page(options, host or _SOME_URL), is_placed=bool(options.url or is_web_url(options.page))
+            )
+    elif spider == "feed":
+        parse_options(FeedOptions, config.options_with(supplied))
     print(f"{config.name} is a valid config for the {spider} spider")
 
 
-def _try_on_page(query: SiteQuery, extractor: Extractor, file: str, url: str | None) -> None:
-    encoding, text = decode(read_bytes(file), default=query.options.search_encoding)
-    page = ResultPage(url or query.options.search_url, text, encoding)
+def _page(options: Namespace, default_url: str, site_encoding: str | None = None) -> ResultPage:
+    if is_web_url(options.page):
+        from harvest.api.sampling import fetch_page
+
+        return fetch_page(options.config, options.page, site_encoding)
+    encoding, text = decode(read_bytes(options.page), default=site_encoding)
+    return ResultPage(options.url or default_url, text, encoding)
+
+
+def _show_table(reader: RowReader, page: ResultPage, *, is_placed: bool) -> None:
+    if rows := [row.values for row in reader.read(page)]:
+        print_hits([{name: as_text(value) for name, value in row.items()} for row in rows])
+    print(f"rows: {len(rows)}")
+    for key in reader.unmatched:
+        print(f"{key} matched nothing")
+    for name, count in reader.types.unread.items():
+        print(f"{name}: {count} unreadable")
+    if is_placed and not reader.has_rows(page.url):
+        print(f"match does not fit {harmless(page.url)}, so a crawl takes no rows from it")
+    if not rows:
+        raise LayoutChangedError(f"[fields] finds no row at {page.url}")
+
+
+def _try_on_page(query: SiteQuery, extractor: Extractor, page: ResultPage) -> None:
     found = extractor.extract(page)
     if found.hits:
         print_hits(found.hits)

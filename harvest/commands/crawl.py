@@ -48,6 +48,7 @@ class Command(crawl.Command):
     def add_options(self, parser: argparse.ArgumentParser) -> None:
         for name, usage in _SPIDERS.items():
             parser.add_argument_group(f"{name} spider", f"harvest crawl {name} -a {usage}")
+        parser.add_argument_group("a config", "harvest crawl NAME runs configs/NAME.ini. See docs/tables.md.")
         super().add_options(parser)
 
     def process_options(self, args: list[str], opts: argparse.Namespace) -> None:
@@ -87,7 +88,9 @@ class Command(crawl.Command):
         assert process
         spiders = process.spider_loader.list()
         if len(args) != 1 or args[0] not in spiders:
-            raise ConfigError(f"name one spider, and give its arguments with -a; {suggest(' '.join(args), spiders)}")
+            raise ConfigError(
+                f"name one spider or config, and give its arguments with -a; {suggest(' '.join(args), spiders)}"
+            )
         if taken := arguments.keys() & _SCRAPYS_OWN:
             name = taken.pop()
             raise ConfigError(

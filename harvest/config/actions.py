@@ -12,7 +12,7 @@ from harvest.errors import ConfigError, suggest, without_password
 from harvest.formats.dataset import WELL_KNOWN, infer_wk_names
 from harvest.formats.html import PLACEHOLDER
 from harvest.formats.options import CSV_DIALECT, CSV_OPTIONS, output_options
-from harvest.formats.registry import WRITERS
+from harvest.formats.registry import TABLE_FORMATS
 
 # What any format can do. The other options need the whole table, which the streaming formats never hold.
 _FOR_ANY_FORMAT = {"only", "fields", "filter", "mode", "group", "backup"}
@@ -71,7 +71,7 @@ def _read_action(name: str, line: str, place: str) -> Action:
 
 
 def _unusable(format_name: str, options: set[str]) -> set[str]:
-    if format_name in WRITERS:
+    if format_name in TABLE_FORMATS:
         return set() if format_name == "csv" else options & {*CSV_OPTIONS, *CSV_DIALECT}
     return options - _FOR_ANY_FORMAT - ({"self"} if format_name == "sitemap" else set())
 

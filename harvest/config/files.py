@@ -16,7 +16,7 @@ from harvest.textfiles import decode_text, read_text
 
 SECTIONS = (
     *("options", "search", "hit", "headers", "login", "detail", "sources", "actions", "feed", "wk_names", "job"),
-    "content",
+    *("content", "fields"),
 )
 
 
@@ -36,6 +36,21 @@ class Config:
                 raise ConfigError(f"{section.place}unknown section [{title}]; {suggest(title, SECTIONS)}")
         return cls(name, sections)
 
+    @property
+    def spider(self) -> str:
+        """The spider that [job] names, or else the one that the sections and options are for."""
+        named = next((value.strip().lower() for key, (value, _) in self["job"].items() if key.lower() == "spider"), "")
+        names = {name.lower() for name in self["options"]}
+        if named in {"site", "search", "feed", "merge"}:
+            return named
+        if self["sources"]:
+            return "merge"
+        if "fields" in self.sections or (names & {"host", "folder"} and not names & {"search_url", "url"}):
+            return "site"
+        if self["hit"] or self["search"] or ("url" not in names and any(name.startswith("search_") for name in names)):
+            return "search"
+        return "feed" if names & {"url", "keep_hits", "stop_at_known"} or self["detail"] else "site"
+
     def options_with(self, overrides: Mapping[str, Any]) -> dict[str, Given]:
         """The [options], and after them the caller's own, which win."""
         kept = {name: given for name, given in self["options"].items() if name not in overrides}
@@ -50,13 +65,7 @@ def load_config(reference: str | Path | None) -> Config:
     path = Path(written).expanduser()
     if "/" in written or path.is_file():
         return Config.parse(read_text(path), written)
-    known = {
-        file.name.lower().removesuffix(".ini"): file
-        for folder in reversed(list(_folders()))
-        if folder.is_dir()
-        for file in folder.iterdir()
-        if file.name.lower().endswith(".ini")
-    }
+    known = config_files()
     file = known.get(written.lower().removesuffix(".ini"))
     if file is None:
         raise ConfigError(f"config: {written!r} is neither a file nor a name in configs/; {suggest(written, known)}")
@@ -64,8 +73,23 @@ def load_config(reference: str | Path | None) -> Config:
     return Config.parse(text, file.name)
 
 
+def config_files() -> dict[str, Traversable]:
+    """By their lower-cased names. Of two with one name, that of the nearer folder counts."""
+    return {
+        file.name.lower().removesuffix(".ini"): file
+        for folder in reversed(list(_folders()))
+        if folder.is_dir()
+        for file in folder.iterdir()
+        if file.name.lower().endswith(".ini") and not file.name.startswith(".")
+    }
+
+
+def deployed_eggs() -> list[str]:
+    return [entry for entry in sys.path if entry.endswith(".egg") and zipfile.is_zipfile(entry)]
+
+
 def _folders() -> Iterator[Traversable]:
-    eggs = [zipfile.Path(entry) for entry in sys.path if entry.endswith(".egg") and zipfile.is_zipfile(entry)]
+    eggs = list(map(zipfile.Path, deployed_eggs()))
     # The configs that `harvest run` sent to a Scrapyd node
     yield from (egg / "configs/" for egg in eggs if (egg / "configs/").exists())
     yield Path("configs")

@@ -25,7 +25,7 @@ from harvest.config.runconfig import RunConfig
 from harvest.errors import ConfigError, without_password
 from harvest.exporters.streams import SitemapExporter
 from harvest.exporters.tables import TableExporter
-from harvest.formats.registry import WRITERS
+from harvest.formats.registry import TABLE_FORMATS
 
 logger = logging.getLogger(__name__)
 
@@ -121,7 +121,7 @@ def _feed_of(action: Action, config: Config) -> dict[str, Any]:
     feed = {key: own.pop(key) for key in (*_FEED_KEYS, "self") if key in own}
     if fields := own.pop("fields", None):
         feed["fields"] = list(word_list(fields))
-    if action.format not in WRITERS and "filter" in own:
+    if action.format not in TABLE_FORMATS and "filter" in own:
         feed |= {"filter": own.pop("filter"), "wk_names": read_wk_names(config)}
     return feed | {"format": action.format, "overwrite": True, "item_export_kwargs": own}
 

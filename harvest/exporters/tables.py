@@ -70,6 +70,10 @@ class MarkdownExporter(TableExporter):
     format = "md"
 
 
+class SqliteExporter(TableExporter):
+    format = "sqlite"
+
+
 class WfExporter(TableExporter):
     format = "wf"
 

@@ -6,6 +6,7 @@ from harvest.formats.dataset import Dataset
 from harvest.formats.html import write_html
 from harvest.formats.jsonfeed import write_jsonfeed
 from harvest.formats.options import OutputOptions
+from harvest.formats.sqlite import write_sqlite
 from harvest.formats.syndication import write_atom, write_rdf, write_rss
 from harvest.formats.tables import write_csv, write_xml
 from harvest.formats.wf import write_wf
@@ -32,3 +33,6 @@ WRITERS: dict[str, Writer] = {
     "wf": write_wf,
     "csv": write_csv,
 }
+BINARY_WRITERS = {"sqlite": write_sqlite}
+# The formats that need all records before they can write
+TABLE_FORMATS = (*WRITERS, *BINARY_WRITERS)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from harvest.items import Record, Resource
+from harvest.items import Hit, Record, Resource, TableRow
 
 # These are for readers and search engines, who want no line for each image, each 404 and each copy of a page.
 _FOR_READERS = {"html", "rdf", "rss", "atom", "jsonfeed", "md", "sitemap"}
@@ -13,8 +13,17 @@ FEED_FORMATS = {"html", "rdf", "rss", "atom", "jsonfeed"}
 
 def is_wanted(item: Any, only: str | None, format_name: str) -> bool:
     only = only or ("pages" if format_name in _FOR_READERS else "all")
+    if isinstance(item, Hit) and only == "changes" and item.is_tracked:
+        return item["change"] != "unchanged" and not item.is_long_gone
+    if isinstance(item, Hit) and item.is_tracked and item["change"] == "removed":
+        is_shown = not (item.is_only_a_change or (isinstance(item, TableRow) and format_name in _FOR_READERS))
+        return is_shown and only != "new"
     if not isinstance(item, Resource):
-        return only in {"all", "pages"} or not isinstance(item, Record) or bool(item.get("new"))
+        return (
+            only in {"all", "pages"}
+            or not isinstance(item, Record)
+            or bool(item.get("new", item.get("change") == "new"))
+        )
     diff = item.get("diff") or {}
     # Of several pages with the same edit one tells of it, which may well be a copy.
     is_copy = (

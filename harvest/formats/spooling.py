@@ -9,9 +9,10 @@ from typing import IO, Any
 
 from harvest.extract.urls import authority_of
 from harvest.formats.dataset import Dataset, infer_wk_names
+from harvest.formats.diffs import diff_as_lines
 from harvest.formats.entries import ENTRY_ID, STALE_SINCE, STRUCTURED_KEYS
 from harvest.formats.options import output_options
-from harvest.formats.registry import WRITERS
+from harvest.formats.registry import BINARY_WRITERS, WRITERS
 from harvest.formats.selection import CHANGES_KEPT, FEED_FORMATS
 from harvest.formats.values import as_text
 from harvest.items import Hit, Record, Resource
@@ -33,19 +34,20 @@ class _Spool:
     def __init__(self) -> None:
         self.fields: dict[str, None] = {}
         self._file = tempfile.TemporaryFile()  # noqa: SIM115
-        self._sizes: list[int] = []
+        self._count = 0
 
     def append(self, values: dict[str, Any]) -> None:
         self.fields.update(dict.fromkeys(values))
-        self._sizes.append(self._file.write(pickle.dumps(values)))
+        self._file.write(pickle.dumps(values))
+        self._count += 1
 
     def __len__(self) -> int:
-        return len(self._sizes)
+        return self._count
 
     def __iter__(self) -> Iterator[Sequence[Any]]:
         self._file.seek(0)
-        for size in self._sizes:
-            yield list(map(pickle.loads(self._file.read(size)).get, self.fields))
+        for _ in range(self._count):
+            yield list(map(pickle.load(self._file).get, self.fields))
 
     def close(self) -> None:
         self._file.close()
@@ -67,11 +69,7 @@ class Table:
         pairs = item.items() if chosen_fields is None else chosen_fields
         values = {str(name): self._value(name, value) for name, value in pairs}
         if isinstance(item, Hit):
-            if self._format != "csv" and chosen_fields is None:
-                # It turns false on the next run, which would change a feed whose hits are the same.
-                values.pop("new", None)
-            if self._format == "atom":
-                values[ENTRY_ID] = item.entry_id
+            self._adapt_hit(item, values, is_whole=chosen_fields is None)
         elif isinstance(item, Resource) and item.is_newly_stale and self._options.only == "changes":
             values |= {STALE_SINCE: item.stale_since} if self._format in _WITH_ENTRIES else {}
         self._spool.append(values)
@@ -84,11 +82,33 @@ class Table:
             if len(self._spool) < CHANGES_KEPT and _change_id(record) not in self._changes:
                 self.add(record)
 
+    def _adapt_hit(self, hit: Hit, values: dict[str, Any], *, is_whole: bool) -> None:
+        is_of_changes = self._options.only == "changes"
+        if self._format not in {"csv", "sqlite"} and is_whole:
+            # These turn on the next run, which would change a feed whose hits are the same.
+            values.pop("new", None)
+            for name in ("change", "diff") if hit.is_tracked and not (is_of_changes or self._options.filter) else ():
+                del values[name]
+        if self._format == "atom":
+            values[ENTRY_ID] = hit.entry_id
+        if self._format not in _WITH_ENTRIES:
+            return
+        if "first_seen" in hit.times:
+            values.setdefault("first_seen", hit.times["first_seen"])
+        if is_of_changes and hit.is_tracked and hit["change"] != "new" and "changed_at" in hit.times:
+            # A reader shows an entry once, so each change is an entry of its own.
+            moment = hit.times["changed_at"]
+            values |= {"id": f"{hit.id}#{hit.change}-{moment}", "updated": moment, ENTRY_ID: ""}
+            if hit["change"] == "removed":
+                values["diff"] = {"fields": {"status": {"old": "listed", "new": "removed"}}}
+
     def _value(self, name: str, value: Any) -> Any:
-        if value is None or type(value) is str:
+        if value is None or type(value) is str or self._format == "sqlite":
             return value
         if name in STRUCTURED_KEYS and self._format in _WITH_ENTRIES and isinstance(value, list | dict):
             return value
+        if name == "diff" and isinstance(value, dict) and value.keys() == {"fields"}:
+            return "; ".join(diff_as_lines(value))
         if self._format == "csv" and isinstance(value, list | tuple):
             return self._options.csv.join_multivalued.join(map(as_text, value))
         return str(as_text(value))
@@ -106,10 +126,15 @@ class Table:
             self._options = replace(self._options, num_links=None)
         if fields is not None:
             self._spool.fields = dict.fromkeys(fields)
-        is_csv = self._format == "csv"
-        pieces = WRITERS[self._format](self._dataset(), self._options)
         try:
-            for piece in codecs.iterencode(pieces, (is_csv and encoding) or "utf-8", self._options.csv.errors):
+            if self._format in BINARY_WRITERS:
+                pieces = BINARY_WRITERS[self._format](self._dataset(), self._options)
+            else:
+                texts = WRITERS[self._format](self._dataset(), self._options)
+                pieces = codecs.iterencode(
+                    texts, (self._format == "csv" and encoding) or "utf-8", self._options.csv.errors
+                )
+            for piece in pieces:
                 file.write(piece)
         finally:
             self._spool.close()

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 
 from harvest.items import Hit
+from harvest.listings.tracking import is_filled
 
 # The well-known names whose fields a list hardly ever leaves empty in every row
 EXPECTED_ROLES = ("date", "summary", "author")
@@ -20,7 +21,7 @@ class BlankFields:
         self._has_hits |= bool(hits)
         for name in list(self._keys):
             # A date that cannot be read was still found, and has a warning of its own.
-            if any(hit.get(name) or hit.get(f"{name}_text") for hit in hits):
+            if any(is_filled(hit.get(name)) or hit.get(f"{name}_text") for hit in hits):
                 del self._keys[name]
 
     @property

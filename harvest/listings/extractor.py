@@ -12,6 +12,7 @@ from harvest.errors import ConfigError, suggest
 from harvest.extract.urls import is_web_url, join
 from harvest.items import Hit
 from harvest.listings.detail import DetailReader
+from harvest.listings.fieldtypes import TypeReader, columns_of
 from harvest.listings.identity import distinct, enclosure, hit_url, make_hit, with_absolute_links
 from harvest.listings.options import SearchOptions
 from harvest.listings.page import ResultPage
@@ -20,7 +21,7 @@ from harvest.listings.rules import Fields, PatternRule, RowRule, SearchWords
 
 # WWW::SearchResult's methods that append, and the list that each appends to
 _LISTS = {"add_related_url": "related_urls", "add_related_title": "related_titles", "add_sources": "sources"}
-_ADDED = ("url", "title", "id", "position", "first_seen", "new", "date_text", "urls")
+_ADDED = ("url", "title", "id", "position", "first_seen", "new", "change", "diff", "date_text", "urls")
 _NUMBER = r"\d{1,3}(?:,\d\d(?=,))*(?:[,.'’ ]\d{3}\b)+|\d+"
 _HIDDEN = (
     "//head | //script | //template | //noscript | //comment() | //*[@hidden or @aria-hidden "
@@ -44,7 +45,9 @@ class Extractor:
         self._options = options
         self._page_rules = read_page_rules(config)
         self._hit_rules = read_hit_rules(config)
-        self._dates = options.date_reader()
+        self.types = TypeReader(options)
+        self._dates = self.types.dates
+        self._typed = {name: rule for name, rule in self._hit_rules.field_rules.items() if rule.type}
         self._search = SearchWords(options.query, options.search_encoding or "utf-8")
         self.reads_json = self._hit_rules.reads_json
         self.page_keys = self._page_rules.field_keys
@@ -56,9 +59,9 @@ class Extractor:
         }
         self.detail_reader = DetailReader.of(config, options, read_wk_names(config))
         detail_fields = self.detail_reader.fields if self.detail_reader else []
-        self.fields = distinct([*self.field_keys, *_ADDED, *detail_fields])
+        self.fields = distinct([*self.field_keys, *columns_of(self._typed), *_ADDED, *detail_fields])
         self.wk_names = read_wk_names(config, self.fields)
-        self._date_fields = {*options.search_dates, self.wk_names.get("date")}
+        self._date_fields = {*options.search_dates, self.wk_names.get("date")} - self._typed.keys()
         self._hit_rules.mark_dates(self._date_fields)
         usual = (self.wk_names.get(name, name) for name in ("url", "title"))
         self.required = options.search_required or tuple(name for name in usual if name in self.field_keys)
@@ -85,6 +88,7 @@ class Extractor:
             self._dates.note_order(
                 text for row in rows for name in self._date_fields for text in row.get(name or "", ())
             )
+            self.types.note_dates(self._typed, rows)
             # A heading or a spacer among the rows has none of the fields.
             found.hits += [self._hit(row, page) for row in rows if any(map(any, row.values()))]
         return found
@@ -157,7 +161,11 @@ class Extractor:
             if not reading:
                 hit[f"{name}_text"] = hit[name]
             hit[name] = reading and reading.iso
-            hit.date_is_relative |= bool(reading and reading.is_relative)
+            hit.relative_dates |= {name} if reading and reading.is_relative else set()
+        typed, relative = self.types.values(self._typed, row, page)
+        hit.update({name: value for name, value in typed.items() if name not in {"url", "id"}})
+        hit.relative_dates |= relative
+        hit.date_is_relative = bool(hit.relative_dates - relative or self.wk_names.get("date", "date") in relative)
         return hit
 
 

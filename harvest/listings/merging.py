@@ -12,7 +12,7 @@ from harvest.items import Hit
 from harvest.listings.identity import digest
 
 _ROLES = ("url", "title", "date", "summary", "author", "category")
-_OF_ONE_RUN = {"position", "first_seen", "new"}
+_OF_ONE_RUN = {"position", "first_seen", "new", "change", "diff"}
 _UNDATED = datetime.min.replace(tzinfo=UTC)
 
 
@@ -33,6 +33,7 @@ def in_common_form(name: str, hits: list[Hit], wk_names: Mapping[str, str]) -> l
         if address != hit["url"] and uses[address] > 1:
             address = None
         each.update(id=digest(address or f"{name} {hit.id}"), position=None, source=name)
+        each.update({"change": "removed"} if hit.is_tracked and hit["change"] == "removed" else {})
         common.append(each)
     return common
 
@@ -51,4 +52,7 @@ def merged(lists: list[list[Hit]], order: str) -> list[Hit]:
 
 
 def _fill(hit: Hit, other: Hit) -> None:
+    is_removed = "change" in hit and "change" in other
     hit.update({name: value for name, value in other.items() if value and not hit.get(name)})
+    if not is_removed:
+        hit.pop("change", None)

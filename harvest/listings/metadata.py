@@ -1,9 +1,6 @@
 """What an article's page declares about itself, in JSON-LD, Open Graph and meta tags."""
 
-import json
 import re
-from collections.abc import Iterator
-from contextlib import suppress
 from typing import Any
 
 from harvest.extract.markup import one_line, printable
@@ -12,8 +9,7 @@ from harvest.extract.urls import is_web_url
 from harvest.listings.identity import distinct, enclosure
 from harvest.listings.page import ResultPage
 from harvest.listings.rules import Fields
-
-Node = dict[str, Any]
+from harvest.listings.structured import meta_tags
 
 # Each field's properties in schema.org, and then its names in meta tags, best first
 _NAMES = {
@@ -40,20 +36,26 @@ _IN_THE_BODY = {
 
 def declared_fields(page: ResultPage) -> Fields:
     """Each field's values as written, from the best source that has any."""
-    nodes = list(_json_ld(page))
-    by_id = {node["@id"]: node for node in nodes if isinstance(node.get("@id"), str)}
+    nodes = page.items
     works = [node for node in nodes if _WORK.search(str(node.get("@type")))][:1]
     works += [node for node in nodes if "Page" in str(node.get("@type"))][:1]
-    tags = _meta_tags(page)
+    tags = meta_tags(page.selector)
     fields: Fields = {}
     for field, (properties, tag_names) in _NAMES.items():
         inner = _URL_PROPERTIES.get(field, ("name",))
-        sources = [_texts(work.get(name), inner, by_id) for work in works for name in properties]
+        sources = [_texts(work.get(name), inner) for work in works for name in properties]
         sources += [tags.get(name, []) for name in tag_names]
         sources += [page.selector.css(_IN_THE_BODY[field]).getall()[:1]] if field in _IN_THE_BODY else []
         sources += [_only_time(page)] if field == "date" else []
+        sources += [_byline(page)] if field == "author" else []
         fields[field] = next(filter(None, (_cleaned(field, texts) for texts in sources)), [])
     return fields
+
+
+def _byline(page: ResultPage) -> list[str]:
+    """By the microformats. The first is the article's, and later ones are those of comments."""
+    first = page.selector.css(".vcard.author, .p-author, a[rel~=author]")[:1]
+    return [each.xpath("string()").get("") for each in first.css(".fn, .p-name") or first.css("a") or first]
 
 
 def _only_time(page: ResultPage) -> list[str]:
@@ -72,31 +74,11 @@ def _cleaned(field: str, texts: list[str]) -> list[str]:
     return distinct(plain_text(printable(text)) for text in texts if not is_web_url(text))
 
 
-def _json_ld(page: ResultPage) -> Iterator[Node]:
-    for source in page.selector.css('script[type="application/ld+json"]::text').getall():
-        with suppress(ValueError, RecursionError):
-            for node in _nodes(json.loads(source, strict=False)):
-                yield from (node, *_nodes(node.get("@graph")), *_nodes(node.get("mainEntity")))
-
-
-def _nodes(value: Any) -> list[Node]:
-    return [each for each in (value if isinstance(value, list) else [value]) if isinstance(each, dict)]
-
-
-def _texts(value: Any, inner: tuple[str, ...], by_id: dict[str, Node]) -> list[str]:
-    """A property is a text, a node, a reference to a node, or a list of these."""
+def _texts(value: Any, inner: tuple[str, ...]) -> list[str]:
+    """A property is a text, a node, or a list of these."""
     texts = []
     for each in value if isinstance(value, list) else [value]:
         if isinstance(each, dict):
-            node = by_id.get(str(each.get("@id")), {}) | each
-            each = next((node[name] for name in (*inner, "@value") if node.get(name)), None)
+            each = next((each[name] for name in (*inner, "@value") if each.get(name)), None)
         texts += [each] if isinstance(each, str) else []
     return texts
-
-
-def _meta_tags(page: ResultPage) -> Fields:
-    tags: Fields = {}
-    for tag in page.selector.css("meta[content]"):
-        name = next(filter(None, map(tag.attrib.get, ("property", "name", "itemprop"))), "")
-        tags.setdefault(name.lower(), []).append(tag.attrib["content"])
-    return tags

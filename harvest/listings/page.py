@@ -13,6 +13,7 @@ from harvest.extract.document import Document
 from harvest.extract.html import parse_html
 from harvest.extract.markup import one_line, without_controls
 from harvest.extract.urls import is_web_url, join
+from harvest.listings.structured import Node, data_tree, items_of
 from harvest.recognise.barriers import BarrierKind, barrier_of
 
 _PARSING = {"recover": True, "encoding": "utf-8", "huge_tree": True}
@@ -54,6 +55,15 @@ class ResultPage:
             return json.loads(self.text)
         except (ValueError, RecursionError) as error:
             raise LayoutChangedError(f"{self.url} is not the JSON that the _json rules read ({error})") from error
+
+    @cached_property
+    def items(self) -> list[Node]:
+        """Its JSON-LD and microdata."""
+        return items_of(self.selector)
+
+    @cached_property
+    def structured(self) -> Node:
+        return data_tree(self.selector, self.items, self.url, self.heading)
 
     def barrier(self, asked_url: str = "") -> BarrierKind | None:
         """What it is, if it stands in the way of the page that was asked for."""

@@ -46,7 +46,7 @@ class Paging:
         self._seen: set[str] = set()
         self._pages = 0
         self._rows = 0
-        self._first = ResultPage("", "")
+        self.first_page = ResultPage("", "")
         self._first_hits: list[Hit] = []
         self._last_good: ResultPage | None = None
         self._advance()
@@ -75,7 +75,7 @@ class Paging:
     def _read(self, page: ResultPage) -> list[Hit]:
         found = self._extractor.extract(page)
         if self._pages == 1:
-            self._first, self._first_hits = page, found.hits
+            self.first_page, self._first_hits = page, found.hits
             if found.hits and found.says_no_results and not found.count and self._extractor.marker_precedes_rows(page):
                 logger.warning("%s says that nothing matches, so its rows are taken for suggestions", page.url)
                 return []
@@ -162,11 +162,11 @@ class Paging:
 
     def _keeps_the_query(self, url: str) -> bool:
         options = self._query.options
-        own_hosts = (self._first.url, options.search_url, options.search_next_base_url)
+        own_hosts = (self.first_page.url, options.search_url, options.search_next_base_url)
         if authority_of(url).lower() not in {authority_of(each).lower() for each in own_hosts}:
             logger.info("the next link leads to another site, %s, so paging ends", authority_of(url))
             return False
-        if urlsplit(url).path != urlsplit(self._first.url).path:
+        if urlsplit(url).path != urlsplit(self.first_page.url).path:
             return True
         values = dict(parse_qsl(urlsplit(url).query, True, encoding=options.search_encoding or "utf-8"))
         asked = values.get(options.search_prefix.removesuffix("="))
@@ -187,7 +187,7 @@ class Paging:
             return False
         first, later = self.count, found.count
         if first is None:
-            first, later = signs.claimed_count(self._first), signs.claimed_count(page)
+            first, later = signs.claimed_count(self.first_page), signs.claimed_count(page)
         if first is not None and later is not None and later > first * _COUNT_JUMP:
             return True
         return self._has_emptied_the_search_box(page) or (
@@ -198,7 +198,7 @@ class Paging:
     def _has_emptied_the_search_box(self, page: ResultPage) -> bool:
         if "<input" not in page.text.lower():
             return False
-        name = self._first.selector.xpath("//input[@value=$words]/@name", words=self._query.options.query).get()
+        name = self.first_page.selector.xpath("//input[@value=$words]/@name", words=self._query.options.query).get()
         boxes = page.selector.xpath("//input[@name=$name]", name=name) if name else []
         return bool(boxes) and not any(box.attrib.get("value", "").strip() for box in boxes)
 
@@ -214,7 +214,7 @@ class Paging:
 
     def _with_the_query(self, request: PageRequest) -> PageRequest:
         names = {name for name, _ in parse_qsl(urlsplit(request.url).query, keep_blank_values=True)}
-        pairs = urlsplit(self._first.url).query.split("&")
+        pairs = urlsplit(self.first_page.url).query.split("&")
         missing = "&".join(pair for pair in pairs if pair.partition("=")[0] not in names)
         if request.method != "GET" or not missing:
             return request

@@ -10,6 +10,7 @@ from harvest.errors import ConfigError, suggest
 from harvest.listings.page import ResultPage
 from harvest.listings.rules import (
     PLACEHOLDER,
+    TYPES,
     FieldRule,
     Fields,
     ForgivingPattern,
@@ -23,7 +24,7 @@ from harvest.listings.rules import (
 PAGE_FIELDS = ("count", "next", "next_button", "no_results")
 
 _ALIASES = {"approximate_result_count": "count", "_next_url": "next"}
-_KEY = re.compile(r"(.+)_(pat|css|xpath|json|re|template)")
+_KEY = re.compile(r"(.+)_(pat|css|xpath|json|data|re|template|type)")
 _ROW = re.compile(r"rows?\d*")
 
 
@@ -33,12 +34,18 @@ class Rules:
 
     rows: list[PatternRule | RowRule] = field(default_factory=list)
     fields: dict[str, FieldRule] = field(default_factory=dict)  # those outside any row rule
+    pattern_types: dict[str, FieldRule] = field(default_factory=dict)  # the types of a pattern's groups
 
     @property
     def field_keys(self) -> dict[str, str]:
         """Each field, and the key of a rule that finds it."""
         in_rows = {name: key for rule in self.rows for name, key in rule.field_keys.items()}
         return in_rows | {name: rule.key for name, rule in self.fields.items()}
+
+    @property
+    def field_rules(self) -> dict[str, FieldRule]:
+        in_rows = {name: each for rule in self.rows if isinstance(rule, RowRule) for name, each in rule.fields.items()}
+        return self.pattern_types | in_rows | self.fields
 
     @property
     def reads_json(self) -> bool:
@@ -50,8 +57,8 @@ class Rules:
             for name, rule in fields.items():
                 rule.is_date = name in names
 
-    def read_page(self, page: ResultPage, search: SearchWords) -> Fields:
-        """The fields of the page as a whole, for a section that has no rows."""
+    def read_page(self, page: ResultPage, search: SearchWords, frame: ResultPage | None = None) -> Fields:
+        """The fields of the page as a whole. Where it is a part of a page, `frame` gives those that it lacks."""
         fields: Fields = {}
         for rule in self.rows:
             assert isinstance(rule, PatternRule)
@@ -60,6 +67,8 @@ class Rules:
                     fields.setdefault(name, []).extend(values)
         for name, each in self.fields.items():
             fields[name] = each.values(each.query.find_in_page(page) if each.query else [], page.text)
+        around = self.read_page(frame, search) if frame else {}
+        fields |= {name: texts for name, texts in around.items() if not any(fields.get(name, ()))}
         return apply_templates(self.fields, fields, search)
 
 
@@ -81,6 +90,21 @@ def read_hit_rules(config: Config) -> Rules:
     rules = _read(config["hit"], lambda stem, _: False, has_rows=True)
     if not rules.rows:
         raise ConfigError(f"{config.name}: [hit] has no rule for rows: add row_css, row_xpath, row_json or a pattern")
+    return _with_fields_in_rows(rules)
+
+
+def read_table_rules(section: ConfigSection) -> Rules:
+    rules = _with_fields_in_rows(_read(section, lambda _, pattern: not re.search(r"\(\?P?<\w", pattern), has_rows=True))
+    for name, key in rules.field_keys.items():
+        if name in {"change", "diff"}:
+            raise ConfigError(f"{key}: harvest sets a row's {name}; give the field another name")
+    if rules.reads_json:
+        raise ConfigError(f"{section.place}[fields] reads web pages, so it has no _json rules; see FIELD_data")
+    _check_templates(rules.fields)
+    return rules
+
+
+def _with_fields_in_rows(rules: Rules) -> Rules:
     for number, rule in enumerate(rules.rows):
         if isinstance(rule, RowRule):
             # Fields written above the first row rule belong to it.
@@ -112,6 +136,7 @@ def _read(section: ConfigSection, is_field_pattern: Callable[[str, str], bool], 
     fields = rules.fields
     names: tuple[str, list[str]] | None = None
     unused_list = None
+    types: dict[str, FieldRule] = {}
     for written, (value, place) in section.items():
         key = f"{place}{written}"
         parts = _KEY.fullmatch(written.lower())
@@ -123,7 +148,10 @@ def _read(section: ConfigSection, is_field_pattern: Callable[[str, str], bool], 
             names, unused_list = (written, _field_list(value, key)), key
             continue
         stem, kind = _ALIASES.get(parts[1], parts[1]), parts[2]
-        if kind == "pat" and (unused_list or not is_field_pattern(stem, value)):
+        if kind == "type":
+            name = re.sub(r"^rows?\d+_", "", stem)
+            types[name] = FieldRule(name, key, type=value.strip().lower())
+        elif kind == "pat" and (unused_list or not is_field_pattern(stem, value)):
             rules.rows.append(
                 _pattern_rule(names if unused_list or "(?P<" not in value else None, written, value, place)
             )
@@ -139,7 +167,23 @@ def _read(section: ConfigSection, is_field_pattern: Callable[[str, str], bool], 
             _add_to_field(fields.setdefault(name, FieldRule(name, key)), kind, value, key)
     if unused_list:
         raise ConfigError(f"{unused_list} lists fields, but no _pat follows. For a selector, end the key in _css")
+    _place_types(rules, types)
     return rules
+
+
+def _place_types(rules: Rules, types: dict[str, FieldRule]) -> None:
+    """A type holds for its field in every kind of row."""
+    groups = [rules.fields, *(rule.fields for rule in rules.rows if isinstance(rule, RowRule))]
+    for name, typed in types.items():
+        if name not in rules.field_keys:
+            raise ConfigError(f"{typed.key}: no rule finds a field {name!r}; add one, such as {name}_css")
+        if typed.type not in TYPES:
+            raise ConfigError(f"{typed.key}: {typed.type!r} is not a type; {suggest(typed.type, TYPES)}")
+        if name in {"url", "id"} and typed.type not in {"text", "url"}:
+            raise ConfigError(f"{typed.key}: {name} is always text")
+        for fields in groups:
+            fields.get(name, typed).type = typed.type
+    rules.pattern_types = types
 
 
 def _field_list(value: str, key: str) -> list[str]:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from copy import deepcopy
 from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
@@ -14,15 +15,23 @@ from parsel import Selector
 from parsel.csstranslator import css2xpath
 
 from harvest.errors import ConfigError
-from harvest.extract.markup import one_line, printable
+from harvest.extract.markup import one_line, printable, without_controls
 from harvest.extract.patterns import Pattern
 from harvest.extract.text import plain_text
 from harvest.listings.identity import unescape_url
 from harvest.listings.page import ResultPage
 
-URL_FIELDS = frozenset({"url", "add_url", "add_related_url", "next", "enclosures"})
+TYPES = ("text", "list", "number", "money", "date", "bool", "url")
+# How a field of the type url is read, whatever its name: as a link, or else as a picture
+_ANY_URL = "any url"
+URL_FIELDS = frozenset({_ANY_URL, "url", "add_url", "add_related_url", "next", "enclosures"})
 HTML_FIELDS = frozenset({"raw", "content"})
 PLACEHOLDER = re.compile(r"\{(\w+)\}")
+# Where a link to a row would point
+_ANCHORS = (
+    "@id | descendant::a/@name | (descendant::*[self::h1 or self::h2 or self::h3 or self::h4 or self::h5 or self::h6 "
+    "or self::dt])[1]/descendant-or-self::*/@id"
+)
 
 Fields = dict[str, list[str]]
 
@@ -44,18 +53,26 @@ class Query:
 
     def __post_init__(self) -> None:
         try:
-            if self.language == "json":
+            if self.language in {"json", "data"}:
                 jmespath.compile(self.expression)
             else:
                 self.find(Selector("<p/>"))
         except (ValueError, SelectorError) as error:
             raise ConfigError(f"{self.name}: {str(error).splitlines()[0].rstrip(':')}") from error
 
+    @cached_property
+    def attribute(self) -> str:
+        """The name of the attribute that it reads, if it does."""
+        named = re.search(r"(?:::attr\(|@)([\w-]+)\)?$", self.expression)
+        return named[1] if named else ""
+
     def find_in_page(self, page: ResultPage) -> list[Any]:
+        if self.language == "data":
+            return self.find(page.structured)
         return self.find(page.data if self.language == "json" else page.selector)
 
     def find(self, scope: Any) -> list[Any]:
-        if self.language == "json":
+        if self.language in {"json", "data"}:
             try:
                 found = jmespath.search(self.expression, scope)
             except jmespath.exceptions.JMESPathError:
@@ -69,11 +86,23 @@ class Query:
             # In a row, //a would find the whole page's first link every time.
             path = f".{self.expression}" if self.expression.startswith("//") and _is_row(scope) else self.expression
         try:
-            found = list(scope.xpath(path))
-            return found or (list(_with_tbody(scope).xpath(path)) if "tbody" in path else [])
-        except (ValueError, re.error) as error:
+            found = _select(scope, path)
+            return found or (_select(_with_tbody(scope), path) if "tbody" in path else [])
+        except (etree.XPathError, ValueError, re.error) as error:
             # A condition is evaluated only where there is something to test.
-            raise ConfigError(f"{self.name}: {error}") from error
+            raise ConfigError(f"{self.name}: XPath error: {error} in {path}") from error
+
+
+@lru_cache(maxsize=1024)
+def _compiled(path: str) -> Any:
+    return etree.XPath(path, namespaces=Selector("<p/>").namespaces, smart_strings=False)
+
+
+def _select(scope: Selector, path: str) -> list[Selector]:
+    """As parsel's `xpath`, which compiles the path anew for each row."""
+    found = _compiled(path)(scope.root) if isinstance(scope.root, etree._Element) else []
+    kind = "xml" if scope.type == "xml" else "html"
+    return [Selector(root=each, type=kind) for each in (found if isinstance(found, list) else [found])]
 
 
 def _with_tbody(scope: Selector) -> Selector:
@@ -99,6 +128,8 @@ def _text_of(found: Any, name: str) -> str:
     if name in HTML_FIELDS:
         return markup_of(found)
     if not isinstance(found, Selector):
+        if isinstance(found, dict) and "@type" in found:
+            return _text_of(found.get("url" if name in {*URL_FIELDS, "image"} else "name", ""), name)
         text = str(found).lower() if isinstance(found, bool) else str(found)
         # APIs often mark the matched words with tags, but "a <b" in a title is only text.
         is_html = name not in URL_FIELDS and re.search(r"</\w+>|<br ?/?>|&#?\w+;", text)
@@ -111,12 +142,14 @@ def _text_of(found: Any, name: str) -> str:
         return link.strip()
     if found.root.tag == "meta":
         return one_line(found.attrib.get("content", ""))
-    if name in {"image", "enclosure", "enclosures"} and not found.xpath("normalize-space()").get():
+    if name in {"image", "enclosure", "enclosures", _ANY_URL} and not found.xpath("normalize-space()").get():
         # Pages that load pictures late keep a placeholder in src.
         sources = (found.xpath(f"descendant-or-self::*/@{each}").get() for each in ("data-src", "src", "href"))
         return next(filter(None, sources), "").strip()
     if found.type == "xml":
         return _text_of(found.xpath("string()").get(""), name)
+    if not len(found.root) and found.root.tag not in {"style", "template", "iframe"}:
+        return one_line(without_controls(found.root.text or ""))
     # Outside a table a parser ignores the tags of cells, and their texts would run together.
     return plain_text(re.sub(r"(?i)</t[dh]>", " ", found.get()))
 
@@ -147,13 +180,18 @@ class FieldRule:
     pattern: "ForgivingPattern | None" = None
     template: str | None = None
     is_date: bool = False
+    type: str = ""  # one of TYPES, if the config names one
+
+    @property
+    def _read_as(self) -> str:
+        return _ANY_URL if self.type == "url" and self.name != "image" else self.name
 
     def values(self, found: list[Any], source: str) -> list[str]:
         """`found` is what the query found. Without a query, the pattern reads `source`."""
         if not self.query:
-            return [_captured(text, self.name) for text in self._refined(source)] if self.pattern else []
-        prefers_attribute = self.is_date and not self.pattern
-        texts = [(prefers_attribute and _machine_date(each)) or _text_of(each, self.name) for each in found]
+            return [_captured(text, self._read_as) for text in self._refined(source)] if self.pattern else []
+        prefers_attribute = (self.is_date or self.type == "date") and not self.pattern
+        texts = [(prefers_attribute and _machine_date(each)) or _text_of(each, self._read_as) for each in found]
         return [part for text in texts for part in self._refined(text)] if self.pattern else texts
 
     def _refined(self, text: str) -> list[str]:
@@ -168,7 +206,7 @@ class FieldRule:
             value = search.query if is_query else next(iter(fields.get(name, ())), "")
             if not value and not is_query:
                 return []
-            if self.name in URL_FIELDS:
+            if self._read_as in URL_FIELDS:
                 safe = "" if "?" in self.template or is_query else "/"
                 value = quote(value, safe, search.encoding if is_query else "utf-8", "xmlcharrefreplace")
             values[name] = value
@@ -240,14 +278,27 @@ class RowRule:
         return {name: rule.key for name, rule in self.fields.items()}
 
     def rows(self, page: ResultPage, search: SearchWords) -> Iterator[Fields]:
-        for row in _side_by_side(self.query.find_in_page(page)):
-            if isinstance(row, Selector) and not isinstance(row.root, etree._Element):
-                continue
-            fields = {
-                name: rule.values(rule.query.find(row), "") if rule.query else rule.values([], markup_of(row))
-                for name, rule in self.fields.items()
-            }
-            yield apply_templates(self.fields, fields, search)
+        return (self._fields_of(row, page, search) for row in self._elements(page))
+
+    def anchored_rows(self, page: ResultPage, search: SearchWords) -> Iterator[tuple[str, Fields]]:
+        for row in self._elements(page):
+            anchors = _compiled(_ANCHORS)(row.root) if isinstance(row, Selector) else []
+            yield quote(anchors[0], "/:@!$&'()*+,;=?") if anchors else "", self._fields_of(row, page, search)
+
+    def _elements(self, page: ResultPage) -> Iterator[Any]:
+        rows = _side_by_side(self.query.find_in_page(page))
+        return (row for row in rows if not isinstance(row, Selector) or isinstance(row.root, etree._Element))
+
+    def _fields_of(self, row: Any, page: ResultPage, search: SearchWords) -> Fields:
+        fields = {}
+        for name, rule in self.fields.items():
+            if rule.query:
+                fields[name] = rule.values(
+                    rule.query.find(page.structured if rule.query.language == "data" else row), ""
+                )
+            else:
+                fields[name] = rule.values([], markup_of(row)) if rule.pattern else []
+        return apply_templates(self.fields, fields, search)
 
 
 def _side_by_side(rows: list[Any]) -> list[Any]:

@@ -33,7 +33,7 @@ from harvest.extract.markup import without_controls
 GENTLE_CONCURRENCY = 2
 UNTHROTTLED_CONCURRENCY = 8
 
-_PROJECT_ONLY = {"BOT_NAME", "SPIDER_MODULES", "COMMANDS_MODULE", "ASYNCIO_EVENT_LOOP"}
+_PROJECT_ONLY = {"BOT_NAME", "SPIDER_MODULES", "SPIDER_LOADER_CLASS", "COMMANDS_MODULE", "ASYNCIO_EVENT_LOOP"}
 
 # An argument that shows whether a subclass hands on those that it does not know
 _HANDED_ON = "_harvest"

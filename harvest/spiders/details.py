@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from collections import Counter
 from collections.abc import Mapping
 
@@ -20,8 +21,10 @@ from harvest.formats.dataset import infer_wk_names
 from harvest.formats.values import as_text
 from harvest.items import Hit
 from harvest.listings.detail import Detail, DetailError, DetailReader
+from harvest.listings.fragments import PageParts
 from harvest.listings.identity import change_urls
-from harvest.recognise.barriers import BarrierKind, is_outage_status
+from harvest.recognise.barriers import MAX_NOTICE_LENGTH, BarrierKind, is_outage_status
+from harvest.recognise.crashes import is_crash_message
 from harvest.recognise.notices import Opened, notices
 from harvest.spiders.base import HarvestSpider
 from harvest.spiders.responses import content_type_header, result_page
@@ -47,22 +50,30 @@ class DetailPages:
         self._failed: set[str] = set()
         self._barriers: set[str] = set()
         self._page_titles: dict[str, str] = {}
-        self._pages_read = 0
+        self._pages_read = self._failures = 0
         self._fields_found: set[str] = set()
 
     async def complete(self, hits: list[Hit], wk_names: Mapping[str, str]) -> None:
         """Add to each hit what its page says, or said in an earlier run."""
         details = await self._details_of(hits, wk_names, forgets_missing=False)
         for hit in hits:
-            self._apply(details.get(_page_of(hit), _NOTHING), hit, wk_names)
+            self._apply(details.get(_link_of(hit), _NOTHING), hit, wk_names)
 
     async def complete_carried_over(self, hits: list[Hit], wk_names: Mapping[str, str]) -> None:
-        """These already have what earlier runs read, so only the pages that failed are left."""
+        """These have what earlier runs read. Left are the pages that failed, and the old ones of listed hits."""
         assert self._seen
-        lacking = [hit for hit in hits if not self._stored(_page_of(hit))]
-        details = await self._details_of(lacking, wk_names, forgets_missing=True)
-        for hit in lacking:
-            self._apply(details.get(_page_of(hit), _NOTHING), hit, wk_names)
+        due = []
+        for hit in hits:
+            stored = self._stored(_link_of(hit))
+            if not stored or not (hit["change"] == "removed" or self._reader.is_fresh(stored)):
+                due.append((hit, stored or _NOTHING))
+        details = await self._details_of([hit for hit, _ in due], wk_names, forgets_missing=True)
+        for hit, stored in due:
+            detail = details.get(_link_of(hit), _NOTHING)
+            if detail.found or detail.declared:
+                given = stored.declared | stored.found
+                hit.update({name: None for name in given if hit.get(name) == given[name]})
+            self._apply(detail, hit, wk_names)
             self._seen.update(hit)
 
     def _apply(self, detail: Detail, hit: Hit, wk_names: Mapping[str, str]) -> None:
@@ -77,20 +88,38 @@ class DetailPages:
     async def _details_of(
         self, hits: list[Hit], wk_names: Mapping[str, str], *, forgets_missing: bool
     ) -> dict[str, Detail]:
-        pages = {url: hit for hit in hits if (url := _page_of(hit))}
-        details = {url: detail for url in pages if (detail := self._stored(url))}
-        wanted = [url for url in pages if url not in details and url not in self._failed]
-        answers = await asyncio.gather(*(self._fetch(url, forgets_missing) for url in wanted))
-        fetched = {url: detail for url, detail in zip(wanted, answers, strict=True) if detail}
-        opened = {url: self._opened(url, pages[url], detail, wk_names) for url, detail in fetched.items()}
-        for url, words in notices(opened).items():
-            self._warn(url, f"it shows a notice, {words!r}")
-            del fetched[url]
-        for url, detail in fetched.items():
-            details[url] = detail
+        links = {link: hit for hit in hits if (link := _link_of(hit))}
+        # What a page said stays for as long as it fails.
+        details = {link: detail for link in links if (detail := self._stored(link))}
+        pages: dict[str, list[str]] = {}
+        for link in links:
+            if link not in self._failed and not (link in details and self._reader.is_fresh(details[link])):
+                pages.setdefault(link.partition("#")[0], []).append(link)
+        answers = await asyncio.gather(*(self._fetch(url, own, forgets_missing) for url, own in pages.items()))
+        fetched = {link: detail for answer in answers for link, detail in answer.items()}
+        opened = {link: self._opened(link, links[link], detail, wk_names) for link, detail in fetched.items()}
+        # Links into one page may well share its text.
+        refused = notices({link: opened[link] for link in opened if len(pages[link.partition("#")[0]]) == 1})
+        for link, detail in fetched.items():
+            if words := refused.get(link) or self._fault_in(detail, details.get(link), opened[link].title):
+                self._warn(link, f"it shows a notice, {words!r}")
+                continue
+            details[link] = detail
             if self._seen:
-                self._seen.add_detail(self._reader.key(url), detail._asdict())
+                self._seen.add_detail(self._reader.key(link), detail._asdict())
         return details
+
+    def _fault_in(self, detail: Detail, earlier: Detail | None, title: str) -> str:
+        """The words that stand under the hit's title in place of its article."""
+        text, before = (
+            plain_text((each.declared | each.found).get("content", "")) for each in (detail, earlier or _NOTHING)
+        )
+        text = text.replace(title, "", 1).strip()
+        has_collapsed = (
+            len(text) < MAX_NOTICE_LENGTH / 4 and len(before) > 4 * (len(text) + len(title)) and text not in before
+        )
+        is_accepted = self._spider.settings.getbool("HARVEST_ACCEPT")
+        return text[:60] if not is_accepted and (has_collapsed or is_crash_message(text, title)) else ""
 
     def _opened(self, url: str, hit: Hit, detail: Detail, wk_names: Mapping[str, str]) -> Opened:
         roles = _roles(hit, wk_names)
@@ -100,16 +129,20 @@ class DetailPages:
             title, plain_text(teaser), page_title, plain_text(detail.declared.get("content", "")), url in self._barriers
         )
 
-    async def _fetch(self, url: str, forgets_missing: bool) -> Detail | None:
+    async def _fetch(self, url: str, links: list[str], forgets_missing: bool) -> dict[str, Detail]:
+        """The details of each of the links into one page."""
         try:
             async with self._slots:
                 response = await self._download(url)
             if not response:
-                return None
-            return _NOTHING if forgets_missing and response.status in {404, 410} else self._read(response, url)
+                return {}
+            if forgets_missing and response.status in {404, 410}:
+                return dict.fromkeys(links, _NOTHING._replace(read_at=time.time()))
+            return self._read(response, url, links)
         except HarvestError as error:
             self._warn(url, str(error.args[0]))
-            return None
+            self._failed.update(links)
+            return {}
 
     async def _download(self, url: str) -> Response | None:
         """None if the run is ending."""
@@ -133,33 +166,54 @@ class DetailPages:
     def _readable_types(self) -> frozenset[str]:
         return HTML_TYPES | {"application/json", "application/ld+json"} if self._reader.reads_json else HTML_TYPES
 
-    def _read(self, response: Response, url: str) -> Detail:
+    def _read(self, response: Response, url: str, links: list[str]) -> dict[str, Detail]:
         if response.status // 100 != 2:
             raise DetailError(f"HTTP {response.status}")
         content_type = content_type_of({"content-type": content_type_header(response)})
         if content_type and content_type not in self._readable_types():
-            return _NOTHING
+            return dict.fromkeys(links, _NOTHING._replace(read_at=time.time()))
         page = result_page(response, getattr(self._spider.options, "search_encoding", None))
         if (barrier := page.barrier(url)) is BarrierKind.LOGIN:
             raise DetailError(f"not logged in; it leads to the login at {page.url}")
-        detail = self._reader.read(page, url)
-        self._barriers |= {url} if barrier else set()
-        self._pages_read += 1
-        if not page.is_json:
-            self._page_titles[url] = " ".join(page.selector.css("title::text, h1 ::text").getall())
-        self._fields_found.update(detail.found, detail.declared)
-        return detail
+        parts = PageParts(page) if links != [url] and not page.is_json and page.selector.type == "html" else None
+        title = "" if page.is_json else " ".join(page.selector.css("title::text, h1 ::text").getall())
+        details = {}
+        for link in links:
+            fragment = link.partition("#")[2]
+            try:
+                # A lone link may carry anything in its fragment. Among several, it is what tells them apart.
+                if (
+                    parts
+                    and fragment
+                    and fragment not in parts
+                    and any(each.partition("#")[2] in parts for each in links)
+                ):
+                    raise DetailError("the page has no such anchor")
+                details[link] = self._reader.read(page, url, parts.section(fragment) if parts else None)
+            except DetailError as error:
+                self._warn(link, str(error.args[0]))
+                continue
+            self._barriers |= {link} if barrier else set()
+            self._pages_read += 1
+            self._page_titles[link] = title
+            self._fields_found.update(details[link].found, details[link].declared)
+        return details
 
     def _warn(self, url: str, cause: str) -> None:
         self._failed.add(url)
-        level = logging.WARNING if len(self._failed) <= MAX_WARNINGS else logging.DEBUG
+        self._failures += 1
+        level = logging.WARNING if self._failures <= MAX_WARNINGS else logging.DEBUG
         logger.log(level, "%s", f"no details for {url}: {cause}")
 
     def report(self) -> None:
         unmatched = [key for name, key in self._reader.field_keys.items() if name not in self._fields_found]
         if unmatched and self._pages_read > 1:
             logger.warning("%s found nothing on any of %d pages", " and ".join(unmatched), self._pages_read)
-        if count := len(self._failed):
+        if unread := self._reader.types.unread:
+            self._spider.outcome.remarks.append(
+                ", ".join(f"{count:,} unreadable {name}" for name, count in unread.items())
+            )
+        if count := self._failures:
             self._spider.outcome.remarks.append(f"{count:,} detail page{'s' * (count > 1)} failed")
 
 
@@ -167,7 +221,7 @@ def _roles(hit: Hit, wk_names: Mapping[str, str]) -> dict[str, str]:
     return infer_wk_names([name for name in hit if name != "first_seen"]) | dict(wk_names)
 
 
-def _page_of(hit: Hit) -> str:
-    """The URL to fetch, or "" if there is none. An entry without a link has its enclosure's URL."""
+def _link_of(hit: Hit) -> str:
+    """The URL of its page, or "" if there is none. An entry without a link has its enclosure's URL."""
     url = str(hit.get("url") or "")
-    return url.partition("#")[0] if is_web_url(url) and url != hit.get("enclosure") else ""
+    return url if is_web_url(url) and url != hit.get("enclosure") else ""

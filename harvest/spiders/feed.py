@@ -7,6 +7,7 @@ from typing import Any
 from scrapy import Request
 from scrapy.http import Response
 
+from harvest.components.download.revalidation import REVALIDATED
 from harvest.config.actions import read_wk_names
 from harvest.config.files import Config
 from harvest.errors import LayoutChangedError, SiteUnavailableError
@@ -50,7 +51,8 @@ class FeedSpider(HitSpider):
 
     async def start(self) -> AsyncIterator[Request | Hit]:
         if self._body is None:
-            yield Request(self.start_url, headers={"Accept": _ACCEPT}, errback=self.download_failed)
+            meta = {REVALIDATED: True}
+            yield Request(self.start_url, headers={"Accept": _ACCEPT}, meta=meta, errback=self.download_failed)
         else:
             async for hit in self.start_output_of(self._entries(None)):
                 yield hit

@@ -1,15 +1,18 @@
 """What the spiders that yield hits share: numbering, `max`, [detail], and feeds that remember."""
 
 import asyncio
+from collections import Counter
 from collections.abc import AsyncIterator, Iterator
 from inspect import isawaitable
 from pathlib import Path
 from typing import Any
 
+from scrapy.settings import BaseSettings
 from twisted.python.failure import Failure
 
 from harvest.components.download.failures import describe
 from harvest.components.download.politeness import Politeness
+from harvest.components.download.revalidation import RevalidationMiddleware
 from harvest.components.internals import NestedCrawler
 from harvest.config.options import describe_cap
 from harvest.errors import ConfigError, SiteUnavailableError
@@ -40,6 +43,12 @@ class HitSpider(HarvestSpider):
     source = ""  # what tells this search or feed from the others in one state folder
     detail_reader: DetailReader | None = None
 
+    @classmethod
+    def update_settings(cls, settings: BaseSettings) -> None:
+        super().update_settings(settings)
+        # Outside the middleware for secrets, so that the state gets none.
+        settings.setdefault_in_component_priority_dict("DOWNLOADER_MIDDLEWARES", RevalidationMiddleware, 520)
+
     def process_hit(self, hit: Hit) -> Hit | None:
         """Override this to change a hit, or to leave it out by returning None."""
         return hit
@@ -48,6 +57,8 @@ class HitSpider(HarvestSpider):
         self.feed_defaults["feed_id"] = self.source
         if self.config["sources"] and not isinstance(self.options, MergeOptions):
             raise ConfigError(f"{self.config['sources'].place}[sources] is for the merge spider")
+        if "fields" in self.config.sections:
+            raise ConfigError(f"{self.config['fields'].place}[fields] is for the site spider; use [hit] or [detail]")
         if isinstance(self.crawler, SourceCrawler):
             self.politeness.turns, self.politeness.holds = self.crawler.politeness.turns, self.crawler.politeness.holds
             self.use_state(self.crawler.seen)
@@ -61,7 +72,8 @@ class HitSpider(HarvestSpider):
         self._details = DetailPages(self, self.detail_reader, seen) if self.detail_reader else None
         self._position = 0
         self._new = 0
-        self._hits_left = 0
+        self._changes: Counter[str] = Counter()
+        self._hits_left = self._uncounted = 0
 
     @property
     def is_full(self) -> bool:
@@ -125,19 +137,23 @@ class HitSpider(HarvestSpider):
         if hit.get("url") and hit.id != digest(str(hit["url"])):
             hit.entry_id = urn(f"{self.source.rpartition('://')[2]} {hit.id}")
         if self.seen:
+            for name in hit.keys() & {"change", "diff"} if not isinstance(self.options, MergeOptions) else ():
+                hit[f"own_{name}"] = hit.pop(name)
             wk_names = infer_wk_names(list(hit)) | self.feed_defaults["wk_names"]
             self.seen.recognise(hit, wk_names.get("date", "date"))
             self._new += hit["new"]
+            self._changes[hit["change"]] += not hit.is_long_gone
 
-    def finish(self, *, stopped_early: bool = False) -> Steps:
-        """The hits that stay from earlier runs."""
-        hits = (
-            [*self.seen.carried_over(self._room if stopped_early else 0, self.options.keep_hits)] if self.seen else []
-        )
+    def finish(self, *, stopped_early: bool = False, is_short: bool = False) -> Steps:
+        """The hits that stay from earlier runs. `is_short` says that the site has more than it gave."""
+        unread, is_whole = self._room if stopped_early else 0, not (stopped_early or is_short or self._what_is_left())
+        hits = [*self.seen.carried_over(unread, self.options.keep_hits, is_whole=is_whole)] if self.seen else []
         if self._details:
-            if hits:
-                yield self._details.complete_carried_over(hits, self.feed_defaults["wk_names"])
+            if kept := [hit for hit in hits if not hit.is_only_a_change]:
+                yield self._details.complete_carried_over(kept, self.feed_defaults["wk_names"])
             self._details.report()
+        self._changes.update(hit["change"] for hit in hits if not hit.is_long_gone)
+        self._uncounted = sum(hit.is_only_a_change for hit in hits)
         yield from hits
 
     def download_failed(self, failure: Failure) -> None:
@@ -153,4 +169,6 @@ class HitSpider(HarvestSpider):
             self.outcome.caps.append(describe_cap(self.options.max, left))
         if self.seen and not isinstance(self.crawler, SourceCrawler):
             self.seen.commit()
-            self.outcome.remarks.insert(0, f"{self._new} new")
+            self.outcome.counts["hit"] -= self._uncounted
+            others = [f"{self._changes[each]} {each}" for each in ("changed", "removed") if self._changes[each]]
+            self.outcome.remarks.insert(0, ", ".join([f"{self._new} new", *others]))

@@ -40,7 +40,8 @@ class _SourceRun:
     error: HarvestError | None = None
 
     def collect(self, item: Hit) -> None:
-        self.hits.append(item)
+        if not item.is_only_a_change:
+            self.hits.append(item)
 
     def result(self) -> list[Hit]:
         hits = self.hits if not self.error else self.seen.last_feed() if self.seen else []

@@ -10,6 +10,7 @@ from scrapy import Request
 from scrapy.http import Response
 from scrapy.settings import BaseSettings
 
+from harvest.components.download.revalidation import REVALIDATED
 from harvest.components.meta import RENDER
 from harvest.config.actions import check_field_names
 from harvest.config.files import Config
@@ -22,6 +23,7 @@ from harvest.listings.extractor import Extractor
 from harvest.listings.options import SearchOptions
 from harvest.listings.paging import Paging
 from harvest.listings.requests import DEFAULT_MAX, PageRequest, SiteQuery
+from harvest.listings.tracking import ACCEPT_ADVICE, doubt_about_hits
 from harvest.spiders.hits import HitSpider, Steps
 from harvest.spiders.responses import result_page
 from harvest.storage.seen import SeenHits
@@ -55,7 +57,7 @@ class SearchSpider(HitSpider):
         if type(self).process_hit is HitSpider.process_hit:
             check_field_names(config, extractor.fields)
         self.paging = Paging(query, extractor)
-        self._field_keys = extractor.field_keys
+        self._field_keys, self._types = extractor.field_keys, extractor.types
         self.detail_reader = extractor.detail_reader
         first = query.request()
         self.start_url = options.search_url
@@ -83,12 +85,13 @@ class SearchSpider(HitSpider):
             method=page.method,
             body=page.body,
             headers={name: value for name, value in headers.items() if value},
-            meta={RENDER: bool(self.options.render)},
+            meta={RENDER: bool(self.options.render), REVALIDATED: True},
             errback=self.download_failed,
         )
 
     def use_state(self, seen: SeenHits | None) -> None:
         super().use_state(seen)
+        self._links: list[str | None] = []
         roles = infer_wk_names(list(self._field_keys)) | self.feed_defaults["wk_names"]
         expected = {roles[role] for role in EXPECTED_ROLES if role in roles}
         self._blanks = BlankFields(self._field_keys, expected | (seen.usual_fields() if seen else set()))
@@ -101,13 +104,23 @@ class SearchSpider(HitSpider):
             hits = self._read(response)
             if not self.paging.was_redirected_to_hit:
                 self._blanks.note(hits)
+            self._links += [hit["url"] for hit in hits] if self.seen else []
             stops_here = self.options.stop_at_known and self.are_known(hits)
             yield from self.numbered(hits)
             if self.paging.request and not stops_here and not self.is_full:
                 yield self._request(self.paging.request)
             else:
+                self._judge(is_whole=not self.paging.request)
                 self._report()
-                yield from self.finish(stopped_early=stops_here and self.paging.request is not None)
+                stopped_early = stops_here and self.paging.request is not None
+                yield from self.finish(stopped_early=stopped_early, is_short=self.paging.expects_more())
+
+    def _judge(self, *, is_whole: bool) -> None:
+        is_plain_list = self._links and not self.paging.was_redirected_to_hit
+        if self.seen and is_whole and is_plain_list and not self.settings.getbool("HARVEST_ACCEPT"):
+            known = [hit["url"] for hit in self.seen.last_listed()]
+            if problem := doubt_about_hits(known, self._links, self.paging.first_page):
+                raise LayoutChangedError(f"{problem}. {self._repair_advice()}. {ACCEPT_ADVICE}")
 
     def _read(self, response: Response) -> list[Hit]:
         if response.status // 100 != 2:
@@ -136,6 +149,9 @@ class SearchSpider(HitSpider):
             self.logger.warning("%s found nothing in any row%s. %s", rules, effect, self._repair_advice())
             self.outcome.remarks.append(f"no {' or '.join(blank)} found")
 
+        if unread := self._types.unread:
+            self.outcome.remarks.append(", ".join(f"{count:,} unreadable {name}" for name, count in unread.items()))
+
     def _what_is_left(self) -> str:
         if not (self.is_full and self.paging.request):
             return super()._what_is_left()
@@ -144,6 +160,8 @@ class SearchSpider(HitSpider):
         return " and ".join(filter(None, [super()._what_is_left(), "further pages"]))
 
     def _repair_advice(self) -> str:
+        if not self.options.state:
+            return f"To try the rules, run: {shlex.join(['harvest', 'validate', self.config.name, '--page', 'URL'])}"
         query = ["--query", self.options.query] if self.options.query else []
         return f"To mend the rules, run: {shlex.join(['harvest', 'learn', '--repair', self.config.name, *query])}"
 

@@ -3,9 +3,10 @@
 import asyncio
 import inspect
 from collections import Counter
-from collections.abc import AsyncIterator, Iterator
-from contextlib import suppress
+from collections.abc import AsyncIterator, Iterator, Sequence
+from contextlib import nullcontext, suppress
 from dataclasses import replace
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -41,10 +42,12 @@ from harvest.extract.reading import HTML_TYPES, Extras
 from harvest.extract.urls import authority_of, is_plain, resolve
 from harvest.formats.selection import CHANGES_KEPT, is_wanted
 from harvest.formats.spooling import site_feed_defaults
-from harvest.items import RESOURCE_KEYS, Resource
+from harvest.items import RESOURCE_KEYS, Record, Resource
+from harvest.listings.tabulating import RowReader
 from harvest.pipelines import NtvPipeline
 from harvest.recognise.harm import HarmGuard
 from harvest.spiders.base import HarvestSpider
+from harvest.spiders.table import SiteTable
 from harvest.storage.crawls import cap_of
 from harvest.storage.opening import CrawlStore
 
@@ -68,6 +71,7 @@ class SiteSpider(HarvestSpider):
 
     def configure(self, config: Config, arguments: dict[str, Any]) -> None:
         given = config.options_with(arguments)
+        self._row_reader = RowReader.of(config)
         if self.is_inspected and not given.keys() & {"host", "folder", "urls"}:
             # The URLs are typed by the user, who may well mean a private address.
             given = config.options_with(arguments | {"host": "http://localhost/"})
@@ -93,7 +97,7 @@ class SiteSpider(HarvestSpider):
         formats = {feed.get("format") for feed in settings.getdict("FEEDS").values()}
         if "md" in formats:
             self.options = replace(self.options, markdown=True)
-        if (self.is_job or self.options.urls or "sitemap" in formats) and not self._has_own_max:
+        if (self.is_job or self._row_reader or self.options.urls or "sitemap" in formats) and not self._has_own_max:
             self.options = replace(self.options, max=0)
         options, run = self.options, context.run
         if run.has_credentials and len(set(map(authority_of, options.urls))) > 1:
@@ -109,6 +113,7 @@ class SiteSpider(HarvestSpider):
         self.resources.enter_context(self._store)
         self.politeness.turns = self._store.shared or self.politeness.turns
         context.advice_when_stopped, context.stored = self._store.advice_when_stopped, self._store.stored
+        self._table = self._row_reader and SiteTable(self, self._row_reader, self._store, folder)
         self._has_own_parser = type(self).parse_page is not SiteSpider.parse_page
         self._plan = Plan(
             options,
@@ -129,7 +134,8 @@ class SiteSpider(HarvestSpider):
         self._watch = OutageWatch(self.crawler)
         self._open_tasks: set[Task] = set()
         self._emitting: set[asyncio.Task[None]] = set()
-        self._others: Iterator[Snapshot] | None = None  # of earlier processes and other workers, once the crawl is over
+        self._in_order = asyncio.Lock()
+        self._others: Iterator[Record] | None = None  # of earlier processes and other workers, once the crawl is over
         self._start_sets_cookies: bool | None = None
         self._changes: Counter[str] = Counter()
         self._news: list[Resource] = []
@@ -144,8 +150,8 @@ class SiteSpider(HarvestSpider):
 
     def next_request(self) -> Request | None:
         while not self.is_inspected and len(self._emitting) < _MAX_EMITTING:
-            if self._others is not None and (snapshot := next(self._others, None)):
-                self._emit(None if snapshot.is_hop else snapshot.record)
+            if self._others is not None and (record := next(self._others, None)):
+                self._emit([record])
             elif not (task := self._plan.next_task()):
                 break
             elif task.request_url:
@@ -156,28 +162,42 @@ class SiteSpider(HarvestSpider):
                 self._emit(self._commit(task))
         return None
 
-    def _emit(self, record: Resource | None) -> None:
-        """Send a record that comes from no response through the pipelines."""
-        if record:
-            work = asyncio.create_task(self.crawler.engine.scraper.start_itemproc_async(record, response=None))
+    def _emit(self, records: Sequence[Record]) -> None:
+        """Send records that come from no response through the pipelines."""
+        if records:
+            work = asyncio.create_task(self._process(records))
             self._emitting.add(work)
             work.add_done_callback(self._emitted)
+
+    async def _process(self, records: Sequence[Record]) -> None:
+        # Scrapy would shuffle the rows of several pages.
+        async with self._in_order if self._table else nullcontext():
+            for record in takewhile(lambda _: not self.outcome.error and self.crawler.crawling, records):
+                await self.crawler.engine.scraper.start_itemproc_async(record, response=None)
 
     def _emitted(self, work: asyncio.Task[None]) -> None:
         self._emitting.discard(work)
         self.wake()
 
-    def _commit(self, task: Task) -> Resource | None:
-        """The record to yield, if there is one. It has been stored by then, so no pipeline can change the state."""
+    def _commit(self, task: Task) -> Sequence[Record]:
+        """The record to yield, or its rows. It has been stored by then, so no pipeline can change the state."""
         self._open_tasks.discard(task)
         snapshot = task.visit.snapshot
         if not (self._plan.commit(task) and snapshot) or snapshot.is_hop or snapshot.is_check:
-            return None
+            return []
         if self._store.stored and (stored := self._store.stored.snapshot_of(task.url)):
             keys = "change", "changed_at", "diff", "error", "cause"
             snapshot.record.update({key: stored.record.get(key) or snapshot.record.get(key) for key in keys})
             snapshot.record.last_modified = stored.record.last_modified
-        return snapshot.record
+        return self._outputs(snapshot)
+
+    def _outputs(self, snapshot: Snapshot) -> Sequence[Record]:
+        return self._table.rows_of(snapshot) if self._table else [snapshot.record]
+
+    def _last_outputs(self) -> Iterator[Record]:
+        for snapshot in self._plan.frontier.records_of_others():
+            yield from () if snapshot.is_hop else self._outputs(snapshot)
+        yield from self._table.last_rows() if self._table else ()
 
     def _request(self, task: Task) -> Request:
         values = request_meta(task, renders=bool(self.options.render)) | {_TASK: task}
@@ -202,7 +222,7 @@ class SiteSpider(HarvestSpider):
         self._order = AnswerOrder()
         try:
             if self._ending.is_complete():
-                self._others = self._plan.frontier.records_of_others()
+                self._others = self._last_outputs()
                 self.next_request()
         except HarvestError:
             self._plan.frontier.abandon()
@@ -242,6 +262,8 @@ class SiteSpider(HarvestSpider):
         snapshot, extra = self._plan.snapshot(task, answer), []
         if response and snapshot.record["kind"] == "page" and not task.first_look:
             extra = await self._parse_page(response, snapshot.record)
+        if self._table:
+            self._table.note(task, snapshot, response)
         if answer.exclusion is Exclusion.ROBOTS:
             self.crawler.stats.inc_value("harvest/forbidden_by_robots")
         is_watched = self.options.max_loss != ANY_RUN and not self.options.urls
@@ -259,8 +281,12 @@ class SiteSpider(HarvestSpider):
             raise
         finally:
             self._order.leave(task)
-        own = self._request(task) if task.request_url else self._commit(task)
-        return [own, *extra] if own else extra
+        if task.request_url:
+            return [self._request(task), *extra]
+        if not self._table:
+            return [*self._commit(task), *extra]
+        self._emit(self._commit(task))
+        return extra
 
     async def _note_start(self, task: Task, answer: Answer) -> None:
         if answer.sets_cookies:
@@ -322,3 +348,5 @@ class SiteSpider(HarvestSpider):
             self.logger.debug("kept out by %s: %s", rule, url.partition("?")[0] if rule == Exclusion.HARMFUL else url)
         self.outcome.remarks[:0] = filter(None, remarks)
         self._store.finish(self._plan.links.home, self._ending.forgotten_pages(), self._ending.kept_out(), self._news)
+        if self._table:
+            self._table.remember()

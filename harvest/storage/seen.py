@@ -2,6 +2,7 @@
 
 Format 1 had no table `details`. Until format 3, a hit's `content` was plain text unless it was marked as HTML. Format 3
 also notes each hit's id in Atom and the id that its source gives it today, which may both differ from its `id`.
+Its `details` also hold the listings and feeds that can be asked for conditionally.
 """
 
 import json
@@ -20,6 +21,7 @@ from harvest.formats.entries import ENTRY_ID, entry_urn
 from harvest.formats.values import as_link, as_text
 from harvest.items import Hit
 from harvest.listings.identity import digest
+from harvest.listings.tracking import compared
 from harvest.storage.database import locked, open_database, rewrite, storage_errors
 
 FILE_NAME = "hits.sqlite"
@@ -41,6 +43,8 @@ CREATE TABLE details (
 )
 """
 _ALIAS = "_alias"
+# These differ from run to run while the hit is the same.
+_NOT_COMPARED = {"position", "first_seen", "new", "change", "diff", "raw", "score", "normalized_score", "source"}
 
 
 class _Row(NamedTuple):
@@ -116,8 +120,11 @@ class SeenHits:
     def last_feed(self) -> list[Hit]:
         hits = [_unpack(row.packed) for row in self._earlier.values() if row.packed]
         for hit in hits:
-            hit["new"] = False
+            hit.update(new=False, change="removed" if hit.get("change") == "removed" else "unchanged", diff=None)
         return hits
+
+    def last_listed(self) -> list[Hit]:
+        return [_unpack(row.packed) for row in self._earlier.values() if row.packed and row.is_listed]
 
     def usual_fields(self) -> set[str]:
         """The fields in which most hits of the last feed, and at least two, had a value."""
@@ -138,14 +145,29 @@ class SeenHits:
                 kept if kept and (hit.date_is_relative or kept != earlier["first_seen"]) else hit[date_field]
             )
         self._given_ids[key], hit.entry_id = hit.id, earlier.entry_id or hit.entry_id
+        hit.update({name: earlier[name] for name in hit.relative_dates - {date_field} if earlier.get(name)})
         hit.update(id=key, first_seen=first_seen, new=key not in self._earlier)
+        self._compare(hit, earlier)
         self._feed[key] = _Row(first_seen, True, _pack(hit, self._given_ids[key]))
 
-    def carried_over(self, unread: int | None, dropped: int) -> Iterator[Hit]:
+    def _compare(self, hit: Hit, earlier: Hit) -> None:
+        is_listed = bool(earlier) and earlier.get("change") != "removed"
+        hit.times = {"changed_at": self._now}
+        if hit.get("change") == "removed":
+            # The source of a merge has said so.
+            hit["diff"], hit.is_long_gone = None, not is_listed
+        elif not is_listed:
+            hit.update(change="new", diff=None)
+        else:
+            # An earlier release read the same page in other ways.
+            hit.update(compared({} if hit.id in self._inherited else earlier, hit, _NOT_COMPARED))
+
+    def carried_over(self, unread: int | None, dropped: int, *, is_whole: bool = False) -> Iterator[Hit]:
         """The last feed's hits that this run did not meet.
 
         Up to `unread` of them (None: any number) are taken to be still listed, on pages that were not fetched.
-        Up to `dropped` more stay for a while though the site no longer lists them.
+        Up to `dropped` more stay for a while though the site no longer lists them. Only a whole run can tell that
+        they were removed, and it says so also of those that do not stay.
         """
         for key, row in self._earlier.items():
             if key in self._feed or not row.packed:
@@ -153,16 +175,24 @@ class SeenHits:
             is_listed = bool(row.is_listed) and unread != 0
             if is_listed:
                 unread = unread and unread - 1
-            elif (dropped := dropped - 1) < 0:
-                continue
-            self._feed[key] = row._replace(is_listed=is_listed)
+            stays = is_listed or (dropped := dropped - 1) >= 0
             hit = _unpack(row.packed)
-            hit.update(position=len(self._feed), new=False)
-            yield hit
+            hit.is_long_gone = hit.get("change") == "removed" or not (row.is_listed or hit.is_tracked)
+            change = "removed" if is_whole or hit.is_long_gone else "unchanged"
+            hit.update(position=len(self._feed) + 1, new=False, change=change, diff=None)
+            hit.times, hit.is_only_a_change = {"changed_at": self._now}, not stays
+            if stays:
+                self._feed[key] = row._replace(
+                    is_listed=is_listed, packed=_pack(hit, json.loads(row.packed).get(_ALIAS))
+                )
+            if stays or (is_whole and not hit.is_long_gone):
+                yield hit
 
     def update(self, hit: Hit) -> None:
-        """Store what a hit of this run's feed has gained."""
+        """Store what a hit that was carried over has gained."""
         row = self._feed[hit.id]
+        if hit["change"] != "removed":
+            self._compare(hit, _unpack(self._earlier[hit.id].packed or "{}"))
         self._feed[hit.id] = row._replace(packed=_pack(hit, json.loads(row.packed or "{}").get(_ALIAS)))
 
     def detail(self, key: str) -> dict[str, Any] | None:

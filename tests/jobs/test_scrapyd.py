@@ -66,7 +66,7 @@ def scrapyd(tmp_path_factory):
 def test_the_spiders_run_from_the_egg(scrapyd, serve):
     site = serve({"/": result_list([1, 2]), "/cgit": (ROOT / "tests/pages/cgit.html").read_text()})
     home = f"HARVEST_DIR={Path.cwd()}"
-    assert scrapyd.call("listspiders", "GET")["spiders"] == ["feed", "merge", "search", "site"]
+    assert {"feed", "merge", "search", "site", "mine"} <= {*scrapyd.call("listspiders", "GET")["spiders"]}
     jobs = [
         scrapyd.schedule("site", host=site.url, config="example-site", sitemap="no", state="state/site", setting=home),
         scrapyd.schedule("search", config="mine", search_url=site.url, setting=home),
