@@ -74,7 +74,7 @@ def _rows_of(folder: Path, crawl: StoredCrawl, stack: ExitStack) -> RowStore | N
 
 
 def _write(crawl: StoredCrawl, rows: RowStore | None, files: list[tuple[str, StagedFile]], only: str | None) -> None:
-    outputs = [(name, _open(name, staged, crawl, only)) for name, staged in files]
+    outputs = [(name, _open(name, staged, crawl, rows, only)) for name, staged in files]
     for record in map(StoredRow.unpack, rows) if rows else _records_of(crawl):
         for name, output in outputs:
             if is_wanted(record, only, name):
@@ -105,7 +105,7 @@ def _file_and_format(output: str, now: datetime) -> tuple[str, str]:
     return STDOUT if file == "-" else _PLACEHOLDER.sub(lambda found: values[found[1]], file), name.lower()
 
 
-def _open(name: str, staged: StagedFile, crawl: StoredCrawl, only: str | None) -> _Output:
+def _open(name: str, staged: StagedFile, crawl: StoredCrawl, rows: RowStore | None, only: str | None) -> _Output:
     start_url = crawl.summary["start_url"]
     if name in _LINES:
         return _Output(lambda record: staged.file.write(orjson.dumps(record) + b"\n"), staged.file.flush)
@@ -113,7 +113,7 @@ def _open(name: str, staged: StagedFile, crawl: StoredCrawl, only: str | None) -
         table = Table(name, {"only": only, "file_name": Path(staged.name).name})
 
         def finish() -> None:
-            table.add_earlier(crawl.earlier_changes() if isinstance(crawl, FinishedRun) else ())
+            table.add_earlier((rows or crawl).earlier_changes() if isinstance(crawl, FinishedRun) else ())
             table.write(staged.file, site_feed_defaults(start_url))
 
         return _Output(table.add, finish)

@@ -24,8 +24,10 @@ def site_feed_defaults(start_url: str) -> dict[str, Any]:
     return {"title": authority_of(start_url), "link": start_url, "wk_names": {"category": "change"}}
 
 
-def _change_id(record: Resource) -> tuple[Any, ...]:
-    return record.get("url"), record.get("changed_at"), record.stale_since
+def _change_id(record: Record) -> tuple[Any, ...]:
+    if isinstance(record, Hit):
+        return record.get("id"), record.get("change"), record.times.get("changed_at")
+    return record.get("url"), record.get("changed_at"), getattr(record, "stale_since", None)
 
 
 class _Spool:
@@ -73,10 +75,10 @@ class Table:
         elif isinstance(item, Resource) and item.is_newly_stale and self._options.only == "changes":
             values |= {STALE_SINCE: item.stale_since} if self._format in _WITH_ENTRIES else {}
         self._spool.append(values)
-        if isinstance(item, Resource) and self._options.only == "changes":
+        if isinstance(item, Record) and self._options.only == "changes" and len(self._spool) <= CHANGES_KEPT:
             self._changes.add(_change_id(item))
 
-    def add_earlier(self, records: Iterable[Resource]) -> None:
+    def add_earlier(self, records: Iterable[Record]) -> None:
         """Fill up a change feed with the entries of earlier runs."""
         for record in records if self._options.only == "changes" and self._format in FEED_FORMATS else ():
             if len(self._spool) < CHANGES_KEPT and _change_id(record) not in self._changes:

@@ -83,12 +83,15 @@ def _offers(product: Node) -> Iterator[Node]:
 def _shown_price(page: ResultPage, language: str) -> tuple[Number | None, str | None]:
     """The first price after the heading that is neither struck out nor part of a link to another page."""
     named = "contains(translate(concat(@class, @id, @itemprop), 'PRICE', 'price'), 'price')"
-    for found in page.selector.xpath(f"(//h1[normalize-space()])[1]/following::*[{named}][not(ancestor::a[@href])]"):
+    marked = page.selector.xpath("//*[@itemprop='price'][not(ancestor::a[@href])]")
+    after = page.selector.xpath(f"(//h1[normalize-space()])[1]/following::*[{named}][not(ancestor::a[@href])]")
+    for found in [*(marked if len(marked) == 1 else ()), *after]:
         if any(map(_is_former, [found.root, *list(found.root.iterancestors())[:2]])):
             continue
         text = one_line(_current_text(found.root))
         amount, currency = read_money(text, language) if len(text) <= _MAX_PRICE_LENGTH else (None, None)
-        if amount and currency:
+        # A currency's sign may be one that only its own country knows.
+        if amount and (currency or re.fullmatch(r"[\d\s.,]+[^\d%]{1,4}|[^\d%]{1,4}[\d\s.,]+", text)):
             return amount, currency
     return None, None
 

@@ -5,11 +5,13 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import orjson
+from scrapy import signals
 from scrapy.http import Response
 
+from harvest.components.context import context_of
 from harvest.config.actions import check_field_names
 from harvest.config.options import SiteOptions
 from harvest.crawl.answers import Task
@@ -18,6 +20,7 @@ from harvest.crawl.snapshot import Snapshot, timestamp
 from harvest.crawl.verdict import ANY_RUN
 from harvest.errors import ConfigError, HarvestError, LayoutChangedError
 from harvest.extract.text import decode
+from harvest.formats.selection import CHANGES_KEPT, is_wanted
 from harvest.items import TableRow
 from harvest.listings.identity import change_urls, digest
 from harvest.listings.page import ResultPage
@@ -38,7 +41,7 @@ class SiteTable:
     def __init__(self, spider: HarvestSpider, reader: RowReader, store: CrawlStore, folder: Path | None) -> None:
         assert isinstance(spider.options, SiteOptions)
         self._spider, self._reader, self._store = spider, reader, store
-        self._max_loss = ANY_RUN if spider.settings.getbool("HARVEST_ACCEPT") else spider.options.max_loss
+        self._max_loss = spider.options.max_loss
         self._has_state = bool(folder)
         self._columns = [*reader.columns, *_STATE_COLUMNS * self._has_state]
         check_field_names(spider.config, self._columns)
@@ -46,6 +49,11 @@ class SiteTable:
         self._last = spider.resources.enter_context(closing(last))
         self._tonight = spider.resources.enter_context(closing(RowStore()))
         self._now = timestamp()
+        self._news: list[StoredRow] = []
+        if store.run:
+            # A change feed is filled up with the table's earlier changes, and not with those of the pages.
+            context_of(spider.crawler).earlier_changes[:] = cast(Any, last.earlier_changes())
+            spider.crawler.signals.connect(self._note_change, signals.item_scraped)
         self._filled = dict.fromkeys(reader.columns, 0)
         self._changes: Counter[str] = Counter()
         self._pages = self._failed_pages = self._conflicts = 0
@@ -55,6 +63,10 @@ class SiteTable:
         if response and not self._store.run and self._is_wanted(snapshot):
             rows = self._read(snapshot, response.body)
             task.visit.facts[_TOPIC, task.url] = orjson.dumps(rows, default=list)
+
+    def _note_change(self, item: Any) -> None:
+        if len(self._news) < CHANGES_KEPT and isinstance(item, TableRow) and is_wanted(item, "changes", "atom"):
+            self._news.append(StoredRow("", "", item.times["first_seen"], self._now, orjson.dumps(item, default=str)))
 
     def _is_wanted(self, snapshot: Snapshot) -> bool:
         return snapshot.record["kind"] == "page" and self._reader.has_rows(snapshot.record["url"])
@@ -193,4 +205,4 @@ class SiteTable:
         }
         outcome.remarks[:0] = [remark for remark, applies in remarks.items() if applies]
         if self._store.run:
-            self._last.replace_with(self._tonight, {"run": self._store.run.number, "filled": self._filled})
+            self._last.replace_with(self._tonight, self._news, {"run": self._store.run.number, "filled": self._filled})

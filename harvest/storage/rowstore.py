@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import orjson
 
 from harvest.atomicfile import keep_private
+from harvest.formats.selection import CHANGES_KEPT
 from harvest.items import TableRow
 from harvest.storage.database import open_database, storage_errors
 
@@ -16,6 +17,7 @@ FORMAT = 1
 
 _SCHEMA = """
 CREATE TABLE rows (id TEXT UNIQUE NOT NULL, page TEXT NOT NULL, first_seen TEXT, changed_at TEXT, row BLOB NOT NULL);
+CREATE TABLE news (id TEXT, page TEXT, first_seen TEXT, changed_at TEXT, row BLOB NOT NULL);
 CREATE TABLE marks (mark TEXT PRIMARY KEY);
 CREATE TABLE summary (summary BLOB NOT NULL)
 """
@@ -71,8 +73,14 @@ class RowStore:
         with storage_errors(self._path):
             yield from map(StoredRow._make, self._execute("SELECT * FROM rows ORDER BY rowid"))
 
-    def replace_with(self, rows: "RowStore", summary: dict[str, Any]) -> None:
+    def earlier_changes(self) -> list[TableRow]:
+        """The latest changes of the finished runs, the newest first."""
+        return [StoredRow(*each).unpack() for each in self._execute("SELECT * FROM news ORDER BY rowid DESC")]
+
+    def replace_with(self, rows: "RowStore", news: list[StoredRow], summary: dict[str, Any]) -> None:
         with storage_errors(self._path), self._database as db:
+            db.executemany("INSERT INTO news VALUES (?, ?, ?, ?, ?)", reversed(news))
+            db.execute("DELETE FROM news WHERE rowid <= (SELECT max(rowid) FROM news) - ?", (CHANGES_KEPT,))
             db.execute("DELETE FROM rows")
             db.execute("DELETE FROM summary")
             db.executemany("INSERT INTO rows VALUES (?, ?, ?, ?, ?)", rows)

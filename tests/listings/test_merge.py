@@ -70,7 +70,7 @@ def test_a_source_that_fails_keeps_its_last_hits_and_all_failing_fails_the_run(s
     shop, blog = sites
     first = merge(state="state")
     shop.routes["/find"] = "<p>New look"
-    assert merge(state="state") == [hit | {"new": False} for hit in first]
+    assert merge(state="state") == [hit | {"new": False, "change": "unchanged"} for hit in first]
     assert "the source shop failed and keeps its last hits: the layout changed" in caplog.text
     feed, blog.routes["/feed"] = blog.routes["/feed"], None
     with pytest.raises(HarvestError, match=r"every source failed. shop: the layout changed.*blog: .*HTTP 404"):

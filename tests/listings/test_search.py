@@ -280,7 +280,7 @@ def test_a_redirect_to_the_only_hit(serve):
         ("/notice", "<title>Maintenance</title>Back soon", "the layout changed"),
         ("/", "<title>Home</title>Figs and more", "the layout changed"),
         ("/v2?q=fig", "<title>fig</title><div>Figs</div>", "the layout changed"),
-        ("/v2/fig", "<title>Search: fig</title><div>Figs</div>", "harvest learn --repair c.ini --query fig$"),
+        ("/v2/fig", "<title>Search: fig</title><div>Figs</div>", "harvest validate c.ini --page URL$"),
     ],
 )
 def test_other_redirects_are_no_hit(serve, target, html, message):

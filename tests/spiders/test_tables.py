@@ -69,7 +69,9 @@ def test_the_table_follows_the_site(shop):
     harvest("export", "state", "-O", "again.jsonl")
     assert read_jsonl("again.jsonl") == read_jsonl("out.jsonl")
     harvest("export", "state", "--only", "changes", "-O", "changes.atom")
-    assert sorted(entry.title for entry in feedparser.parse("changes.atom").entries) == ["Fig", "Lime", "Pear"]
+    entries = feedparser.parse("changes.atom").entries
+    assert sorted(entry.title for entry in entries[:3]) == ["Fig", "Lime", "Pear"]
+    assert len({entry.id for entry in entries}) == len(entries) == 3 + 8
     assert harvest("export", "state", "--only", "pages", "-O-:jsonl").stdout.count('"kind":"page"') == 3
     rows = night()[1]
     assert (len(rows), changes(rows)) == (8, {})
