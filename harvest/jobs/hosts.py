@@ -16,6 +16,10 @@ from harvest.extract.urls import authority_of, is_web_url
 from harvest.jobs.config import Job, written
 from harvest.jobs.history import JOBS
 from harvest.jobs.locks import Lock
+from harvest.textfiles import read_text
+
+# The lock of each takes a file descriptor.
+MAX_HOSTS = 50
 
 _START_OPTIONS = ("host", "url", "search_url")
 
@@ -35,10 +39,13 @@ def _hosts_of(config: Config, visited: set[str]) -> set[str]:
             beside = (Path(config.name).parent / f"{source}{ending}" for ending in ("", ".ini"))
             with suppress(ConfigError, OSError):
                 hosts |= _hosts_of(load_config(next(filter(Path.is_file, beside), source)), visited)
-    for url in urls:
+    listed = written(config, "urls")
+    with suppress(ConfigError, OSError):
+        listed = read_text(file) if (file := Path(listed).expanduser()).is_file() else listed
+    for url in [*urls, *(line.strip() for line in listed.splitlines() if not line.lstrip().startswith("#"))]:
         with suppress(ValueError):
             hosts.add(authority_of(start_url(_expanded(url))).removeprefix("www."))
-    return hosts
+    return set(sorted(hosts)[:MAX_HOSTS])
 
 
 class Needs:

@@ -50,6 +50,7 @@ def _note_sources(job: Job, record: JobRecord, failed: dict[str, str], now: floa
 
 
 def note_failure(job: Job, record: JobRecord, error: str, trouble: str, now: float) -> None:
+    error = error.replace("harvest run --accept", advice_for(Trouble.BAD_NIGHT, job.reference)[1])
     advice = " ".join(advice_for(trouble, job.reference)) if trouble == Trouble.BAD_NIGHT else ""
     if not record.is_failure_announced:
         body = f"{as_plain_line(error, MAX_DETAIL)}\n\n{advice}".strip()

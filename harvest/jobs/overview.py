@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 import time
 from collections import Counter
 from collections.abc import Sequence
@@ -29,6 +30,7 @@ _MARK = b"Written by harvest run"
 # In the order in which a reader is offered them
 _FEED_FORMATS = {"atom": "Atom", "rss": "RSS", "rdf": "RDF", "jsonfeed": "JSON Feed"}
 _LABELS = _FEED_FORMATS | {"report": "Report", "jsonl": "JSON Lines", "md": "Markdown", "search": "Search script"}
+_MARKED = re.compile(r"(\[-.{1,300}?-\]|\{\+.{1,300}?\+\})")
 _BASE_URL = JOBS / ".base-url"
 
 
@@ -59,8 +61,14 @@ class Row:
         return list(chosen.values())
 
 
+def _base_url() -> str:
+    return read_text(_BASE_URL).strip() if _BASE_URL.is_file() else ""
+
+
 def remember_base_url(url: str) -> None:
-    save(_BASE_URL, [url, "\n"])
+    # On a full disk a cron line with the usual address must still get as far as its alerts.
+    if url != _base_url():
+        save(_BASE_URL, [url, "\n"])
 
 
 def _link(output: Output, label: str, record: JobRecord, base_url: str) -> OutputLink:
@@ -103,12 +111,12 @@ def _row(status: Status, base_url: str) -> Row:
 
 def write_overview(jobs: Sequence[Job]) -> None:
     with Lock(JOBS / ".locks" / "overview").held():
-        now, base_url = time.time(), read_text(_BASE_URL).strip() if _BASE_URL.is_file() else ""
+        now, base_url = time.time(), _base_url()
         rows = [_row(status, base_url) for status in statuses_of(jobs, now)]
         patience = min((patience_for(row.status.job, row.status.record) for row in rows), default=DAY)
         values = {"rows": rows, "mark": _MARK.decode(), "iso_time": iso_time, "duration": describe_duration}
         values |= {"now": now, "stale_at": now + patience, "base_url": base_url, "advice_for": advice_for}
-        values |= {"by_health": sorted(rows, key=lambda row: HEALTHS.index(row.status.health))}
+        values |= {"split_marks": _MARKED.split, "by_health": sorted(rows, key=lambda row: HEALTHS.index(row.status.health))}
         for name, source in (("index.html", "jobs.html"), ("feeds.opml", "jobs.opml")):
             path = FEEDS / name
             if path.is_file() and _MARK not in path.read_bytes():

@@ -24,18 +24,18 @@ class Trouble(StrEnum):
     OTHER = "it failed"
     OVERDUE = "it has not run in time"
     SOURCES = "a source failed"
-    CAPPED = "max cut the last run short"
+    CAPPED = "a limit cut the last run short"
     UNDELIVERED = "an alert is not delivered"
 
 
 # Each is a sentence, and the command that it leads to.
 _ADVICE = {
-    Trouble.CONFIG: ("Correct it. This names the place:", "status"),
+    Trouble.CONFIG: ("To see where, run:", "status"),
     Trouble.TIMEOUT: ("Raise timeout in [job], or narrow the crawl.", ""),
     Trouble.STOPPED: ("The next call carries on. If it happens again, check the machine's memory.", ""),
-    Trouble.STORAGE: ("Check the disk's free space and the permissions. This names the file:", "status"),
+    Trouble.STORAGE: ("Check the disk's free space and the permissions. To see which file, run:", "status"),
     Trouble.NODE: ("Start the node, or move the job:", "run {name} --move"),
-    Trouble.LAYOUT: ("Look at the page. To mend a listing's rules, run:", "learn --repair {name}"),
+    Trouble.LAYOUT: ("Look at the page, and mend the config's rules. To see which, run:", "status"),
     Trouble.BAD_NIGHT: ("Look at the site. If it has really changed, publish it with:", "run {name} --accept"),
     Trouble.UNAVAILABLE: ("Open the site, and check its robots.txt. For the cause, run:", "status"),
     Trouble.GONE: ("Find the page's new address, and put it in the config.", ""),
@@ -45,7 +45,7 @@ _ADVICE = {
     Trouble.NO_ANSWER: ("If it lasts, check the config's address, the site's certificate and the network.", ""),
     Trouble.OTHER: ("For the cause and the log, run:", "status"),
     Trouble.OVERDUE: ("Check that cron still calls:", "run"),
-    Trouble.SOURCES: ("The feed lacks its new entries. This names it:", "status"),
+    Trouble.SOURCES: ("The feed lacks its new entries. To see which source, run:", "status"),
     Trouble.CAPPED: ("Raise max in [options], or take it out, unless you want no more.", ""),
     Trouble.UNDELIVERED: ("Each call tries again. Check notify in [job].", ""),
 }

@@ -1,4 +1,4 @@
-"""The process that does one job, here or on a Scrapyd node: the crawl, and then a site's findings, report and index."""
+"""The process that does one job, here or on a Scrapyd node: the crawl, then a site's findings, report and search."""
 
 import logging
 import os
@@ -27,7 +27,7 @@ from harvest.audit.registry import NOTE, load_rules
 from harvest.audit.report import render_report
 from harvest.components.outcome import Outcome, outcome_of
 from harvest.config.secrets import Secrets
-from harvest.errors import HarvestError
+from harvest.errors import ConfigError, HarvestError
 from harvest.jobs.attempts import Assignment, Output, Result
 from harvest.jobs.config import default_formats
 from harvest.jobs.extension import RESULT_SETTING, TASK_SETTING, JobExtension, portable_path
@@ -125,6 +125,7 @@ def _follow_up(task: Assignment, result: Result, result_file: Path) -> None:
         "check": lambda: _note_findings(task, result, audit),
         "report": lambda: _write_report(task, result, audit),
         "index": lambda: _update_index(task),
+        "static_search": lambda: _write_static_search(task, result),
     }
     for name, step in steps.items():
         try:
@@ -176,3 +177,16 @@ def _write_report(task: Assignment, result: Result, audit: Callable[[], Audit]) 
 def _update_index(task: Assignment) -> None:
     if task.index:
         print(Index(_state_folder(task)).update(semantic=task.index == "semantic"), flush=True)
+
+
+def _write_static_search(task: Assignment, result: Result) -> None:
+    if not task.static_search:
+        return
+    if result.is_private and not task.allows_private:
+        raise ConfigError(
+            "the site is read with a secret, and every visitor could read it; "
+            "allow_private = yes in [job] publishes it all the same"
+        )
+    folder = Path(task.static_search).expanduser()
+    print(Index(_state_folder(task)).write_static(folder, allow_private=task.allows_private), flush=True)
+    result.outputs.append(Output(portable_path(folder / "search.js"), "search"))

@@ -38,6 +38,9 @@ NOON = 1_800_000_000
         (f"{SITE}[job]\nevery = 1d\nnotify_on = failures", "did you mean failure"),
         (f"{SITE}[job]\nevery = 1d\nnotify = jsno://token@127.0.0.1", "target 1 is not a URL that Apprise knows$"),
         (f"{SITE}[job]\nevery = 1d\njson://token@127.0.0.1/?a=b", r"\] json://\.\.\. unknown option"),
+        (f"{SITE}[job]\nevery = 1d\nnotify_if = price:fell", "notify_on has none"),
+        (f"{SITE}[job]\nevery = 1d\nnotify_on = new\nnotify_if = price", r"a.ini:6: .* is not FIELD~PATTERN"),
+        (f"{SITE}[job]\nevery = 1d\nstatic_search = yes", "is not a folder"),
         ("[options]\nurl = a.rss\n[job]\nevery = 1d\nindex = yes", "index is only for the site spider"),
     ],
 )
@@ -91,6 +94,13 @@ def test_a_merge_takes_turns_with_its_sources():
     write_config("one", "[options]\nurl = https://www.one.test/a.rss")
     write_config("all", "[sources]\na = one\nb = http://two.test/b.rss\nc = all\n[job]\nevery = 1h")
     assert Needs(find_jobs()[0]).hosts == {"one.test", "two.test"}
+
+
+def test_a_watched_list_takes_turns_at_each_host():
+    Path("list.txt").write_text("# Shops\nhttp://one.test/a\n\nhttp://two.test/b\n")
+    for value in ("list.txt", "http://one.test/a\nurls = http://two.test/b"):
+        write_config("list", f"[options]\nurls = {value}\n[job]\nevery = 1h")
+        assert (find_jobs()[0].spider, Needs(find_jobs()[0]).hosts) == ("site", {"one.test", "two.test"})
 
 
 def test_an_hourly_job_misses_no_hourly_call():

@@ -27,7 +27,7 @@ def test_each_trouble_has_its_kind(serve):
     harvest("run", status=1)
     troubles = {name: job["trouble"] for name, job in statuses(1).items()}
     assert troubles == {
-        "capped": "max cut the last run short",
+        "capped": "a limit cut the last run short",
         "down": "the site answers with a server error",
         "gone": "the page is gone",
         "silent": "the site does not answer",
@@ -35,7 +35,7 @@ def test_each_trouble_has_its_kind(serve):
         "unwritable": "a file cannot be written or read",
     }
     shown = Path("feeds/index.html").read_text()
-    assert all(each[1:] in shown for each in troubles.values()) and shown.count("Next try: <time") == 5
+    assert all(each[1:] in shown for each in troubles.values()) and shown.count("Next try due <time") == 5
     assert "5 in trouble" in shown and "Working" not in shown and str(Path.cwd()) not in shown
 
 

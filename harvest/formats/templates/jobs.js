@@ -16,8 +16,10 @@ function refresh() {
   for (const row of late) {
     delete row.dataset.lateAt;
     Object.assign(row.querySelector(".health"), { className: "health overdue", textContent: "Overdue" });
+    row.querySelector("p")?.remove();
     body.insertBefore(row, body.querySelector("[data-late-at]"));
   }
+  if (late.length) all("#noted")[0]?.remove();
   if (late.length || hasPassed(stale.dataset.at)) stale.hidden = false;
   const ailing = body.querySelectorAll("tr:not([data-late-at])").length;
   all("#ailing")[0].textContent = ailing ? `, ${ailing} in trouble` : "";
