@@ -130,14 +130,7 @@ def secrets_of(config: Config) -> Secrets:
 
 
 def spider_of(config: Config) -> str:
-    if (named := written(config, "spider", "job").lower()) in _SPIDERS:
-        return named
-    names = {name.lower() for name in config["options"]}
-    if config["sources"]:
-        return "merge"
-    if config["hit"] or config["search"] or ("url" not in names and any(name.startswith("search_") for name in names)):
-        return "search"
-    return "feed" if names & {"url", "keep_hits", "stop_at_known"} or config["detail"] else "site"
+    return config.spider
 
 
 def check_job(config: Config) -> None:

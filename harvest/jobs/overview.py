@@ -116,7 +116,10 @@ def write_overview(jobs: Sequence[Job]) -> None:
         patience = min((patience_for(row.status.job, row.status.record) for row in rows), default=DAY)
         values = {"rows": rows, "mark": _MARK.decode(), "iso_time": iso_time, "duration": describe_duration}
         values |= {"now": now, "stale_at": now + patience, "base_url": base_url, "advice_for": advice_for}
-        values |= {"split_marks": _MARKED.split, "by_health": sorted(rows, key=lambda row: HEALTHS.index(row.status.health))}
+        values |= {
+            "split_marks": _MARKED.split,
+            "by_health": sorted(rows, key=lambda row: HEALTHS.index(row.status.health)),
+        }
         for name, source in (("index.html", "jobs.html"), ("feeds.opml", "jobs.opml")):
             path = FEEDS / name
             if path.is_file() and _MARK not in path.read_bytes():

@@ -109,3 +109,25 @@ def test_a_static_search_of_a_private_site_needs_permission(serve):
     assert statuses(1)["closed"]["error"].startswith("static_search: ")
     shown = Path("feeds/index.html").read_text()
     assert 'href="open-search/search.js"' in shown and shown.count(">Figs</a>") == 1
+
+
+def test_a_price_that_fell_reaches_the_alert_and_the_outputs(serve):
+    def table(**prices):
+        return "".join(f"<li id={name}><b>{name}</b> <i>{price} €</i>" for name, price in prices.items())
+
+    site, inbox = serve({"/": table(figs="12,50", pears="3,00", plums="4,00")}), Inbox(serve)
+    fields = "[fields]\nrow_css = li\nname_css = b\nprice_css = i\nprice_type = money"
+    actions = "".join(
+        f"{each} = f.{each} only=changes filter=price:fell\n" for each in ("csv", "atom", "jsonl", "html")
+    )
+    alerts = f"notify = {inbox.url}\nnotify_on = new changed removed\nnotify_if = price:fell"
+    site_job("shop", site.url, f"{alerts}\n{fields}\n[actions]\n{actions}")
+    harvest("run")
+    site.routes["/"] = table(figs="9,90", pears="3,50", plums="4,00")
+    harvest("run", "shop")
+    assert inbox.titles == ["shop has 1 changed row"] and "price: [-12.5-] {+9.9+}" in inbox.messages[0]["message"]
+    outputs = {file.name: file.read_text() for file in Path().glob("f.*")}
+    assert [name for name, text in outputs.items() if "figs" in text and "pears" not in text] == [*outputs]
+    harvest("run", "shop")
+    assert len(inbox.titles) == 1 and len(outputs) == 4 and "pears" not in Path("f.atom").read_text()
+    assert "pears" not in Path("f.html").read_text()
