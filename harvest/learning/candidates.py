@@ -10,6 +10,7 @@ from harvest.learning.elements import HEADINGS, Element, classes_of, kind_of
 from harvest.learning.layout import Layout
 
 MAX_CANDIDATES = 400  # those with the most text
+_MAX_LINKS_OF_ROWS = 20
 _MAX_LINK_DEPTH = 12  # below its row
 ITEM_NAME = re.compile("post|product|article|result|thread|topic|entry|story|news|card|hit")
 
@@ -58,7 +59,13 @@ def find_listings(layout: Layout, min_rows: int = 2) -> list[Listing]:
         if links not in distinct or _extent(listing, layout) > _extent(distinct[links], layout):
             distinct[links] = listing
     by_size = sorted(distinct.values(), key=lambda each: -sum(map(layout.length, each.rows)))
-    return by_size[:MAX_CANDIDATES]
+    # Taken as one row, a long table has hundreds of links, and each would be a larger candidate than its real rows.
+    times: Counter[tuple[Element, ...]] = Counter()
+    kept = []
+    for listing in by_size:
+        times[rows := tuple(listing.rows)] += 1
+        kept += [listing] * (times[rows] <= _MAX_LINKS_OF_ROWS)
+    return kept[:MAX_CANDIDATES]
 
 
 def _extent(listing: Listing, layout: Layout) -> tuple[int, bool, bool, bool]:

@@ -17,6 +17,7 @@ from harvest.learning.guesses import Guesses
 from harvest.learning.layout import Layout
 from harvest.learning.leads import with_lead_story
 from harvest.learning.likelihood import Hints
+from harvest.learning.pagers import continues
 from harvest.learning.trials import NONSENSE, Fetch, ProvenPaging, Trials
 from harvest.listings.page import ResultPage
 from harvest.listings.requests import PageRequest
@@ -30,7 +31,7 @@ class Learned:
     draft: Draft
     hits: list[Hit]
     notes: list[str] = field(default_factory=list)  # what the config cannot do, and what else the user should know
-    doubts: list[str] = field(default_factory=list)  # empty if the list is very likely the right one
+    doubts: list[str] = field(default_factory=list)  # empty if it is very likely the right list, and all of it
 
 
 class Learner:
@@ -55,6 +56,10 @@ class Learner:
         count = self._trials.proven_count(draft, guessed.count, pages, empty, least)
         count = _explained(count, "How many results the site claims")
         draft |= count | self._paging_rules(paging) if paging else self._without_paging(draft, count, page, guessed)
+        if paging and not page.is_json and _leaves_the_list(paging, page):
+            self._doubts.append(
+                f"Unsure that {paging.second_page.url} continues this list. If it does not, delete the rule for paging."
+            )
         if paging and not self._query and {"date_css", "date_xpath", "date_json"} & draft.hit.keys():
             why = "The newest hits are enough for a feed. With 0, every run reads the whole archive."
             draft |= Draft(comment(why) | {"max": str(_NEWEST_HITS)})
@@ -142,9 +147,11 @@ class Learner:
         elif (guessed.shows_pager or page.is_json) and not self._example:
             raise CannotLearnError(f"the site claims {paging.count} results and {claim}, but no next page was found")
         else:
-            # The number may be about something else.
-            self._notes.append(f"The page speaks of {paging.count} results and {claim}, but no next page was found.")
-            count = Draft()
+            # The number may be about something else, but without the rule a short run would say nothing.
+            self._doubts.append(
+                f"Unsure that the list is whole: the page speaks of {paging.count} results and {claim}, but no next "
+                "page was found. Each run warns of that. If the number means something else, delete the count rule."
+            )
         return count | Draft(search=comment("Paging: none. Add next_css here, or search_page_param under [options]."))
 
     def _marker(self, draft: Draft, guessed: Guesses, pages: list[ResultPage], empty: ResultPage) -> Draft:
@@ -156,6 +163,12 @@ class Learner:
         elif not self._trials.finds_nothing(draft, empty):
             self._notes.append("No no-results marker was found, so a search without matches fails as a changed layout.")
         return Draft()
+
+
+def _leaves_the_list(paging: ProvenPaging, first: ResultPage) -> bool:
+    """An address for "load more" or a form's action may be anywhere, but a link stays near the first page."""
+    link = paging.rule.search.get("next_css") or paging.rule.search.get("next_xpath")
+    return bool(link and "::attr" not in link) and not continues(paging.second_page.url, first.url)
 
 
 def _weaknesses(rules: Draft, listing: Listing) -> Iterator[str]:

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from harvest.extract.markup import one_line
 from harvest.learning.draft import Draft
-from harvest.learning.elements import Element, text_of, visible
+from harvest.learning.elements import Element, children, text_of, visible
 from harvest.learning.layout import Layout, Region
-from harvest.learning.selectors import as_xpath, best_selector, literal, named_steps, select, selectors
+from harvest.learning.selectors import as_xpath, literal, named_steps, select, selectors
 from harvest.listings.page import ResultPage
 from harvest.recognise.barriers import BarrierKind
 
@@ -19,6 +19,7 @@ _THINGS = (
 _OF = "(?:of|von|de|sur|di|van|av|из|z)"
 _RANGE = r"\d ?(?:-|–|to|bis|à|al?|tot) ?\d+\)?"
 _COUNT_REACH = 600  # characters of text between a list and its count
+_BAR_REACH = 60
 
 _SAYS_NONE = re.compile(
     r"\b(no|not|nothing|none|zero|0|sorry|empty|couldn.t|didn.t|kein\w*|nicht\w*|aucun\w*|sin|ning[uú]n\w*|nessun\w*|geen|nenhum\w*|не|нет|ничего)\b"
@@ -46,30 +47,45 @@ def barrier(page: ResultPage, asked_url: str = "") -> BarrierKind | None:
 def guess_count(layout: Layout, rows: list[Element]) -> Iterator[Draft]:
     """Numbers near the list only: a cart or a sidebar counts items too."""
     in_rows = {each for row in rows for each in row.iter()}
-    start, end = layout.start[rows[0]] - _COUNT_REACH, layout.end[rows[-1]] + _COUNT_REACH
+    # A long menu or a column of filters between a number and the list does not set them apart.
+    aside = [each for each in layout.links if layout.region(each) & (Region.MENU | Region.SIDEBAR)]
+    before = sum(layout.length(each) for each in aside if layout.start[each] < layout.start[rows[0]])
+    start, end = layout.start[rows[0]] - _COUNT_REACH - before, layout.end[rows[-1]] + _COUNT_REACH
     near = [
         each
         for each in layout.start
         if each not in in_rows and layout.end[each] > start and layout.start[each] < end
-        if Region.SIDEBAR not in layout.region(each) and not each.xpath("ancestor-or-self::a")
+        if not each.xpath("ancestor-or-self::a")
+        if Region.SIDEBAR not in layout.region(each) or _is_bar_above(each, rows[0], layout)
     ]
     blocks = [(layout.text(each), each) for each in near if len(each) < 12 and layout.length(each) < 400]
     # A number of results goes before a number of products, which may be the whole shop's.
     surest = re.compile(rf"(?i)\d (\w+ )?(result|match|hit)|{_RANGE} {_OF} \d")
     for text, element in sorted(blocks, key=lambda block: (not surest.search(block[0]), len(block[0]))):
-        if (pattern := _count_pattern(text)) and _count_pattern(_unlinked_text(element)):
-            yield Draft(search={"count_css": _first_match_selector(element, layout.root), "count_re": pattern})
+        pattern = _count_pattern(text)
+        # A number that a child holds is judged there, as the child may be a link or a sidebar.
+        if pattern and not any(re.search(pattern, layout.text(each)) for each in children(element)):
+            yield Draft(search=_place_of_count(element, pattern, layout) | {"count_re": pattern})
     loose = one_line(" ".join(text for each in near for text in each.xpath("text()")))
     if surest.search(loose) and (pattern := _count_pattern(loose)):
         yield Draft(search={"count_css": "body", "count_re": pattern})
 
 
-def _unlinked_text(element: Element) -> str:
-    return one_line(" ".join(element.xpath(".//text()[not(ancestor::a or ancestor::select or ancestor::script)]")))
+def _is_bar_above(element: Element, row: Element, layout: Layout) -> bool:
+    """The total often stands among the filters that lead straight to the list."""
+    return 0 <= layout.start[row] - layout.end[element] < _BAR_REACH and not element.xpath("ancestor-or-self::aside")
 
 
-def _first_match_selector(element: Element, root: Element) -> str:
-    return best_selector(_named(element), lambda css: select(css, root)[:1] != [element]) or "body"
+def _place_of_count(element: Element, pattern: str, layout: Layout) -> dict[str, str]:
+    """The element or the nearest one around it that has a name, unless another such number comes first there."""
+    own = re.findall(pattern, layout.text(element))[:1]
+    for each in (element, *element.iterancestors()):
+        if re.findall(pattern, text_of(each))[:1] != own:
+            break
+        names = ["body"] if each.tag == "body" else [*_named(each), *["main"] * (each.tag == "main")]
+        if css := next((css for css in names if select(css, layout.root)[:1] == [each]), None):
+            return {"count_css": css}
+    return {"count_xpath": element.getroottree().getpath(element)}
 
 
 def _named(element: Element) -> Iterator[str]:
@@ -80,8 +96,10 @@ def _count_pattern(text: str) -> str | None:
     in_range = re.search(rf"{_RANGE} ({_OF}) (?:about )?\d", text)
     if in_range and not re.search(rf"of (about )?{_NUMBER} ({_THINGS})", text):
         return rf"\d\)? {in_range[1]} (?:about )?{_NUMBER}"
-    if found := re.search(rf"{_NUMBER} ((?:\w+ )?(?:{_THINGS}))(?!\w* (per|a|pro|par) )", text, re.IGNORECASE):
-        return f"{_NUMBER} {found[2]}"
+    if found := re.search(
+        rf"{_NUMBER}( (?:\w+ )?(?:{_THINGS})|(?:{_THINGS}))(?!\w* (per|a|pro|par) )", text, re.IGNORECASE
+    ):
+        return f"{_NUMBER}{found[2]}"
     found = re.search(rf"((?:{_THINGS}|total)\w*(?: found)?(?::| \() ?){_NUMBER}\b(?! ?[-–])", text, re.IGNORECASE)
     return found and f"{_as_pattern(found[1])}{_NUMBER}"
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from harvest.extract.markup import one_line
-from harvest.extract.urls import authority_of
+from harvest.extract.urls import authority_of, join
 from harvest.learning.draft import Draft
 from harvest.learning.elements import Element, names_of, text_of
 from harvest.learning.layout import Layout
@@ -50,6 +50,14 @@ def _turns_the_page(url: str, own: str) -> bool:
     return _words_in_path(_PAGE_NUMBER.sub("", url)) == _words_in_path(_PAGE_NUMBER.sub("", own))
 
 
+def continues(url: str, own: str) -> bool:
+    """Whether the URL has the page's own path, but for numbers, or names a page number."""
+    theirs, ours = (_words_in_path(re.sub(r"\d+", r"/\g<0>/", unquote(urlsplit(each).path))) for each in (url, own))
+    # One word beside the 2 is "page" in some language.
+    words = [word for word in theirs ^ ours if not word.isdecimal()]
+    return bool(_PAGE_NUMBER.search(url)) or len(words) <= ("2" in theirs - ours)
+
+
 def _words_in_path(url: str) -> set[str]:
     return set(re.findall(r"[^\W_]+", unquote(url.partition("?")[0]))) - {"index", "html", "htm", "php"}
 
@@ -77,7 +85,7 @@ class PagerFinder:
 
     def guesses(self) -> Iterator[Draft]:
         """The likeliest and most lasting first."""
-        yield from self._declared()
+        yield from self._declared(is_own=True)
         nexts = [
             each for each in self._outside if (each in self._layout.links or _is_button(each)) and _says_next(each)
         ]
@@ -87,6 +95,9 @@ class PagerFinder:
         yield from self._load_more()
         for link in self._seconds:
             yield from self._by_parameter(self._layout.links[link])
+        # A "next" that leads out of the list must not go before the list's own page numbers.
+        astray = [each for each in nexts if self._seconds and self._leads_astray(each)]
+        nexts = [each for each in nexts if each not in astray]
         for control in [*nexts, *confirmed, *(each for each in self._links if _MAYBE_NEXT.fullmatch(_label(each)))]:
             yield from self._by_name_or_label(control)
         for link in confirmed:
@@ -94,6 +105,12 @@ class PagerFinder:
         yield from self._by_numbers()
         for link in [*self._seconds, *confirmed]:
             yield from self._by_path(self._layout.links[link])
+        yield from self._declared(is_own=False)
+        for control in astray:
+            yield from self._by_name_or_label(control)
+
+    def _leads_astray(self, control: Element) -> bool:
+        return control in self._layout.links and not continues(self._layout.links[control], self._layout.page.url)
 
     def _is_turn(self, link: Element) -> bool:
         return _turns_the_page(self._layout.links[link], self._layout.page.url)
@@ -105,9 +122,12 @@ class PagerFinder:
         numbers = {int(number[:9]) for number in _PAGE_NUMBER.findall(url)}
         return self._is_turn(link) and bool(numbers & {1, 2, self._rows, self._rows + 1})
 
-    def _declared(self) -> Iterator[Draft]:
+    def _declared(self, *, is_own: bool) -> Iterator[Draft]:
+        """rel=next may also mean the next page of the site's menu, and then it is the last resort."""
+        page = self._layout.page
         for css in ('a[rel="next"]', 'a[rel~="next"]', 'link[rel="next"]'):
-            if select(css, self._layout.root):
+            found = select(css, self._layout.root)
+            if found and continues(join(page.base, found[0].get("href", "")), page.url) == is_own:
                 yield Draft(search={"next_css": css})
 
     def _load_more(self) -> Iterator[Draft]:

@@ -137,6 +137,52 @@ def test_a_page_number_of_any_name_is_not_kept_and_suggestions_are_no_hits(serve
     assert list(search.results("banana")) == []
 
 
+def test_a_long_plain_table_whose_url_has_semicolons(serve):
+    def answer(asked):
+        query = re.search(r";s=(\w+)", asked.target)[1]
+        rows = "".join(
+            f'<tr><td><a href="?a=show;h={n}">The {query} no. {n}</a><td>'
+            + " | ".join(f'<a href="?a={view};h={n}">{view}</a>' for view in ("diff", "tree", "log", "raw"))
+            for n in range(100 * (query in COUNTS))
+        )
+        return f"<body><table>{rows}</table>" if rows else "<body><p>No match."
+
+    search = learned(serve({"/g": answer}).url + "/g?a=search;s=fig", query="fig")
+    assert [hit.title for hit in search.results("plum")] == [f"The plum no. {n}" for n in range(100)]
+
+
+def posts(query, page):
+    return "<main>" + "".join(ROWS["read more"][1].format(**hit) for hit in hits_of(query, page)) + "</main>"
+
+
+@pytest.mark.parametrize("onward", ["<link rel=next href=/blog/archive/>", "<body><a href=/blog/archive/>Next</a>"])
+def test_the_lists_own_pager_goes_before_the_next_page_of_the_menu(serve, onward):
+    pager = "<nav class=pages><a href=/blog/>1</a> <a href=/blog/page/2/>2</a> <a href=/blog/page/3/>3</a></nav>"
+    site = serve({f"/blog/page/{n}/": posts("fig", n) + pager for n in (2, 3)} | {"/blog/archive/": posts("plum", 1)})
+    site.routes["/blog/"] = f"{onward}<body>{posts('fig', 1)}{pager}"
+    assert found(learned(f"{site.url}/blog/").results()) == expected(site, "fig")
+    assert not learn(f"{site.url}/blog/", {}, delay=0).doubts
+    site.routes["/blog/"] = f"{onward}<body>{posts('fig', 1)}"
+    assert "/blog/archive/ continues this list" in learn(f"{site.url}/blog/", {}, delay=0).doubts[-1]
+
+
+@pytest.mark.parametrize(
+    "top",
+    [
+        "<p>36 products</p>",
+        "<div class=filters><p>36 products</p></div>",
+        "<p><b>36</b><span>products</span></p>",
+        "<header><span>3 products</span></header><p>36 products</p>",
+        f"<p>36 products</p><aside><ul>{MENU * 3}</ul></aside>",
+    ],
+)
+def test_a_total_that_the_page_does_not_reach_is_a_rule_and_a_doubt(serve, top, caplog):
+    site = serve({"/": f"<body>{top}{posts('plum', None)}"})
+    assert "speaks of 36 results and shows 12" in learn(site.url, {}, delay=0).doubts[-1]
+    assert len(list(learned(site.url).results())) == 12
+    assert "the site claims 36 results" in caplog.text
+
+
 def test_a_menu_is_not_taken_for_a_listing_that_a_script_builds(serve):
     with pytest.raises(HarvestError, match="--render playwright"):
         learned(serve({"/": f"<nav><ul>{MENU}</ul></nav><script src=app.js></script>"}).url)
