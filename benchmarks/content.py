@@ -1,8 +1,9 @@
-"""Main content against the labelled pages of scrapinghub/article-extraction-benchmark.
+"""Main content against labelled pages.
 
-usage: python benchmarks/content.py FOLDER [--worst N]
+usage: python benchmarks/content.py FOLDER [--worst N] [--part dev|test]
 
-FOLDER is a checkout of that repository, whose own evaluate.py does the scoring.
+FOLDER is a checkout of scrapinghub/article-extraction-benchmark or, with --part, of
+Murrough-Foley/web-content-extraction-benchmark (WCXB). The repository's own evaluate.py does the scoring.
 """
 
 import argparse
@@ -10,7 +11,9 @@ import gzip
 import json
 import runpy
 import time
+from collections import defaultdict
 from pathlib import Path
+from statistics import mean
 
 import trafilatura
 
@@ -25,12 +28,32 @@ EXTRACTORS = {
 }
 
 
+def by_type_of_page(folder, scoring):
+    scores, seconds = defaultdict(list), 0
+    for file in sorted(folder.glob("ground-truth/*.json")):
+        labels = json.loads(file.read_text())
+        html = gzip.decompress((folder / f"html/{file.stem}.html.gz").read_bytes()).decode(errors="replace")
+        start = time.process_time()
+        content = main_html(html, labels.get("url") or "https://example.org/")
+        seconds += time.process_time() - start
+        score = scoring["word_f1"](plain_text(content), labels["ground_truth"].get("main_content") or "")[2]
+        for kind in ("all", scoring["get_page_type"](labels)):
+            scores[kind].append(score)
+    for kind, values in sorted(scores.items()):
+        print(f"{kind}: F1 {mean(values):.4f} on {len(values)} pages")
+    print(f"{1000 * seconds / len(scores['all']):.1f} CPU ms a page")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--worst", type=int, default=0, help="list so many of the worst pages, and skip the others")
+    parser.add_argument("--part", choices=["dev", "test"], help="the part of WCXB")
     options = parser.parse_args()
     scoring = runpy.run_path(str(options.folder / "evaluate.py"))
+    if options.part:
+        by_type_of_page(options.folder / options.part, scoring)
+        return
     truth = json.loads((options.folder / "ground-truth.json").read_text())
     pages = {key: gzip.decompress((options.folder / f"html/{key}.html.gz").read_bytes()).decode() for key in truth}
     for name, extract in EXTRACTORS.items():

@@ -8,6 +8,7 @@ from itertools import pairwise, takewhile
 from turbohtml import Element, Node, Text
 
 from harvest.extract.navigation import HEADINGS, link_share
+from harvest.extract.widgets import LABEL
 
 # Its downloader, which harvest does not use, would warn the user of a missing proxy library.
 with warnings.catch_warnings(action="ignore"):
@@ -94,8 +95,11 @@ def _prune(root: Element, blocks: dict[Element, list[Text]], extracted: set[Elem
     # Article extractors lose code, short list items, table cells and headings.
     whole = {each for each in structures if each.tag == "pre" or link_share(each) < _MAX_LINKS_IN_A_LIST}
     staying = {block for block in inside if block in extracted or block.closest("pre, table, ul, ol, dl") in whole}
+    staying |= {
+        block for block in inside if block.closest("figcaption") and _is_picture(block.closest("figure") or block)
+    }
     for block, following in reversed(list(pairwise(inside))):
-        if block.matches(HEADINGS) and following in staying and link_share(block) < 0.5:
+        if block.matches(f"{HEADINGS}, summary, {LABEL}") and following in staying and link_share(block) < 0.5:
             staying.add(block)
     holders = {root, *(each for block in staying for each in (block, *block.ancestors))}
     unwanted = {}

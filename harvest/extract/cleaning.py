@@ -13,7 +13,9 @@ from harvest.extract.urls import join
 _LATE_SOURCES = ("data-src", "data-lazy-src", "data-original", "data-lazy", "data-url")
 _SOURCE_SETS = ("data-srcset", "data-lazy-srcset", "srcset")
 _CANDIDATE = re.compile(r"[\s,]*(\S*[^\s,])(?:,+|\s+(?:([\d.]+)[wx])?[^,]*|$)")
-_LANGUAGE = re.compile(r"(?:^|\s)(?:language|lang|highlight)-(?!default|none|text)([\w+#-]+)")
+_LANGUAGE = re.compile(
+    r"(?:^|\s)(?:(?:language|lang|highlight(?:-source)?)-|brush: ?)(?!default|none|text|source)([\w+#-]+)"
+)
 _MAX_SOURCES = 10
 _CODE_OR_SPACE = re.compile(r"(<pre>.*?</pre>)|[ \t\n]{2,}", re.DOTALL)
 _PIXEL = 'img[width="1"][height="1"], img[width="0"], img[height="0"]'
@@ -108,6 +110,10 @@ def _name_languages(root: Element) -> None:
 
 
 def _language_of(block: Element) -> str:
-    near = [block.select_one("code"), block, block.parent, block.parent and block.parent.parent]
-    classes = (each.attr("class") or "" for each in near if isinstance(each, Element))
+    # With line numbers, a table lies between the code and the element that names its language.
+    frame = block.closest("table:has(> tbody > tr:only-child)") or block
+    around = [block.select_one("code"), block, *islice(block.ancestors, 2), *islice(frame.ancestors, 2)]
+    near = [each for each in around if isinstance(each, Element)]
+    named = (f"lang-{name}" for each in near if (name := each.attr("data-lang") or each.attr("data-language")))
+    classes = (*(each.attr("class") or "" for each in near), *named)
     return found[1] if (found := _LANGUAGE.search(" ".join(classes))) else ""

@@ -3,14 +3,19 @@
 import re
 from itertools import product
 
-from turbohtml import E, Element, Markdown
+from turbohtml import E, Element, Markdown, Text
 
 from harvest.extract.content import main_html
+from harvest.extract.formulas import TEX
+from harvest.extract.markup import one_line
 from harvest.extract.navigation import HEADINGS
 from harvest.extract.text import parse_tree
+from harvest.extract.widgets import DONE, TO_DO
 
 _OUTER_RULES = re.compile(r"\A(?:\*\*\*\n\n)+|\n\n\*\*\*\Z")
 _HARD_SPACE = re.compile("\xa0|&nbsp;")  # it would be written as an entity
+# TeX ignores a space here, and with it no renderer sees a tag or a link.
+_MARKUP_IN_TEX = re.compile(r"<(?=[A-Za-z/!?])|\](?=[(\[:])")
 _MAX_COVERED_CELLS = 200_000
 _STYLE = Markdown(
     tables=Markdown.Tables(cell_blocks="text"),
@@ -19,6 +24,8 @@ _STYLE = Markdown(
         **dict.fromkeys(("sup", "sub"), lambda element, text: text and f"<{element.tag}>{text}</{element.tag}>"),
         # In the md format, --- starts the next page.
         "hr": lambda element, text: "***",
+        "task-box": lambda element, text: element.text,
+        "tex-formula": lambda element, text: _MARKUP_IN_TEX.sub(r"\g<0> ", one_line(element.text)),
     },
 )
 
@@ -40,7 +47,31 @@ def as_markdown(html: str) -> str:
     for player in tree.select("audio, video"):
         if source := player if player.attr("src") else player.select_one("source[src]"):
             player.replace_with(E.a({"href": source.attr("src") or ""}, player.tag))
+    for text in [each for each in tree.descendants if isinstance(each, Text)] if TEX.search(html) else ():
+        if TEX.search(text.text) and text.parent and not text.parent.closest("pre, code"):
+            _mark_formulas(text)
+    for item in tree.select("li") if DONE in html or TO_DO in html else ():
+        _mark_task(item)
     return _OUTER_RULES.sub("", tree.to_markdown(_STYLE))
+
+
+def _mark_formulas(text: Text) -> None:
+    """So that their backslashes and underscores are not escaped."""
+    for number, piece in enumerate(re.split(f"({TEX.pattern})", text.text)):
+        text.insert_before(E("tex-formula", piece) if number % 2 else Text(piece))
+    text.extract()
+
+
+def _mark_task(item: Element) -> None:
+    first = next((each for each in item.descendants if isinstance(each, Text) and each.text.strip()), None)
+    if (
+        first
+        and first.parent
+        and first.parent.closest("li") == item
+        and (text := first.text.lstrip())[:2] in {DONE, TO_DO}
+    ):
+        first.insert_before(E("task-box", "[x]" if text[:2] == DONE else "[ ]"))
+        first.replace_with(Text(text[1:]))
 
 
 def _as_blocks(table: Element) -> None:

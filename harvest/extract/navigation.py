@@ -7,11 +7,16 @@ from turbohtml import Element
 
 HEADINGS = "h1, h2, h3, h4, h5, h6"
 
-_UNREAD = "script, style, template, svg, select, textarea, input, dialog, [role=dialog], [role=alertdialog]"
+DIALOGS = "dialog, [role=dialog], [role=alertdialog], [aria-modal=true]"
+_UNREAD = f"script, style, template, svg, select, textarea, input, {DIALOGS}"
 _HIDDEN = (
-    '[hidden]:not([hidden=until-found], [role=tabpanel]), [style*="display:none" i], [style*="display: none" i], '
-    ".sr-only, .visually-hidden, .visuallyhidden, .screen-reader-text"
+    '[hidden]:not([hidden=until-found]), [style*="display:none" i], [style*="display: none" i], '
+    ".sr-only, .visually-hidden, .visuallyhidden, .screen-reader-text, .modal, [popover], [role=menu], [role=tooltip]"
 )
+# Utility classes, unless another one shows the element on a wider screen
+_HIDING_CLASS = re.compile(r"(?:^|\s)(?:(?:\w{1,2}-)?hidden|hide|d-none)(?!\S)")
+_SHOWING_CLASS = re.compile(r"(?::|\bd-\w+-)(?:\w{1,2}-)?(?:block|flex|grid|inline|table)")
+_SHOWN = "data-shown"
 _LINE_NUMBERS = ".linenos, .lineno, .line-numbers-rows, td.gutter"
 MAIN = "main, [role=main]"
 LANDMARKS = "nav, search, [role]:is("
@@ -49,10 +54,24 @@ _MIN_COLUMN_SIZE = 200
 def drop_hidden(body: Element) -> None:
     body.remove(f"{_UNREAD}, {_LINE_NUMBERS}, button:not(:is({HEADINGS}) *, :has(img, {HEADINGS}))")
     size = size_of(body)
-    for element in body.select(_HIDDEN):
+    by_class = [
+        each
+        for each in body.select("[class*=hid], .d-none")
+        if _HIDING_CLASS.search(names := each.attr("class") or "") and not _SHOWING_CLASS.search(names)
+    ]
+    for element in (*body.select(_HIDDEN), *by_class):
         # Some pages hide everything until a script has run, and tabs hide all code samples but one.
-        if 2 * size_of(element) < size and element.tag != "pre" and not element.select_one("pre, table"):
+        if 2 * size_of(element) < size and not element.matches(f"pre, [{_SHOWN}], [role=tabpanel], :has(pre, table)"):
             element.extract()
+    for fallback in body.select("noscript"):
+        # A page that scripts build may hold all of its content there.
+        if 2 * size_of(fallback) > max(size, _MAX_NOTICE_SIZE):
+            fallback.unwrap()
+
+
+def reveal(panel: Element) -> None:
+    """It is hidden only until its tab or question is clicked."""
+    panel.attrs[_SHOWN] = ""
 
 
 def drop_edit_links(body: Element) -> bool:

@@ -131,8 +131,121 @@ def test_a_real_manual_keeps_every_heading_list_table_and_code_block(file, main)
     assert not re.search("Previous topic|Prev\\b|¶", content.text)
 
 
+TEX = '<annotation encoding="application/x-tex">r^2</annotation>'
+TABS = "**By hand**\n\nCut it.\n\n**By machine**\n\nPress it."
+
+
+@pytest.mark.parametrize("head", ["", ARTICLE])
+@pytest.mark.parametrize(
+    ("html", "expected"),
+    [
+        ("<p>We sell <math><mfrac><mn>1</mn><mn>2</mn></mfrac></math> of the crop.", r"sell $\frac{1}{2}$ of the crop"),
+        (
+            f"<p>The bed has an area of <span><span><math><semantics><mi>r</mi>{TEX}</semantics></math></span>"
+            "<span aria-hidden=true>r2</span></span> in all.",
+            "of $r^2$ in all",
+        ),
+        (
+            "<p>The bed has an area of <span><span style='display: none'><math alttext='a_1'></math></span>"
+            "<img src=f.svg aria-hidden=true></span> in all.",
+            "of $a_1$ in all",
+        ),
+        ("<p>The yield is <script type='math/tex; mode=display'>a_1</script> in all.", "is $$a_1$$ in all"),
+        (r"<p>The yield is $$y_n = \frac{a}{b}$$ or \(a_1\).", r"$$y_n = \frac{a}{b}$$ or \(a_1\)."),
+        ("<figure><img src=/q.jpg><figcaption>A quince</figcaption></figure>", "q.jpg)\n\nA quince"),
+        (
+            "<div role=tablist><button role=tab aria-controls=a>By hand</button><button role=tab aria-controls=b>"
+            "By machine</button></div><div id=a><p>Cut it.</div><div id=b hidden><p>Press it.</div>",
+            TABS,
+        ),
+        (
+            "<div><input type=radio id=a><input type=radio id=b><div><label for=a>By hand</label><label for=b>"
+            "By machine</label></div><div><div><p>Cut it.</div><div><p>Press it.</div></div></div>",
+            TABS,
+        ),
+        (
+            "<div><button>Is it ripe?</button><div class=hidden><p>In October.</div></div>",
+            "**Is it ripe?**\n\nIn October.",
+        ),
+        ("<ul><li><input type=checkbox checked> Cut<li><input type=checkbox> Boil</ul>", "- [x] Cut\n- [ ] Boil"),
+        (
+            "<div class=language-sh><table><tr><td class=linenos><pre>1</pre>"
+            "<td><div><pre>  ls</pre></div></table></div>",
+            "```sh\n  ls\n```",
+        ),
+        ("<pre data-lang=sh>ls</pre>", "```sh\nls\n```"),
+    ],
+)
+def test_what_scripts_and_controls_show_is_kept(head, html, expected):
+    assert expected in main_markdown(f"{head}<article><h1>Jelly</h1>{PROSE}{html}{PROSE}</article>", URL)
+
+
+def test_prices_are_no_formulas_and_formulas_no_markup():
+    assert as_markdown("$5 a_b*c and $6") == as_markdown("€5 a_b*c and €6").replace("€", "$")
+    assert as_markdown("$a&lt;b&gt;[c](d)$") == "$a< b>[c] (d)$"
+
+
+def test_a_source_file_in_a_table_is_code():
+    rows = "".join(f"<tr><td class=line-number><td><code>{line}\n</code>" for line in ("if ripe:", "    pick()"))
+    assert main_markdown(f"<table>{rows}</table>", "http://h.test/a.py") == "```py\nif ripe:\n    pick()\n```"
+
+
+@pytest.mark.parametrize(
+    ("names", "is_kept"),
+    [("ui modal", False), ("tw-hidden", False), ("overflow-hidden", True), ("hidden md:block", True)],
+)
+def test_what_a_class_hides(names, is_kept):
+    assert ("Sure" in main_html(f"{PROSE}<div class='{names}'>Sure</div>", URL)) == is_kept
+
+
+POSTS = [f"Our tree number {n} has had spots on its leaves since the spring, and we wonder why." for n in range(4)]
+
+
+def posts(texts, heading=""):
+    return "".join(
+        f"<div class=post>{heading.format(n)}<div class=side><a href=/members/{n}>Ann{n}</a> Posts: 7</div>"
+        f"<time>3 May</time><div class=words><p>{text}</div><a href=/reply>Reply</a></div>"
+        for n, text in enumerate(texts)
+    )
+
+
+@pytest.mark.parametrize("head", ["", ARTICLE])
+def test_a_thread_keeps_each_post_under_its_author(head):
+    texts = [*POSTS, "Thanks!"]
+    expected = "# Spots" + "".join(f"\n\n**Ann{n}**, 3 May\n\n{text}" for n, text in enumerate(texts))
+    assert main_markdown(f"{head}<h1>Spots</h1><div id=comments>{posts(texts)}</div>{LINKS}", URL) == expected
+
+
+def test_comments_and_teasers_are_no_thread():
+    replies = f"<div id=comments>{posts(POSTS * 2)}<form></form></div>"
+    assert "spots" not in main_html(f"<h1>Jelly</h1>{PROSE}{replies}", URL)
+    assert POSTS[0][:-1] + "!" in main_html(f"<h1>Jelly</h1><p>{POSTS[0][:-1]}!</p>{replies}", URL)
+    assert "Posts: 7" in main_html(posts(POSTS, "<h2><a href=/{0}>The tree number {0}</a></h2>"), URL)
+
+
+def test_an_article_that_is_a_small_part_of_the_content_is_not_trusted(monkeypatch):
+    monkeypatch.setattr("trafilatura.extract", lambda html, **options: "Pick the fruit when it is yellow.")
+    html = f"{ARTICLE}<div><p>Pick the fruit when it is yellow.</div><div>{PROSE}</div>"
+    assert main_html(html, URL).count("jelly") == 5
+
+
+def test_an_article_in_parts_links_to_the_next():
+    html = f"{ARTICLE}<article>{PROSE}<nav><a href=/jelly/>1</a> <a href=/jelly/3/>Page 3</a></nav></article>"
+    assert main_markdown(html, "http://h.test/jelly/2/").endswith("[Page 3](http://h.test/jelly/3/)")
+    assert "Page 3" not in main_markdown(html, "http://h.test/jam/2/")
+
+
 PIECES = [*re.findall("<[^>]*>", STRUCTURE + LINKS), ARTICLE, "<nav>", "<main>", "<h1>", "<div class=menu>", "</div>"]
 PIECES += ["<svg>", "<noscript>", "<img src=x onerror=f()>", "<script>", "<td rowspan=3>", "<frameset>", PROSE, "\0&"]
+PIECES += [
+    "<math>",
+    "<mfrac>",
+    "$",
+    "<input type=checkbox>",
+    "<button>?</button>",
+    posts(POSTS),
+    "<td class=line><code>",
+]
 
 
 @given(st.lists(st.sampled_from(PIECES), max_size=25).map("".join))
