@@ -5,6 +5,7 @@ from argparse import ArgumentParser, Namespace
 from harvest.arguments import Given, parse_options
 from harvest.cli.terminal import harmless, print_hits
 from harvest.config.actions import check_field_names, read_actions, read_feed_defaults, read_wk_names
+from harvest.config.browser import read_browser_steps
 from harvest.config.files import load_config
 from harvest.config.options import CommonOptions, SiteOptions
 from harvest.config.runconfig import RunConfig
@@ -45,6 +46,7 @@ def run(options: Namespace) -> None:
     read_feed_defaults(config)
     read_wk_names(config)
     check_job(config)
+    read_browser_steps(config)
     check_detail_and_sources(config, secrets)
     spider = "search" if options.page and "fields" not in config.sections else config.spider
     if spider != "site" and "fields" in config.sections:

@@ -16,7 +16,7 @@ from harvest.textfiles import decode_text, read_text
 
 SECTIONS = (
     *("options", "search", "hit", "headers", "login", "detail", "sources", "actions", "feed", "wk_names", "job"),
-    *("content", "fields"),
+    *("content", "fields", "browser"),
 )
 
 

@@ -22,6 +22,8 @@ _GROUPED = re.compile(r"\d*|[1-9]\d{0,2}([.,])(?:\d{2,3}\1)*\d{3}")
 # As in 1.2k or 3 million. The number alone would be wrong.
 _MAGNITUDE = re.compile(r"[kKMB]\b|\s?(?:thousand|[mb]illion|mio|mrd|bn)\b", re.ASCII)
 _MAX_DIGITS = 18
+# The selectors of values that are written for programs, with a point in any language
+_FOR_MACHINES = re.compile(r"(?:::attr\(|@)(?:content|value|data-[\w-]+)\)?$|(?<![\w.#-])meta(?:\[.*\])?$")
 _TRUTHS = {
     **dict.fromkeys(("true", "yes", "y", "1", "on", "ja", "oui", "sí", "sì", "sim", "да", "✓", "✔"), True),
     **dict.fromkeys(("false", "no", "n", "0", "off", "nein", "nee", "non", "não", "нет", "✗", "✘"), False),
@@ -55,7 +57,8 @@ def _value_of(found: re.Match[str], language: str) -> Number | None:
 
 def read_money(text: str, language: str = "") -> tuple[Number | None, str | None]:
     """The only amount in the text, and the ISO code of its currency. Beside a price, a bare number does not count."""
-    numbers = [(each, _currency_beside(each, language)) for each in _NUMBER.finditer(text)]
+    found = (each for each in _NUMBER.finditer(text) if not text[each.end() :].lstrip().startswith("%"))
+    numbers = [(each, _currency_beside(each, language)) for each in found]
     amounts = {
         # Without a language, the currency's own country tells how its amounts are written.
         (_value_of(number, language or (f"und-{code[:2]}" if code and code != "EUR" else "")), code)
@@ -155,7 +158,9 @@ class TypeReader:
         return values, relative
 
     def _language_for(self, rule: FieldRule, text: str, page: ResultPage) -> str:
-        is_for_machines = rule.query and (rule.query.language in {"json", "data"} or "content" in rule.query.attribute)
+        is_for_machines = rule.query and (
+            rule.query.language in {"json", "data"} or _FOR_MACHINES.search(rule.query.expression)
+        )
         return "en" if is_for_machines and re.fullmatch(r"-?\d+\.\d+", text) else self.language_of(page)
 
     def _value(self, rule: FieldRule, text: str, page: ResultPage) -> Any:

@@ -88,7 +88,7 @@ def _shown_price(page: ResultPage, language: str) -> tuple[Number | None, str | 
     for found in [*(marked if len(marked) == 1 else ()), *after]:
         if any(map(_is_former, [found.root, *list(found.root.iterancestors())[:2]])):
             continue
-        text = one_line(_current_text(found.root))
+        text = re.sub(r"[.,\s]+\.(?=\d)", ".", one_line(_current_text(found.root)))
         amount, currency = read_money(text, language) if len(text) <= _MAX_PRICE_LENGTH else (None, None)
         # A currency's sign may be one that only its own country knows.
         if amount and (currency or re.fullmatch(r"[\d\s.,]+[^\d%]{1,4}|[^\d%]{1,4}[\d\s.,]+", text)):
@@ -104,5 +104,5 @@ def _current_text(element: Any) -> str:
     if not isinstance(element.tag, str) or element.tag in {"script", "style"} or _is_former(element):
         return ""
     # Raised cents would otherwise run into the whole units.
-    point = " " * (element.tag == "sup")
+    point = "." * (element.tag == "sup" and bool(re.fullmatch(r"\d\d", element.text or "")))
     return point + (element.text or "") + "".join(_current_text(child) + (child.tail or "") for child in element)

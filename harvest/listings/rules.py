@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from copy import deepcopy
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
@@ -59,12 +59,6 @@ class Query:
                 self.find(Selector("<p/>"))
         except (ValueError, SelectorError) as error:
             raise ConfigError(f"{self.name}: {str(error).splitlines()[0].rstrip(':')}") from error
-
-    @cached_property
-    def attribute(self) -> str:
-        """The name of the attribute that it reads, if it does."""
-        named = re.search(r"(?:::attr\(|@)([\w-]+)\)?$", self.expression)
-        return named[1] if named else ""
 
     def find_in_page(self, page: ResultPage) -> list[Any]:
         if self.language == "data":

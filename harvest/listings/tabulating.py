@@ -1,5 +1,6 @@
 """A config's [fields]: the rows that one crawled page gives."""
 
+import re
 from collections import Counter
 from typing import Any, NamedTuple, Self
 
@@ -120,6 +121,9 @@ class RowReader:
             return read_product(page, self.types.language_of(page))
         fields = declared_fields(page)
         rules = {name: FieldRule(name, f"auto: {name}", type=kind) for name, kind in _ARTICLE_TYPES.items()}
+        is_article = any(re.search("Article|Posting", str(item.get("@type"))) for item in page.items)
+        if not (is_article or fields["date"] or page.structured.get("og", {}).get("type") == "article"):
+            return {}
         named = {"headline": next(iter(fields["title"]), page.heading), "author": ", ".join(fields["author"])}
         return {name: text or None for name, text in named.items()} | self.types.values(rules, fields, page)[0]
 

@@ -22,6 +22,7 @@ from harvest.components.download.politeness import Politeness
 from harvest.components.internals import wake_engine
 from harvest.components.outcome import Outcome, outcome_of
 from harvest.config.actions import read_feed_defaults, read_wk_names
+from harvest.config.browser import read_browser_steps
 from harvest.config.files import Config, load_config
 from harvest.config.options import CommonOptions
 from harvest.config.runconfig import RunConfig
@@ -136,6 +137,10 @@ class HarvestSpider(Spider):
         if options.obey_robots is not None:
             settings.set("ROBOTSTXT_OBEY", options.obey_robots, "cmdline")
         settings.set("HARVEST_RENDER", options.render, "cmdline")
+        self.browser = read_browser_steps(
+            self.config, is_rendered=bool(options.render or getattr(options, "offline", 0))
+        )
+        settings.set("HARVEST_BROWSER", self.browser, "cmdline")
         if options.render == "splash":
             settings["DOWNLOADER_MIDDLEWARES"].set("harvest.components.render.splash.SplashMiddleware", 725, "spider")
         places = Places(settings["HARVEST_DIR"], is_daemon="_job" in given)

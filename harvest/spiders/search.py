@@ -24,6 +24,7 @@ from harvest.listings.options import SearchOptions
 from harvest.listings.paging import Paging
 from harvest.listings.requests import DEFAULT_MAX, PageRequest, SiteQuery
 from harvest.listings.tracking import ACCEPT_ADVICE, doubt_about_hits
+from harvest.recognise.shells import SHELL_ADVICE, is_shell
 from harvest.spiders.hits import HitSpider, Steps
 from harvest.spiders.responses import result_page
 from harvest.storage.seen import SeenHits
@@ -126,10 +127,13 @@ class SearchSpider(HitSpider):
         if response.status // 100 != 2:
             self.paging.refused(response.status)
             return []
+        page = result_page(response, self.options.search_encoding)
         try:
-            return self.without_credentials(self.paging.read(result_page(response, self.options.search_encoding)))
+            return self.without_credentials(self.paging.read(page))
         except LayoutChangedError as error:
-            raise LayoutChangedError(f"{error.args[0]}. {self._repair_advice()}") from error
+            needs_scripts = not (self.options.render or page.is_json) and is_shell(page.text, page.words())
+            advice = f"The page {SHELL_ADVICE}" if needs_scripts else self._repair_advice()
+            raise LayoutChangedError(f"{error.args[0]}. {advice}") from error
 
     def number(self, hit: Hit) -> None:
         if self.seen and self._blanks.lost:

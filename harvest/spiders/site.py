@@ -25,7 +25,9 @@ from harvest.components.download.stand_ins import stored_response
 from harvest.components.ordering import AnswerOrder
 from harvest.components.outages import OutageWatch
 from harvest.components.readers import Readers
+from harvest.components.render.routes import as_browsed, as_crawled, has_route
 from harvest.components.translation import answer_of, answer_of_error, headers_of, request_meta
+from harvest.config.browser import read_browser_steps
 from harvest.config.files import Config
 from harvest.config.options import SiteOptions
 from harvest.crawl.answers import Answer, Origin, Task, snapshot_of
@@ -46,6 +48,7 @@ from harvest.items import RESOURCE_KEYS, Record, Resource
 from harvest.listings.tabulating import RowReader
 from harvest.pipelines import NtvPipeline
 from harvest.recognise.harm import HarmGuard
+from harvest.recognise.shells import SHELL_ADVICE, is_shell
 from harvest.spiders.base import HarvestSpider
 from harvest.spiders.table import SiteTable
 from harvest.storage.crawls import cap_of
@@ -77,6 +80,12 @@ class SiteSpider(HarvestSpider):
             given = config.options_with(arguments | {"host": "http://localhost/"})
         if any(name.lower() == "urls" and "${" in str(value) for name, (value, _) in given.items()):
             raise ConfigError("urls: a ${NAME} is for one host, so give that URL a config of its own, with host")
+        for name, host in given.items():
+            if name.lower() == "host" and has_route(str(host.value)):
+                if read_browser_steps(config).routes:
+                    given[name] = host._replace(value=as_crawled(str(host.value).strip()))
+                else:
+                    self.logger.warning("host: what follows # is left out; to crawl it, set routes = yes in [browser]")
         self.options = parse_options(SiteOptions, {name: self.secrets.fill_option(given[name], name) for name in given})
         self._has_own_max = is_given(given, "max")
         self._folder = Folder(self.options.folder, self.options.base_url) if self.options.folder else None
@@ -192,7 +201,13 @@ class SiteSpider(HarvestSpider):
         return self._outputs(snapshot)
 
     def _outputs(self, snapshot: Snapshot) -> Sequence[Record]:
-        return self._table.rows_of(snapshot) if self._table else [snapshot.record]
+        if self._table:
+            return self._table.rows_of(snapshot)
+        record = snapshot.record
+        if self.browser.routes:
+            record = record.copy()
+            record.update(url=as_browsed(record.url), links=record.links and list(map(as_browsed, record.links)))
+        return [record]
 
     def _last_outputs(self) -> Iterator[Record]:
         for snapshot in self._plan.frontier.records_of_others():
@@ -262,6 +277,9 @@ class SiteSpider(HarvestSpider):
         snapshot, extra = self._plan.snapshot(task, answer), []
         if response and snapshot.record["kind"] == "page" and not task.first_look:
             extra = await self._parse_page(response, snapshot.record)
+        is_plain_start = response and not (task.origin.depth or self.options.render or self.options.offline)
+        if is_plain_start and is_shell(answer.body.decode("latin-1"), snapshot.record["text"] or ""):
+            self.logger.warning("%s %s", task.url, SHELL_ADVICE)
         if self._table:
             self._table.note(task, snapshot, response)
         if answer.exclusion is Exclusion.ROBOTS:

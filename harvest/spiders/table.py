@@ -12,6 +12,7 @@ from scrapy import signals
 from scrapy.http import Response
 
 from harvest.components.context import context_of
+from harvest.components.render.routes import as_browsed
 from harvest.config.actions import check_field_names
 from harvest.config.options import SiteOptions
 from harvest.crawl.answers import Task
@@ -116,6 +117,8 @@ class SiteTable:
         row = TableRow(found.values)
         if self._spider.secrets:
             change_urls(row, self._spider.secrets.without_credentials)
+        if self._spider.browser.routes:
+            change_urls(row, as_browsed)
         if twin := self._tonight.get(row.id):
             if not compared(twin.unpack(), row, {"url", *found.relative})["diff"]:
                 return None

@@ -139,3 +139,48 @@ def test_scripts_share_the_login_and_do_no_harm(serve, renderer):
     assert not {"/items/3/delete", "/seen", "/logout"} & set(app.site.asked)
     assert set(other.asked) == {"/lib.js", "/hop.js"}
     assert not any(each.headers["Cookie"] or each.headers["X-Key"] for each in other.log)
+
+
+SHOP = """<body><div id=consent><button>Agree</button></div><ul></ul><script>
+var count = 0, list = document.querySelector("ul");
+function add() { list.innerHTML += "<li style='height: 2000px'>Fig " + ++count; }
+document.querySelector("button").onclick = function () {
+  consent.innerHTML = "<a id=more>More</a>";
+  setTimeout(add, 1300);
+  more.onclick = function () { add(); if (count == 3) consent.innerHTML = ""; };
+  window.onscroll = function () { if (count == 3) add(); };
+};
+</script>"""
+ROUTES = """<body><a href="#/figs">Figs</a> <a href="#!/pears?ripe">Pears</a><h1></h1>
+<script>document.querySelector("h1").textContent = "At " + location.hash</script>"""
+
+
+def rendered_rows(renderer, host, rules):
+    Path("app.ini").write_text(rules)
+    flags = [f"-s{name}={value}" for name, value in renderer["settings"].items()]
+    crawl("site", "-O", "rows.jsonl", *flags, config="app.ini", host=host, render=renderer["render"])
+    return read_jsonl("rows.jsonl")
+
+
+def test_the_browser_clicks_waits_and_scrolls(serve, renderer):
+    steps = "click_css = #absent\nclick_css = #consent button\nwait_css = li\nmore_css = #more\nscroll = yes"
+    rows = rendered_rows(
+        renderer, serve({"/": SHOP}).url, f"[browser]\n{steps}\n[fields]\nrow_css = li\nname_xpath = ."
+    )
+    assert [row["name"] for row in rows] == ["Fig 1", "Fig 2", "Fig 3", "Fig 4"]
+
+
+def test_hash_routes_are_pages(serve, renderer):
+    site = serve({"/": ROUTES})
+    rows = rendered_rows(renderer, f"{site.url}/#/plums", "[browser]\nroutes = yes\n[fields]\nname_css = h1")
+    routes = ["#/plums", "#/figs", "#!/pears?ripe"]
+    assert {row["url"]: row["name"] for row in rows} == {f"{site.url}/{each}": f"At {each}" for each in routes}
+
+
+def test_what_needs_a_browser_is_named(serve):
+    log = crawl("site", host=serve({"/": "<p>Loading<script src=app.js></script>"}).url + "/#/auth").stderr
+    assert "set render = playwright" in log
+    assert "set routes = yes" in log
+    Path("app.ini").write_text("[browser]\nmore_css = a[")
+    assert "is not a CSS selector" in harvest("validate", "app.ini", status=2).stderr
+    assert "needs render" in crawl("site", host=serve().url, config="app.ini", status=2).stderr

@@ -17,6 +17,7 @@ from scrapy.http import Headers, HtmlResponse, Response
 from harvest.components.download.failures import describe
 from harvest.components.meta import GUARDED, PART_OF_PAGE
 from harvest.components.render.renderer import PAGE_HTML, Rendered, is_refusal
+from harvest.components.render.steps import GO_ON
 from harvest.extract.urls import is_web_url
 
 QUIET_TIME = 0.5
@@ -40,10 +41,16 @@ class Tab:
         self._is_served = False
         self._unanswered: dict[str, str | None] = {}
 
-    async def load(self, check_running: Callable[[], None]) -> Rendered:
+    async def load(self, check_running: Callable[[], None], step: str) -> Rendered:
         self._devtools.on("Fetch.requestPaused", self._answer)
         await self._devtools.send("Fetch.enable", {})
         await self._page.goto(self._response.url, wait_until="commit", timeout=0)
+        html, undone = await self._settled(check_running), ""
+        while step and (undone := await self._page.evaluate(step)) == GO_ON:
+            html = await self._settled(check_running)
+        return Rendered(html, [(url, why) for url, why in self._unanswered.items() if why], undone)
+
+    async def _settled(self, check_running: Callable[[], None]) -> str:
         seen, give_up = None, time.monotonic() + MAX_SETTLING_TIME
         while True:
             await asyncio.sleep(QUIET_TIME)
@@ -53,7 +60,7 @@ class Tab:
             earlier, seen = seen, (state, html, self._files_loaded)
             is_still = seen == earlier and state == "complete" and not self._pending
             if is_still or (state != "loading" and time.monotonic() > give_up):
-                return Rendered(html, [(url, why) for url, why in self._unanswered.items() if why])
+                return str(html)
 
     async def _answer(self, paused: dict[str, Any]) -> None:
         self._pending += 1

@@ -4,6 +4,7 @@ The page is fetched like any other and only then handed to the browser. So robot
 the status and the load time are all as they would be without rendering, and media never pass through a browser.
 """
 
+import logging
 from typing import Self
 from urllib.parse import urlsplit
 
@@ -14,13 +15,20 @@ from scrapy.http import HtmlResponse, Response
 
 from harvest.components.context import context_of
 from harvest.components.meta import MEASURED, RENDER, UNANSWERED
+from harvest.components.outcome import outcome_of
 from harvest.components.render.renderer import Renderer
-from harvest.config.secrets import Secrets
+from harvest.components.render.routes import as_browsed, with_routes_as_links
+
+logger = logging.getLogger("harvest")
+
+_CUT_SHORT = "[browser] did not finish on every page"
 
 
 class RenderMiddleware:
-    def __init__(self, renderer: Renderer, secrets: Secrets) -> None:
-        self._secrets = secrets
+    def __init__(self, renderer: Renderer, crawler: Crawler) -> None:
+        self._crawler = crawler
+        self._follows_routes = bool((steps := crawler.settings["HARVEST_BROWSER"]) and steps.routes)
+        self._secrets = context_of(crawler).run.secrets
         self._renderer = renderer
 
     @classmethod
@@ -37,14 +45,20 @@ class RenderMiddleware:
         else:
             raise NotConfigured
         crawler.signals.connect(renderer.close, signals.spider_closed)
-        return cls(renderer, context_of(crawler).run.secrets)
+        return cls(renderer, crawler)
 
     async def process_response(self, request: Request, response: Response) -> Response:
         if not (request.meta.get(RENDER) and isinstance(response, HtmlResponse) and response.status // 100 == 2):
             return response
         request.meta[MEASURED] = len(response.body), len(response.body)
+        shown = as_browsed(response.url) if self._follows_routes else response.url
         # The scripts may read a key from the address of their page.
-        html, unanswered = await self._renderer.render(response.replace(url=self._secrets.reveal_url(response.url)))
+        html, unanswered, undone = await self._renderer.render(response.replace(url=self._secrets.reveal_url(shown)))
+        html = with_routes_as_links(html, shown) if self._follows_routes else html
+        if undone:
+            logger.warning("%s: %s", shown, undone)
+            remarks = outcome_of(self._crawler).remarks
+            remarks += [_CUT_SHORT] * (_CUT_SHORT not in remarks)
         # Those of other sites are mostly advertising and statistics.
         own = [self._secrets.hide(f"{url}: {why}") for url, why in unanswered if _domain(url) == _domain(response.url)]
         request.meta[UNANSWERED] = next(iter(own), None)

@@ -18,6 +18,7 @@ from harvest.components.download.cookies import CookiesMiddleware
 from harvest.components.download.failures import Interrupted, Unfetchable
 from harvest.components.outcome import outcome_of
 from harvest.components.render.renderer import Rendered
+from harvest.components.render.steps import step_script
 from harvest.crawl.causes import Cause
 from harvest.errors import ConfigError, HarvestError
 from harvest.extract.urls import authority_of
@@ -32,6 +33,7 @@ except ImportError:
 logger = logging.getLogger("harvest")
 
 MAX_TABS = 4
+MAX_STEP_TIME = 150
 
 _NAMES = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome")
 _FLAGS = [
@@ -49,6 +51,7 @@ class PlaywrightRenderer:
         if not self._program:
             where = f"at {named}" if named else "on PATH"
             raise ConfigError(f"render=playwright finds no Chromium {where}; install it, or set HARVEST_CHROMIUM")
+        self._step = step_script(crawler.settings["HARVEST_BROWSER"], MAX_STEP_TIME)
         self._exits = AsyncExitStack()
         self._launch: asyncio.Task[Browser] | None = None
         self._tabs = asyncio.Semaphore(MAX_TABS)
@@ -86,7 +89,7 @@ class PlaywrightRenderer:
                 agent = self._crawler.settings["USER_AGENT"]
                 context = await browser.new_context(user_agent=agent, service_workers="block")
                 exits.push_async_callback(self._close_quietly, context)
-                async with asyncio.timeout(timeout):
+                async with asyncio.timeout(timeout and timeout + MAX_STEP_TIME * bool(self._step)):
                     return await self._load(context, response)
             except TimeoutError:
                 reason = f"rendering took longer than {timeout:g} s (the limit is DOWNLOAD_TIMEOUT)"
@@ -114,7 +117,7 @@ class PlaywrightRenderer:
                     await context.add_cookies([{"name": name, "value": value} | place])
         page = await context.new_page()
         tab = Tab(page, await context.new_cdp_session(page), response, partial(self._download, response.url))
-        return await tab.load(self._check_running)
+        return await tab.load(self._check_running, self._step)
 
     async def _download(self, page_url: str, request: Request, is_shared: bool) -> Response:
         if is_shared and request.url in self._cache:

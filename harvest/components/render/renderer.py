@@ -26,6 +26,7 @@ PAGE_HTML = """(function () {
 class Rendered(NamedTuple):
     html: str
     unanswered: list[tuple[str, str]]  # each URL of which a script got no data, and why
+    undone: str = ""  # the step of [browser] that reached its bound
 
 
 def is_refusal(status: int) -> bool:

@@ -16,6 +16,7 @@ from harvest.components.download.headers import SiteHeadersMiddleware
 from harvest.components.login.guard import GuardMiddleware
 from harvest.components.meta import PART_OF_PAGE, TRUSTED
 from harvest.components.render.renderer import PAGE_HTML, Rendered, is_refusal
+from harvest.components.render.steps import step_script
 from harvest.crawl.causes import Cause
 from harvest.errors import ConfigError, HarvestError
 from harvest.extract.urls import origin_of
@@ -27,6 +28,8 @@ import scrapy_splash  # noqa: E402
 
 MAX_ROUNDS = 8
 MAX_APPROVED = 200
+# Splash refuses a call of over 90 s unless it was started otherwise.
+MAX_STEP_TIME = 30
 
 # Waits until the page has stood still for half a second, or for ten seconds in all.
 _SCRIPT = """
@@ -71,14 +74,18 @@ function main(splash, args)
   end)
   -- autoload runs only in a page that has a script.
   splash:set_content{data=args.html .. '<script>0</script>', mime_type='text/html; charset=utf-8', baseurl=args.url}
-  local html
-  for _ = 1, 20 do
-    splash:wait(0.5)
-    local now = splash:evaljs(args.page_html)
-    if now == html and pending <= 0 then break end
-    html = now
-  end
-  return {rendered=html, statuses=statuses, held=held}
+  local html, undone
+  repeat
+    html = nil
+    for _ = 1, 20 do
+      splash:wait(0.5)
+      local now = splash:evaljs(args.page_html)
+      if now == html and pending <= 0 then break end
+      html = now
+    end
+    undone = args.step ~= '' and splash:evaljs(args.step) or ''
+  until undone ~= 'again'
+  return {rendered=html, statuses=statuses, held=held, undone=undone}
 end
 """
 
@@ -132,7 +139,7 @@ class SplashRenderer:
         self._approved = dict(list((self._approved | approved).items())[-MAX_APPROVED:])
         failed = {url: status for url, status in dict(result["statuses"]).items() if is_refusal(status)}
         refused |= {url: f"HTTP {status}" if status else "no answer" for url, status in failed.items()}
-        return Rendered(result["rendered"], list(refused.items()))
+        return Rendered(result["rendered"], list(refused.items()), result["undone"])
 
     def _credentials_for(self, url: str) -> dict[str, str]:
         """Blank for another host, as Splash would otherwise carry them along a redirect."""
@@ -145,6 +152,8 @@ class SplashRenderer:
     async def _execute(self, response: HtmlResponse, **arguments: Any) -> dict[str, Any]:
         settings = self._crawler.settings
         timeout = min(settings.getfloat("DOWNLOAD_TIMEOUT") or 60, 60)
+        arguments["step"] = step_script(settings["HARVEST_BROWSER"], MAX_STEP_TIME)
+        timeout += MAX_STEP_TIME * bool(arguments["step"])
         arguments |= {"lua_source": _SCRIPT, "page_html": PAGE_HTML, "agent": settings["USER_AGENT"]}
         request = scrapy_splash.SplashRequest(
             response.url,
