@@ -1,5 +1,6 @@
 """Index the crawl stored in DIR, or else add NexTrieve XML to the index there. --static needs no server."""
 
+import gc
 import logging
 import sys
 from argparse import ArgumentParser, Namespace
@@ -57,6 +58,8 @@ def run(options: Namespace) -> None:
     elif options.replace or not options.static:
         tally = Index(folder).update(stemmer=options.stemmer, replace=options.replace, model=model)
     if options.static:
+        # The build makes millions of objects without cycles, and the process ends with it.
+        gc.disable()
         tally = Index(folder).write_static(
             options.static, allow_private=options.allow_private, base_url=options.base_url, stemmer=options.stemmer
         )

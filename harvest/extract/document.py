@@ -29,6 +29,20 @@ class Link(NamedTuple):
         return "nofollow" in self.rel
 
 
+class Cut(NamedTuple):
+    """A place in a section's text that matters to the search index."""
+
+    offset: int
+    role: str  # a letter from below, in upper case where that thing ends
+    anchor: str = ""
+
+
+TERM = "t"  # of a definition list or a table's row, if it starts no section
+TERMS = "l"  # the list or the row; only its end is noted
+SEARCHED = "b"  # data-pagefind-body
+UNSEARCHED = "x"  # data-pagefind-ignore
+
+
 class Section(NamedTuple):
     """The text from one heading to the next, or to the edge of a menu or sidebar."""
 
@@ -37,6 +51,7 @@ class Section(NamedTuple):
     level: int  # 1 to 6; 7 for a definition with an id; 0 for text without a heading of its own
     text: str  # it starts with the heading
     is_main: bool = True
+    cuts: tuple[Cut, ...] = ()
 
 
 @dataclass
@@ -63,11 +78,14 @@ class Document:
         return "\n".join([each.text for each in self.sections if each.is_main]) or self.body
 
     def as_json(self) -> dict[str, Any]:
-        return vars(self) | {"links": [*map(tuple, self.links)], "sections": [*map(tuple, self.sections)]}
+        sections = [(*each[:-1], *map(tuple, each.cuts)) for each in self.sections]
+        return vars(self) | {"links": [*map(tuple, self.links)], "sections": sections}
 
     @classmethod
     def from_json(cls, values: dict[str, Any]) -> Self:
         document = cls(**values)
         document.links = list(map(Link._make, document.links))
-        document.sections = list(map(Section._make, document.sections))
+        document.sections = [
+            Section._make((*each[:5], tuple(map(Cut._make, each[5:])))) for each in values.get("sections", ())
+        ]
         return document

@@ -11,7 +11,7 @@ from harvest.atomicfile import writing
 from harvest.errors import ConfigError
 from harvest.extract.document import Document
 from harvest.extract.urls import authority_of
-from harvest.index.directory import META
+from harvest.index.directory import META, is_bloated
 from harvest.index.embedding import Embedding
 from harvest.index.passages import read_page
 from harvest.index.schema import FOLDER_NAME, STREAMED, key_of
@@ -29,7 +29,7 @@ def index_crawl(folder: Path, stemmer: str | None = None, *, replaces: bool = Fa
     with closing(FinishedRun(folder)) as run:
         warn_if_part(run)
         stemmer = stemmer or run.summary["stemmer"]
-        return _build(folder, stemmer, replaces, model, lambda update: _add_crawl(update, run))
+        return _build(folder, stemmer, replaces, model, lambda update: _add_crawl(update, run), is_whole=True)
 
 
 def index_documents(
@@ -44,13 +44,24 @@ def index_documents(
 
 
 def _build(
-    folder: Path, stemmer: str | None, replaces: bool, model: str | None, fill: Callable[[Update], None]
+    folder: Path,
+    stemmer: str | None,
+    replaces: bool,
+    model: str | None,
+    fill: Callable[[Update], None],
+    *,
+    is_whole: bool = False,
 ) -> Tally:
+    """With `is_whole`, `fill` can write all pages anew."""
     path = folder / FOLDER_NAME
     with locked(folder, "index.lock"):
         embedding = Embedding(path, model, replaces=replaces)
         with updating(path, stemmer, replaces) as update:
             fill(update)
+        # tantivy cannot be asked to merge its segments.
+        if is_whole and is_bloated(path):
+            with updating(path, stemmer, replaces, rewrites=True) as again:
+                fill(again)
         update.tally.embedded = embedding.update()
     return update.tally
 

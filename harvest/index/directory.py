@@ -21,6 +21,8 @@ META = "meta.json"
 VECTORS = "vectors.npz"
 
 _SEGMENT_ENDINGS = ("idx", "pos", "term", "store", "fast", "fieldnorm")
+_MAX_GROWTH = 1.3
+_SLACK = 10_000  # bytes
 _IF_DAMAGED = "; if it is damaged, harvest index --replace makes it anew"
 
 
@@ -51,6 +53,19 @@ def _segment_files(meta: bytes) -> set[str]:
     except (KeyError, TypeError) as error:
         raise ValueError(f"{META} lists no segments") from error
     return names
+
+
+def is_bloated(path: Path) -> bool:
+    """Whether deleted pages and small segments make it much larger than it would be if it were written anew."""
+    with index_errors(path):
+        segments = json.loads((path / META).read_bytes())["segments"]
+        sizes = [
+            sum(file.stat().st_size for file in path.glob(f"{each['segment_id'].replace('-', '')}.*"))
+            for each in segments
+        ]
+    live = sum(each["max_doc"] - (each["deletes"] or {}).get("num_deleted_docs", 0) for each in segments)
+    largest, entries = max(zip(sizes, (each["max_doc"] for each in segments), strict=True))
+    return bool(sum(sizes) > _MAX_GROWTH * live * largest / entries + _SLACK)
 
 
 def link_index(path: Path, target: Path) -> Index:

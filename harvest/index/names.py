@@ -26,7 +26,7 @@ _ALTERNATIVES = re.compile(r", (?:e\.g\. )?| \| ")
 _PLACEHOLDER = re.compile(r"\[[^\[\]]*\]|=?<[\w -]+>|(?<=\w)=.*")
 _OPTION = re.compile(r"--?\w[\w-]*")
 _CODE_SIGN = re.compile(r"[_%@^~{<]")
-_CODE = re.compile(r"\w*_\w*|[%@^$]\{[^{}]*\}\w?|%[<>]?\w|\w+[~^]\d*")
+_CODE = re.compile(r"\w*_\w*|[%@^$]\{[^{}]*\}\w?|%[<>]?\w|\w+[~^](?!\{)\d*")
 
 
 def spelled(text: str) -> str:
@@ -78,7 +78,11 @@ def title_terms(title: str, analyzer: Analyzer) -> set[str]:
     """The page of a subcommand, such as git-merge(1), is also called by what follows the program's name."""
     names = names_of(title)
     names += [name.partition("-")[2] for name in names if "-" in name[1:-1] and " " not in name and name.islower()]
-    return name_terms(names, (), analyzer) | {TITLE + words for words in map(spelled, names) if words}
+    return (
+        name_terms(names, (), analyzer)
+        | literal_terms(title)
+        | {TITLE + words for words in map(spelled, names) if words}
+    )
 
 
 def literal_terms(text: str) -> set[str]:

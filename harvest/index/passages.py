@@ -9,6 +9,7 @@ from urllib.parse import unquote
 from harvest.extract.document import LINK, Document, Section
 from harvest.extract.markup import one_line
 from harvest.extract.urls import MAX_URL_LENGTH
+from harvest.index.places import DIRECTIVE, TERM_LEVEL, places_of
 from harvest.index.terms import composed
 from harvest.recognise.repeats import Boilerplate
 
@@ -61,7 +62,7 @@ def read_page(
 ) -> Page:
     """`links` are the fragments and texts of the links that lead to it."""
     reader = _OwnText(url, document, boilerplate, is_indexed)
-    sections = document.sections or [Section("", "", 0, document.body)]
+    sections = places_of(document)
     if not any(each.is_main for each in sections):
         sections = [each._replace(is_main=True) for each in sections]
     main = list(reader.main_sections(sections))
@@ -72,7 +73,9 @@ def read_page(
     _add_link_texts(passages, document.anchors, links)
     margins += (line for each in sections if not each.is_main for line in reader.lines(each.text, min_menu=1))
     # They still match, as a price list looks the same.
-    margins += filter(_is_printed_contents, map(one_line, document.body.split("\n")))
+    margins += (
+        line for each in sections for line in map(one_line, _dotted_lines(each.text)) if _is_printed_contents(line)
+    )
     own_title = composed(boilerplate.own_title(document.title))
     description, keywords = (composed(boilerplate.own_meta(each)) for each in (document.description, document.keywords))
     rest = composed(" ".join(margins))
@@ -127,6 +130,10 @@ class _OwnText:
         return section.heading not in self._contents and section.level > 1 and bool(lines) and lines <= self._contents
 
 
+def _dotted_lines(text: str) -> list[str]:
+    return text.split("\n") if ".." in text or ". ." in text else []
+
+
 def _is_printed_contents(line: str) -> bool:
     """As in a PDF: a row of dots leads to a page number."""
     entry = line.rstrip("0123456789ivx, ")
@@ -160,10 +167,19 @@ def _below_heading(section: Section) -> str:
 def _passages(sections: Iterable[Section]) -> Iterator[Passage]:
     above: list[Section] = []
     for section in sections:
-        above = [each for each in above if 0 < each.level < section.level]
-        # A heading without an id is reached by way of the one that it stands under.
-        anchor = section.anchor * (len(section.anchor) <= MAX_URL_LENGTH) or (above[-1].anchor if above else "")
-        parents = [each.heading for each in above]
+        above = [each for each in above if each.level < section.level and (each.level or section.level == TERM_LEVEL)]
+        if section.level == TERM_LEVEL and not (section.heading or section.anchor) and above:
+            # Its section goes on after a list.
+            parents = [each.heading for each in above[:-1]]
+            yield from (
+                Passage(above[-1].heading, above[-1].anchor, text, parents, True) for text in _cut(section.text)
+            )
+            continue
+        anchor = section.anchor * (len(section.anchor) <= MAX_URL_LENGTH)
+        # Where a browser does not find the text, it goes to the heading that this one stands under.
+        if above and not anchor.partition(DIRECTIVE)[0]:
+            anchor = above[-1].anchor.partition(DIRECTIVE)[0] + anchor if anchor else above[-1].anchor
+        parents = [each.heading for each in above if each.heading]
         for number, text in enumerate(_cut(section.text)):
             yield Passage(section.heading, anchor, text, parents, is_continuation=number > 0)
         above.append(section._replace(anchor=anchor))

@@ -6,6 +6,7 @@ from typing import Any
 from urllib.parse import quote
 
 from harvest.index.indexed import StoredPassage, read_stored_page, read_stored_passage
+from harvest.index.places import DIRECTIVE
 from harvest.index.ranking import Candidate
 from harvest.index.schema import Commit
 from harvest.index.snippets import Highlighter, Pieces
@@ -25,7 +26,8 @@ def plain(pieces: Pieces) -> str:
 
 
 def link_to(url: str, anchor: str) -> str:
-    return f"{url}#{quote(anchor, safe='!$&()*+,;=:@/?')}" if anchor else url
+    name, mark, directive = anchor.partition(DIRECTIVE)
+    return f"{url}#{quote(name, safe='!$&()*+,;=:@/?')}{mark}{quote(directive, safe='%=,')}" if anchor else url
 
 
 @dataclass
@@ -79,10 +81,12 @@ def read_match(commit: Commit, candidate: Candidate, highlighter: Highlighter) -
     good = [each for score, each in candidate.passages if score >= _GOOD_SHARE * candidate.passages[0][0]]
     best, *others = [read_stored_passage(commit, each) for each in good[:_PASSAGES_READ]] or [page.opening]
     # A heading may have no text of its own before the next.
-    text = next((each.text for each in (best, *others) if each.text), page.opening.text)
+    is_top = not good or commit.numbers("place", good[:1]) == [0]
+    text = next((each.text for each in (best, *[page.opening] * is_top, *others) if each.text), page.opening.text)
     # Under a heading that has all of the words, the text starts with what was looked for.
-    snippet = highlighter.snippet(text, from_start=highlighter.finds_all(best.heading))
-    if page.description and not _has_match(snippet):
+    is_defined = highlighter.finds_all(best.heading)
+    snippet = highlighter.snippet(text, from_start=is_defined)
+    if page.description and not _has_match(snippet) and not (is_defined and best.text and not is_top):
         described = highlighter.snippet(page.description)
         snippet = described if _has_match(described) or best.anchor == page.opening.anchor else snippet
     title, short_title = map(highlighter.mark, (page.title, without_site_name(page.title, commit.about.site_name)))

@@ -1,5 +1,6 @@
 """The tantivy queries that match and score pages and passages."""
 
+import re
 from typing import NamedTuple
 
 from tantivy import Occur, Query
@@ -39,10 +40,15 @@ NAME_WEIGHTS = {
     names.STEMMED: 2.0,
     names.LINK_TEXT: 1.5,
     names.TITLE: 4.0,
-    names.LITERAL: 8.0,
+    names.LITERAL: 16.0,
 }
 NAME_BEGINNING_WEIGHTS = {names.AS_WRITTEN: 3.0, names.SPELLED: 5.0, names.TITLE: 3.0}
 WORD_ORDER_WEIGHT = 0.3
+
+# What is no part of the name in add() and HEAD~1
+CALL = re.compile(r"\(\)$|(?<=[~^])[0-9]+$")
+# Such code has nothing to do with a page that is called by its letters alone.
+SIGNED = re.compile(r"^[%@^$<]")
 
 _OWN_TEXT = ("title", "meta", "body")
 _MIN_NAME_BEGINNING = 3
@@ -160,16 +166,18 @@ class Scoring:
     def _name_scores(self) -> dict[str, float]:
         """The name terms that the query is or begins. A beginning counts by the share of the name that is typed."""
         searcher, last = self._commit.searcher, self.words[-1]
-        keys = {names.AS_WRITTEN: self.text.removesuffix("()"), names.SPELLED: names.spelled(self.text)}
+        keys = {names.AS_WRITTEN: CALL.sub("", self.text), names.SPELLED: names.spelled(self.text)}
         if last.beginning.endswith("_") and last.is_half_typed:
             keys[names.SPELLED] += " "
-        keys[names.LITERAL] = keys[names.AS_WRITTEN]
+        keys[names.LITERAL] = self.text.removesuffix("()")
         # The page of a command is called by the words before its options.
         keys[names.TITLE] = names.spelled(self.text.partition(" -")[0]) if " -" in self.text else keys[names.SPELLED]
         if last.forms or not last.is_half_typed:
             keys[names.STEMMED] = keys[names.LINK_TEXT] = names.stemmed(self.text, self._vocabulary.analyzer)
         scores = {mark + key: NAME_WEIGHTS[mark] for mark, key in keys.items()}
         scores = {term: weight for term, weight in scores.items() if searcher.doc_freq("names", term)}
+        if names.LITERAL + self.text in scores and SIGNED.match(self.text):
+            return {term: weight for term, weight in scores.items() if term[0] in {names.LITERAL, names.AS_WRITTEN}}
         if last.beginning and len(self.text) >= _MIN_NAME_BEGINNING:
             for mark, weight in NAME_BEGINNING_WEIGHTS.items():
                 term = mark + keys[mark]

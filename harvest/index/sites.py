@@ -13,6 +13,7 @@ from harvest.extract.document import LINK, Document
 from harvest.extract.reading import read
 from harvest.index.linktexts import LinkTexts
 from harvest.index.passages import Page, read_page
+from harvest.index.places import marks_its_content
 from harvest.index.schema import key_of
 from harvest.recognise.likeness import identity_of
 from harvest.recognise.repeats import boilerplate_of
@@ -37,12 +38,19 @@ class SitePages:
         self._documents, self._final_url, self._inlinks = documents, final_url, inlinks
         self._link_texts = LinkTexts(final_url)
         self._urls: set[str] = set()
+        self._marked: set[str] = set()
         self.boilerplate = boilerplate_of(self._noted())
+        # As for Pagefind, one page with data-pagefind-body leaves out all that lack it.
+        if self._marked and (unmarked := len(self._urls - self._marked)):
+            logger.info("left out, as only other pages have data-pagefind-body: %s", f"{unmarked:,}")
+            self._urls = self._marked
 
     def _noted(self) -> Iterator[tuple[str, Document]]:
         for url, document in self._documents():
             if not _is_stub(url, document):
                 self._urls.add(url)
+                if marks_its_content(document):
+                    self._marked.add(url)
                 self._link_texts.add(document)
                 yield url, document
 
@@ -79,7 +87,7 @@ def crawled_pages(run: FinishedRun) -> SitePages:
     def documents() -> Iterator[tuple[str, Document]]:
         for snapshot in run.known_pages():
             record = snapshot.record
-            if not (record["noindex"] or originals[record["url"]]) and snapshot.document:
+            if not (record["noindex"] or snapshot.is_skipped or originals[record["url"]]) and snapshot.document:
                 yield record["url"], snapshot.document
 
     return SitePages(documents, final_url, inlinks.counts)

@@ -13,7 +13,7 @@ from contextlib import ExitStack, closing
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
-from urllib.parse import quote
+from urllib.parse import quote, urljoin
 
 from harvest.atomicfile import save, writing
 from harvest.crawl.folder import DEFAULT_BASE_URL, Folder
@@ -43,10 +43,10 @@ def box_script(*, is_static: bool) -> str:
 def write_static(folder: Path, out: Path, stemmer: str | None, base_url: str | None, *, allows_private: bool) -> Tally:
     if base_url and not (is_web_url(base_url) or base_url.startswith("/")):
         raise ConfigError(f"base_url: {base_url!r} is not like https://example.org/docs/ or /docs/")
-    if (out / "search.js").exists() and not (out / _LOCK).exists() and not (out / "build.json").exists():
+    if (out / "search.js").exists() and not any(out.glob("index-*/about.json")):
         raise ConfigError(f"{out} has a search.js that harvest did not write; give the search a folder of its own")
     with ExitStack() as stack:
-        about, boilerplate, pages = _read(folder, stack)
+        about, boilerplate, pages = _read(folder, base_url, stack)
         if about.has_credentials and not allows_private:
             raise ConfigError(
                 f"{folder} holds pages that were read with a secret, and every visitor could read them; "
@@ -68,12 +68,13 @@ def write_static(folder: Path, out: Path, stemmer: str | None, base_url: str | N
     return Tally(writer.pages, total=writer.pages)
 
 
-def _read(folder: Path, stack: ExitStack) -> tuple[About, Boilerplate, Iterable[Page]]:
+def _read(folder: Path, base_url: str | None, stack: ExitStack) -> tuple[About, Boilerplate, Iterable[Page]]:
     """The pages of a crawl and those that were added to its index, or else those of built files."""
     path, is_crawl = folder / FOLDER_NAME, (folder / FILE_NAME).exists()
     if not (is_crawl or (path / META).exists()):
-        site = built_pages(Folder(folder))
-        return About(), site.boilerplate, map(_relative, site)
+        files = Folder(folder, urljoin(DEFAULT_BASE_URL, base_url))
+        site = built_pages(files)
+        return About(), site.boilerplate, (_relative(page, files.base_url) for page in site)
     commit = read_commit(path)
     about = commit.about if commit else About()
     boilerplate = Boilerplate(about.boilerplate)
@@ -92,13 +93,9 @@ def _read(folder: Path, stack: ExitStack) -> tuple[About, Boilerplate, Iterable[
     return about, site.boilerplate, chain((page for page in crawled if page.url not in names), added)
 
 
-def _relative(page: Page) -> Page:
+def _relative(page: Page, base: str = DEFAULT_BASE_URL) -> Page:
     """Files may be published anywhere."""
-    return (
-        replace(page, url=page.url.replace(DEFAULT_BASE_URL, "./", 1))
-        if page.url.startswith(DEFAULT_BASE_URL)
-        else page
-    )
+    return replace(page, url=page.url.replace(base, "./", 1)) if page.url.startswith(base) else page
 
 
 def _as_url(name: str) -> str:

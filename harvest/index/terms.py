@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Callable
-from functools import cache
+from functools import cache, lru_cache
 from importlib.resources import files
 from typing import NamedTuple
 
@@ -42,6 +42,7 @@ OPTIONAL = regex.compile(
     regex.V1,
 )
 ACCENT = re.compile(r"[\u0300-\u036f]")
+_ASCII_WORD = re.compile("[a-z0-9]+")
 _CHUNKS_REMEMBERED = 100_000
 
 
@@ -80,7 +81,16 @@ def _pipeline(prepare: Callable[[str], str], *filters: Filter) -> Callable[[str]
     for each in (Filter.remove_long(2 * MAX_WORD_LENGTH), Filter.lowercase(), *filters):
         builder = builder.filter(each)
     analyze = builder.build().analyze
-    return lambda text: analyze(prepare(text))
+    of_word = lru_cache(_CHUNKS_REMEMBERED)(analyze)
+
+    def terms(text: str) -> list[str]:
+        if not (text := prepare(text)).isascii():
+            return analyze(text)
+        # A call into tantivy takes ten times as long as a look-up.
+        words = _ASCII_WORD.findall(text.lower())
+        return [term for word in words if len(word) < 2 * MAX_WORD_LENGTH for term in of_word(word)]
+
+    return terms
 
 
 # The words of a text, in lower case and without accents
@@ -94,7 +104,8 @@ def symbols(chunk: str) -> list[str]:
 
 def compounds(text: str) -> list[str]:
     """Each with _ between its words."""
-    return ["_".join(spellings(each)) for each in COMPOUND.findall(text) if len(each) <= MAX_WORD_LENGTH]
+    found = COMPOUND.findall(text) if "_" in text or "-" in text else ()
+    return ["_".join(spellings(each)) for each in found if len(each) <= MAX_WORD_LENGTH]
 
 
 def parts(text: str) -> list[str]:

@@ -32,7 +32,7 @@ class Tally:
 
 
 class Update:
-    def __init__(self, path: Path, staged: Path, earlier: Commit | None, stemmer: str | None) -> None:
+    def __init__(self, path: Path, staged: Path, earlier: Commit | None, stemmer: str | None, rewrites: bool) -> None:
         self.about = replace(earlier.about, format=FORMAT) if earlier else About(stemmer=stemmer or "porter")
         if stemmer and stemmer != self.about.stemmer:
             raise ConfigError(f"{path} was made with the stemmer {self.about.stemmer}; --replace starts it anew")
@@ -40,7 +40,7 @@ class Update:
         self._earlier = earlier
         self._written_urls: set[str] = set()
         self._pages_before, self._added = self.about.pages, 0
-        self.is_upgrade = earlier is not None and earlier.about.format < FORMAT
+        self.is_upgrade = earlier is not None and (rewrites or earlier.about.format < FORMAT)
         is_continued = earlier and not self.is_upgrade
         self._index = link_index(path, staged) if is_continued else tantivy.Index(SCHEMA, str(staged))
         self._index.config_reader("manual")
@@ -48,7 +48,7 @@ class Update:
         self.writer = self._index.writer(_HEAP_SIZE, 1)
 
     def carry_over(self, *, streamed_only: bool = False) -> None:
-        """Write the pages of an index of an earlier format into this one."""
+        """Write the pages of an index that is being written anew into this one."""
         if self._earlier and self.is_upgrade:
             boilerplate = Boilerplate(self.about.boilerplate)
             for url, document, version in stored_documents(self._earlier, streamed_only=streamed_only):
@@ -90,6 +90,9 @@ class Update:
     def commit(self) -> None:
         # The number of pages is known only after a commit. Readers see neither until the folder is published.
         self.writer.commit()
+        # A second commit would spoil the merges that the first has begun.
+        self.writer.wait_merging_threads()
+        self.writer = self._index.writer(_HEAP_SIZE, 1)
         self._index.reload()
         pages = Commit(self._index.searcher(), SCHEMA, self.about).count(tantivy.Query.exists_query("page"))
         self.tally.withdrawn = max(self._pages_before + self._added - pages, 0)
@@ -103,10 +106,10 @@ class Update:
 
 
 @contextmanager
-def updating(path: Path, stemmer: str | None, replaces: bool) -> Iterator[Update]:
+def updating(path: Path, stemmer: str | None, replaces: bool, *, rewrites: bool = False) -> Iterator[Update]:
     """The caller holds the index's lock."""
     with index_errors(path), staging(path) as staged:
-        update = Update(path, staged, _earlier_commit(path, replaces), stemmer)
+        update = Update(path, staged, _earlier_commit(path, replaces), stemmer, rewrites)
         yield update
         update.commit()
         publish(staged, path)

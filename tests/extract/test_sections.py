@@ -1,7 +1,13 @@
 """Where a page is cut into sections, and what they are called."""
 
-import pytest
+import json
+from unittest.mock import patch
 
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from harvest.extract.document import Document
 from harvest.extract.head import parse_text
 from harvest.extract.html import parse_html
 
@@ -38,6 +44,35 @@ def test_a_heading_is_its_own_words(html, heading):
 )
 def test_an_anchor_leads_to_the_heading_itself(html, anchor):
     assert sections(html)[-1].anchor == anchor
+
+
+PIECES = [
+    "<dl>",
+    "</dl>",
+    "<dt>",
+    "<dd>",
+    "<table><tr><td>",
+    "<td>",
+    "</table>",
+    "<h2>",
+    "</h2>",
+    "<p>",
+    "<rt>",
+    "</rt>",
+]
+PIECES += ["<b data-pagefind-ignore>", "</b>", "<div data-pagefind-body>", "</div>", "fig", "t1", " ", "\n"]
+
+
+@given(st.lists(st.sampled_from(PIECES), max_size=30).map("".join))
+def test_cuts_change_no_text(html):
+    document = parse_html(html, "http://h.test/")
+    with patch("harvest.extract.sections._mark_cuts", return_value=[]):
+        uncut = parse_html(html, "http://h.test/")
+    assert (document.body, [each[:5] for each in document.sections]) == (
+        uncut.body,
+        [each[:5] for each in uncut.sections],
+    )
+    assert Document.from_json(json.loads(json.dumps(document.as_json()))) == document
 
 
 def test_a_table_of_contents_is_no_main_content():

@@ -1,6 +1,7 @@
 """Making and updating an index, and the commands that do it."""
 
 import json
+import random
 import shutil
 import subprocess
 import sys
@@ -103,6 +104,33 @@ def test_a_stream_replaces_by_filename_and_a_bad_one_changes_nothing():
     assert urls("fig") == ["b"]
     harvest("index", "state", "-", "--replace", input=stream(c="fig"))
     assert (urls("fig"), urls("plum")) == (["c"], [])
+
+
+def test_an_index_that_is_updated_nightly_stays_small():
+    def text(seed):
+        return " ".join(f"w{each}" for each in random.Random(seed).choices(range(3000), k=300))
+
+    def size():
+        return sum(file.stat().st_size for file in Path("state/index").iterdir())
+
+    routes, sizes = {f"/{n}": page(text=text(n)) for n in range(20)}, []
+    routes["/"] = page(*routes)
+    for number in range(8):
+        routes |= {f"/{n}": page(text=text(f"{number}.{n}")) for n in range(3)}
+        night(routes)
+        assert index_crawl(Path("state")).written == (3 if number else 21)
+        sizes.append(size())
+    assert max(sizes) < 1.5 * sizes[0]
+
+
+def test_an_index_of_format_2_answers_and_is_upgraded_without_its_crawl():
+    shutil.copytree(ROOT / "tests/stored/format-2", "state", ignore=shutil.ignore_patterns("crawl.*"))
+    before = [each.as_json() | {"score": 0} for each in SiteIndex(Path("state")).search("fig").matches]
+    assert before
+    with pytest.raises(HarvestError, match="need a newer index"):
+        urls("fig in:/")
+    index_crawl(Path("state"))
+    assert [each.as_json() | {"score": 0} for each in SiteIndex(Path("state")).search("fig in:/").matches] == before
 
 
 def test_a_newer_format_is_refused(monkeypatch):

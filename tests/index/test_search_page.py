@@ -108,6 +108,27 @@ def test_the_box_of_another_site_says_that_it_cannot_search(served, serve, brows
     assert "not available" in tab.wait_for_selector("[role=status]:not(:empty)").text_content()
 
 
+def test_the_box_shows_no_old_results_while_its_server_is_slow_or_down(served, site, browser):
+    site.routes["/"] = f'<script src="{served}/search.js" data-in="/pear" async></script>'
+    tab, held = browser.new_page(), []
+    tab.goto(site.url)
+    box, options = tab.get_by_role("combobox"), tab.get_by_role("option")
+    box.fill("pear fig")
+    tab.wait_for_selector("[role=status]:has-text('1 page.')")
+    tab.route("**/search.json*", lambda route: held.append(route))
+    box.fill("picking")
+    assert options.count() == 0
+    box.press("ArrowDown")
+    tab.wait_for_selector("[role=status]:has-text('Still searching')")
+    held.pop().continue_()
+    assert "Picking" in tab.wait_for_selector("[aria-selected=true]").inner_text()
+    tab.route("**/search.json*", lambda route: route.abort())
+    box.fill("plum")
+    box.press("Enter")
+    tab.wait_for_selector("[role=status]:has-text('not available')")
+    assert tab.url == f"{site.url}/"
+
+
 def test_only_the_named_origin_may_read_answers(served, site):
     for origin, allowed in ((site.url, site.url), ("http://other.test", None)):
         with urlopen(Request(f"{served}/search.json?q=fig", headers={"Origin": origin})) as answer:

@@ -94,15 +94,16 @@ class Scoring {
     if (!this.wanted.length) return this;
     const {AS_WRITTEN, SPELLED, STEMMED, LINK_TEXT, TITLE, LITERAL} = index.names, {NAME_WEIGHTS, NAME_BEGINNING_WEIGHTS} = index.scoring;
     const wordsOf = text => text.split(/\s+/).flatMap(chunk => index.symbols(chunk).length ? index.symbols(chunk) : index.spellings(chunk));
-    const keys = {[AS_WRITTEN]: text.replace(/\(\)$/, ""), [SPELLED]: wordsOf(text).join(" ")};
+    const keys = {[AS_WRITTEN]: text.replace(new RegExp(index.scoring.CALL), ""), [SPELLED]: wordsOf(text).join(" ")};
     if (last.beginning?.endsWith("_") && last.isHalfTyped) keys[SPELLED] += " ";
-    keys[LITERAL] = keys[AS_WRITTEN];
+    keys[LITERAL] = text.replace(/\(\)$/, "");
     keys[TITLE] = text.includes(" -") ? wordsOf(text.split(" -")[0]).join(" ") : keys[SPELLED];
     if (last.forms.length || !last.isHalfTyped) {
       keys[STEMMED] = keys[LINK_TEXT] = (await all(wordsOf(text), async each => (await index.stems(each))[0] ?? each)).join(" ");
     }
-    const completes = last.beginning && text.length >= index.scoring.MIN_NAME_BEGINNING;
-    await all(Object.entries(keys), async ([mark, key]) => {
+    const isCode = new RegExp(index.scoring.SIGNED).test(text) && await index.get("names", LITERAL + text);
+    const completes = !isCode && last.beginning && text.length >= index.scoring.MIN_NAME_BEGINNING;
+    await all(Object.entries(keys).filter(([mark]) => !isCode || [LITERAL, AS_WRITTEN].includes(mark)), async ([mark, key]) => {
       const term = mark + key, rows = [[await index.get("names", term) ?? [], NAME_WEIGHTS[mark]]];
       const longer = completes && NAME_BEGINNING_WEIGHTS[mark] ? await index.scan("names", term) : [];
       for (const [name, pages] of longer.filter(([name]) => name !== term).sort((a, b) => a[0].length - b[0].length).slice(0, index.scoring.MAX_NAME_COMPLETIONS)) {
