@@ -26,7 +26,10 @@ GIT = Path("/usr/share/doc/git-doc")
 WEIGHED = 5  # queries of each kind
 # Each gives the paths of the first results, with their snippets loaded.
 SEARCHES = {
-    "harvest": """async ([query]) => (await (await import("/search/query.js")).search(query)).hits.map(hit => hit.link)""",
+    "harvest": """async ([query]) => {
+        const {hits} = await (await import("/search/query.js")).search(query);
+        return hits.map(hit => hit.link);
+    }""",
     "Pagefind": """async ([query, count]) => {
         const {results} = await (await import("/pagefind/pagefind.js")).search(query);
         return Promise.all(results.slice(0, count).map(async each => (await each.data()).url));

@@ -26,7 +26,8 @@ _ALTERNATIVES = re.compile(r", (?:e\.g\. )?| \| ")
 _PLACEHOLDER = re.compile(r"\[[^\[\]]*\]|=?<[\w -]+>|(?<=\w)=.*")
 _OPTION = re.compile(r"--?\w[\w-]*")
 _CODE_SIGN = re.compile(r"[_%@^~{<]")
-_CODE = re.compile(r"\w*_\w*|[%@^$]\{[^{}]*\}\w?|%[<>]?\w|\w+[~^](?!\{)\d*")
+_UNDERSCORED = re.compile(r"\b\w*_\w*")
+_CODE = re.compile(r"[%@^$]\{[^{}]*\}\w?|%[<>]?\w|\w+[~^](?!\{)\d*")
 
 
 def spelled(text: str) -> str:
@@ -95,7 +96,14 @@ def _literals(chunk: str) -> tuple[str, ...]:
     if not _CODE_SIGN.search(chunk):
         return ()
     whole = chunk.strip("\"'“”‘’(),.;:\\")
-    return tuple(LITERAL + each for each in (*[whole] * whole.startswith(("<", "%", "@", "^")), *_CODE.findall(chunk)))
+    return tuple(
+        LITERAL + each
+        for each in (
+            *[whole] * whole.startswith(("<", "%", "@", "^")),
+            *_CODE.findall(chunk),
+            *_UNDERSCORED.findall(chunk),
+        )
+    )
 
 
 def scope_term(kind: str, value: str) -> str:

@@ -109,8 +109,8 @@ MANUAL = {
         <h3>REMOTE_ADDR</h3><p>Who asks</p>{FILLER}""",
     "docs/v2/config.html": """<html lang=de-CH><title>Config</title><h1>Config</h1><dl><dt>pull.rebase<dd>Replays.
         <dt>&lt;a>...&lt;b><dd>Either side.<dt>[&lt;b>]@{upstream}, e.g. @{u}<dd>As in main^{tree}</dl>""",
-    "docs/v20/notes.html": """<html lang=en><title>Pull and rebase</title>Set pull.rebase, pull.rebase... and push, push.
-        <p>Replays a tree with --force-with-lease.""",
+    "docs/v20/notes.html": """<html lang=en><title>Pull and rebase</title>Set pull.rebase, pull.rebase...
+        and push, push.<p>Replays a tree with --force-with-lease.""",
     "request.html": "<title>The request</title><h1>The request</h1>A virtual host may rewrite the request: AH00534",
     "variables.html": "<title>Variables</title>Try %{THE_REQUEST} there.",
     "folded.html": "<title>Folded</title>İncir, كَتَبَ, שָׁלוֹם, Ελλάδα, Straße, ﬁsh, 10,000 and 🍐",
@@ -183,10 +183,11 @@ def test_a_result_puts_a_term_without_an_id_on_the_screen(both, browser):
         assert tab.evaluate("scrollY") > 2000
 
 
-QUERIES = """QUINCES|"green garden"|title:quince|quince -jelly -title:garden|green -"green garden"|cafe creme|서버|果樹|finest
-|what is the jelly?|the|-quince|the jelly's help|dump|planner|orchard_planner|email|select_related|select_rel|migra|fig |c#
-|farm.Basket.wei|Basket.weigh()|ModelEr|C++|->>|--for|-wal|python -m orchard|green garden quince|qiunce gardn|modle|city
-|mgirationz|select_realted|jelly bard|follows graft|growing|"so green" quince|how do I grow a green quince||"|in:/docs"""
+QUERIES = """QUINCES|"green garden"|title:quince|quince -jelly -title:garden|green -"green garden"|cafe creme
+|서버|果樹|finest|what is the jelly?|the|-quince|the jelly's help|dump|planner|orchard_planner|email|select_related
+|select_rel|migra|fig |c#|farm.Basket.wei|Basket.weigh()|ModelEr|C++|->>|--for|-wal|python -m orchard
+|green garden quince|qiunce gardn|modle|city|mgirationz|select_realted|jelly bard|follows graft|growing
+|"so green" quince|how do I grow a green quince||"|in:/docs"""
 
 
 def test_the_browser_answers_as_the_server_does(both):
@@ -210,7 +211,8 @@ def test_the_browser_answers_as_the_server_does(both):
 VOCABULARY = """async ([method, texts]) => {
     const build = `/manual/search/${await (await fetch("/manual/search/build.json", {cache: "no-cache"})).json()}/`;
     const load = async name => (await fetch(build + name)).json();
-    const {Vocabulary} = await import(`${build}search-words.js`), index = new Vocabulary(await load("about.json"), load);
+    const {Vocabulary} = await import(`${build}search-words.js`);
+    const index = new Vocabulary(await load("about.json"), load);
     return Promise.all(texts.map(text => index[method](text)));
 }"""
 LETTERS = "abeinsßøæłİıéÅöñçăőΣςάйЁяكَـבָ서果ーก🍐ﬁ²０"
