@@ -97,7 +97,8 @@ def test_the_product_is_that_of_the_page_at_the_price_of_today():
         ("<h1>Fig</h1><p class=price>$19<sup>99</sup>", [19.99]),
         ("<h1>News</h1><a href=/spade><span class=price>$5</span></a>", []),
         (
-            "<div itemscope itemtype=http://schema.org/Product><p itemprop=isRelatedTo itemscope><i itemprop=price>5</i>"
+            "<div itemscope itemtype=http://schema.org/Product><p itemprop=isRelatedTo itemscope>"
+            "<i itemprop=price>5</i>"
             "<p itemprop=offers itemscope><meta itemprop=price content=19></div>",
             [19],
         ),
