@@ -68,7 +68,7 @@ def linking_pages(site: Site) -> list[list[int]] | None:
 
 def report_json(audit: Audit, errors: Counter[str], changes: list[Change], groups: Iterable[list[str]]) -> str:
     """Fit to stand in a script element. Texts repeat, so findings hold their numbers in `strings`."""
-    site, local = audit.site, audit.site.local
+    site, local, origin = audit.site, audit.site.local, origin_of(audit.site.home)
     strings: dict[str | None, int] = {None: 0}
     numbers = {page.url: number for number, page in enumerate(site.pages)}
 
@@ -108,14 +108,20 @@ def report_json(audit: Audit, errors: Counter[str], changes: list[Change], group
 
     def change_row(change: Change) -> list[Any]:
         entry = change.entry
-        paragraphs = [*paragraphs_of(entry.diff)] if entry.diff and change.kind == "changed" else []
+        diff = (change.kind == "changed" and entry.diff) or {}
+        # The row has its own list of the pages that share all of the diff.
+        diff = diff | {"pages": ()} if diff.get("page_count") == len(change.others) else diff
+        paragraphs = [
+            (label, [(kind, text.replace(f"{origin}/", "/")) for kind, text in pieces])
+            for label, pieces in paragraphs_of(diff)
+        ]
         is_told = paragraphs and not (entry.error or entry.location)
         answer = "" if is_told else entry.error or (entry.location and f"redirects to {site.short(entry.location)}")
         answer = "a file" if answer is None and entry.kind != "page" else answer or ""
         return [local(entry.url), entry.title[:300], change.kind, answer, paragraphs, [*map(local, change.others)]]
 
     data = {
-        "origin": origin_of(site.home),
+        "origin": origin,
         "base": local(site.summary.get("base_url") or "/"),
         "isWhole": not (audit.ignored or site.summary.get("is_capped") or audit.rules_needing_refresh()),
         "folder": folder_prefix(site),

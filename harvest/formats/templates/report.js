@@ -380,7 +380,7 @@ const plainParagraph = ([label, pieces]) => labelled(label) + pieces.map(([kind,
 function changeCard([url, title, change, answer, paragraphs, others]) {
   const paragraph = ([label, pieces]) =>
     element("p", {}, label && element("b", {}, labelled(label)), pieces.flatMap(([kind, text]) => [element(MARKS[kind], {}, text), " "]));
-  const more = others.length > 0 && element("details", {}, element("summary", {}, counted(others.length, "other page")));
+  const more = others.length > 0 && element("details", {}, element("summary", {}, `The same on ${counted(others.length, "other page")}`));
   const items = () => others.map((other) => element("li", {}, linkTo(absolute(other), true)));
   if (more) more.addEventListener("toggle", () => more.append(element("ul", {}, items())), { once: true });
   return element(
