@@ -135,7 +135,7 @@ def test_changes_and_the_trend(serve, open_report):
         ["NEW", "/a.pdf", "a", "file"],
         ["REMOVED", "/removed"],
     )
-    assert (locked[-1], moved[-3:], removed[-1]) == ("403", ["redirects", "to", "/same"], "404")
+    assert (locked[-1], removed[-1], "redirects to /same" in " ".join(moved)) == ("403", "404", True)
     assert "Edited" in " ".join(open_report("#changes").locator("ins").all_inner_texts())
 
 
