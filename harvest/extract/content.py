@@ -93,11 +93,13 @@ def _main_html(html: str, url: str, *, may_be_article: bool) -> str:
 
 def _link_to_next_part(body: Element, url: str, base: str) -> Element | None:
     """One to the article's own URL with the next page number."""
-    address, number = _part_of(url)
-    links = body.select(f"a:is([href$='{number + 1}'], [href$='{number + 1}/'])")
-    return next(
-        (each for each in links if _part_of(join(base, each.attr("href") or "")) == (address, number + 1)), None
-    )
+    # A number at the end of the URL may be that of a part, or the article's own.
+    for address, number in (_part_of(url), (url.rstrip("/"), 1)):
+        for link in body.select(f"a:is([href$='{number + 1}'], [href$='{number + 1}/'])"):
+            is_numbered = str(number + 1) in link.text and size_of(link) < 12
+            if is_numbered and _part_of(join(base, link.attr("href") or "")) == (address, number + 1):
+                return link
+    return None
 
 
 def _part_of(url: str) -> tuple[str, int]:
