@@ -19,7 +19,7 @@ from harvest.crawl.answers import Task
 from harvest.crawl.causes import Cause
 from harvest.crawl.snapshot import Snapshot, timestamp
 from harvest.crawl.verdict import ANY_RUN
-from harvest.errors import ConfigError, HarvestError, LayoutChangedError
+from harvest.errors import ConfigError, HarvestError, LayoutChangedError, SiteUnavailableError
 from harvest.extract.text import decode
 from harvest.formats.selection import CHANGES_KEPT, is_wanted
 from harvest.items import TableRow
@@ -176,7 +176,12 @@ class SiteTable:
     def _judge(self, counts: dict[str, int]) -> None:
         """`counts` has only tonight's own values, as the rows that were kept would hide an empty column."""
         reader = self._reader
-        if not counts["url"] and (self._max_loss != ANY_RUN or not self._last.summary.get("filled", {}).get("id")):
+        before = self._last.summary.get("filled")
+        # An empty table that was once accepted may stay empty.
+        may_be_empty = self._store.run and before and (self._max_loss == ANY_RUN or not before["id"])
+        if not counts["url"] and not may_be_empty:
+            if self._failed_pages >= max(self._pages, 1):
+                raise SiteUnavailableError(f"none of the table's {self._failed_pages:,} pages could be read")
             if not self._pages:
                 raise LayoutChangedError("[fields] match fits the URL of no page that the crawl has read")
             rules = " and ".join([key for key in reader.row_keys if not reader.matches[key]] or reader.unmatched)
@@ -184,8 +189,8 @@ class SiteTable:
                 f"{rules or 'auto'} found no row on any of {self._pages:,} pages; "
                 f"try: harvest validate {self._spider.config.name} --page URL"
             )
-        if self._max_loss != ANY_RUN and self._last.summary:
-            check_table(self._last.summary["filled"], counts, reader.field_keys, self._max_loss)
+        if self._max_loss != ANY_RUN and before:
+            check_table(before, counts, reader.field_keys, self._max_loss)
 
     def remember(self) -> None:
         outcome, total, unread = self._spider.outcome, self._filled["id"], self._reader.types.unread

@@ -84,7 +84,7 @@ def mend(capsys):
 
 
 def gist(hits):
-    return [{name: value for name, value in hit.items() if name not in {"position", "new"}} for hit in hits]
+    return [{name: value for name, value in hit.items() if name not in {"position", "new", "change"}} for hit in hits]
 
 
 def test_the_failed_run_names_the_command_and_after_it_only_the_new_story_is_new(site):

@@ -99,6 +99,14 @@ def test_a_bad_night_replaces_nothing_until_it_is_accepted(shop, old, new, cause
     assert changes(night("-s", "HARVEST_ACCEPT=1")[1])
 
 
+def test_an_empty_table_is_accepted_once(shop):
+    night()
+    shop.routes |= {path: shelf({}, f"<p>Nothing on {path} today") for path in ("/shelf1", "/shelf2")}
+    assert "found no row" in night(status=1)[0]
+    assert set(changes(night(max_loss=100)[1]).values()) == {"removed"}
+    assert night()[1] == {}
+
+
 def test_offline_tries_a_changed_rule_without_a_request(shop):
     night()
     asked = len(shop.log)
