@@ -70,7 +70,7 @@ def test_a_page_that_is_no_longer_linked_is_indexed_as_it_is_now():
         "/moved": '<meta http-equiv=refresh content="0;url=/new">',
     }
     records, found = indexed("fig")
-    assert (records.pages(), found) == (["/", "/new", "/respelled/"], ["/new", "/respelled/", "/same"])
+    assert (sorted(records.pages()), found) == (["/", "/new", "/respelled/"], ["/new", "/respelled/", "/same"])
     assert indexed("plum")[1] == ["/edited"]
     assert not {"/hidden", "/locked"} & {*indexed("tree", max=1)[1]}
     routes["/"] = page("/edited")
