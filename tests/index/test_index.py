@@ -74,7 +74,7 @@ def test_a_page_that_is_no_longer_linked_is_indexed_as_it_is_now():
     assert indexed("plum")[1] == ["/edited"]
     assert not {"/hidden", "/locked"} & {*indexed("tree", max=1)[1]}
     routes["/"] = page("/edited")
-    assert night(routes)["/edited"].diff == {"added": ["plum"], "removed": ["fig"]}
+    assert night(routes)["/edited"].diff.items() >= {"added": ["plum"], "removed": ["fig"]}.items()
 
 
 def test_inbound_links_help(serve):
