@@ -3,7 +3,7 @@
 import asyncio
 import inspect
 from collections import Counter
-from collections.abc import AsyncIterator, Iterator, Sequence
+from collections.abc import AsyncIterator, Iterable, Iterator
 from contextlib import nullcontext, suppress
 from dataclasses import replace
 from itertools import takewhile
@@ -171,24 +171,29 @@ class SiteSpider(HarvestSpider):
                 self._emit(self._commit(task))
         return None
 
-    def _emit(self, records: Sequence[Record]) -> None:
+    def _emit(self, records: Iterable[Record]) -> None:
         """Send records that come from no response through the pipelines."""
         if records:
             work = asyncio.create_task(self._process(records))
             self._emitting.add(work)
             work.add_done_callback(self._emitted)
 
-    async def _process(self, records: Sequence[Record]) -> None:
+    async def _process(self, records: Iterable[Record]) -> None:
         # Scrapy would shuffle the rows of several pages.
         async with self._in_order if self._table else nullcontext():
-            for record in takewhile(lambda _: not self.outcome.error and self.crawler.crawling, records):
-                await self.crawler.engine.scraper.start_itemproc_async(record, response=None)
+            try:
+                for record in takewhile(lambda _: not self.outcome.error and self.crawler.crawling, records):
+                    await self.crawler.engine.scraper.start_itemproc_async(record, response=None)
+            except Exception as error:
+                # Nobody awaits this task, so the run would otherwise end well without these rows.
+                self.logger.exception("could not give out a page's rows")
+                self.outcome.fail(HarvestError(f"could not give out a page's rows: {error!r}"))
 
     def _emitted(self, work: asyncio.Task[None]) -> None:
         self._emitting.discard(work)
         self.wake()
 
-    def _commit(self, task: Task) -> Sequence[Record]:
+    def _commit(self, task: Task) -> Iterable[Record]:
         """The record to yield, or its rows. It has been stored by then, so no pipeline can change the state."""
         self._open_tasks.discard(task)
         snapshot = task.visit.snapshot
@@ -200,7 +205,7 @@ class SiteSpider(HarvestSpider):
             snapshot.record.last_modified = stored.record.last_modified
         return self._outputs(snapshot)
 
-    def _outputs(self, snapshot: Snapshot) -> Sequence[Record]:
+    def _outputs(self, snapshot: Snapshot) -> Iterable[Record]:
         if self._table:
             return self._table.rows_of(snapshot)
         record = snapshot.record

@@ -86,8 +86,12 @@ class SiteTable:
         is_in_the_way = not rows and self._last.summary and page.barrier() not in {None, BarrierKind.MISSING}
         return None if is_in_the_way else rows
 
-    def rows_of(self, snapshot: Snapshot) -> list[TableRow]:
-        """For a snapshot that has been committed."""
+    def rows_of(self, snapshot: Snapshot) -> Iterator[TableRow]:
+        """For a snapshot that has been committed. It is lazy, so that the pages which wait hold no rows."""
+        with self._spider.outcome.guard():
+            yield from self._rows_of(snapshot)
+
+    def _rows_of(self, snapshot: Snapshot) -> list[TableRow]:
         record, url = snapshot.record, snapshot.record["url"]
         self._spider.outcome.counts[record["kind"]] += 1
         if not self._reader.has_rows(url):
