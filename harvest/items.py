@@ -35,6 +35,7 @@ class Resource(Record):
     last_modified: str | None = None  # by its header, or else when a run last saw it change
     stale_since: str | None = None
     is_newly_stale = False
+    is_listing = False  # it only repeats other pages
     is_skipped = False  # by [content]
 
     @cached_property

@@ -106,6 +106,9 @@ def _decisions_about(snapshot: Snapshot) -> Iterator[tuple[str, str, str | None]
         yield f"a copy of {original}", reason, "only=all, which keeps copies in an output"
     if record["noindex"]:
         yield "left out of the index", "it says noindex", None
+    if record.is_listing:
+        reason = "most of its text stands on the pages that its headings link to"
+        yield "a listing, which is left out of feeds and Markdown", reason, "only=all, or main_css in [content]"
     if record.is_skipped:
         yield (
             "left out of the index and of feeds",

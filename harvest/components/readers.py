@@ -4,16 +4,18 @@ import asyncio
 import time
 from typing import NamedTuple
 
-from harvest.config.options import StemOptions
+from harvest.config.options import SiteOptions
 from harvest.crawl.answers import Answer, Task
 from harvest.crawl.causes import Cause
 from harvest.crawl.frontier import LINKED, SITEMAP
 from harvest.crawl.packing import pack_document
 from harvest.crawl.summaries import ReadPage, read_page_of
 from harvest.errors import HarvestError
+from harvest.extract.document import LINK
 from harvest.extract.reading import Extras, Headers, content_type_of, read
 from harvest.extract.sitemaps import read_sitemap
 from harvest.extract.stems import Stemmer
+from harvest.extract.urls import without_parameters
 from harvest.parallel import Workers, can_fork, usable_cores
 
 MAX_WORKERS = 4
@@ -35,9 +37,10 @@ class _Body(NamedTuple):
 
 
 class Readers:
-    def __init__(self, options: StemOptions, extras: Extras, max_workers: int | None = None) -> None:
+    def __init__(self, options: SiteOptions, extras: Extras, max_workers: int | None = None) -> None:
         self.stemmer = Stemmer(options.stemmer, options.stopwords)
         self._extras = extras
+        self._ignored = options.ignore_params
         self._count = min(usable_cores(), MAX_WORKERS) if max_workers is None else max_workers
         self._is_for_speed = max_workers is not None or usable_cores() > 1
         self._workers: Workers[_Body, ReadPage | str] | None = None
@@ -85,8 +88,16 @@ class Readers:
         """The page, or why there is none."""
         try:
             if body.role & SITEMAP:
-                return read_page_of(read_sitemap(body.content, body.url), body.url)
-            document = read(body.content, body.url, body.headers, self._extras if body.is_record else None)
+                document = read_sitemap(body.content, body.url)
+            else:
+                document = read(body.content, body.url, body.headers, self._extras if body.is_record else None)
+            if self._ignored:
+                document.links = [
+                    link._replace(url=without_parameters(link.url, self._ignored))
+                    if link.kind == LINK or body.role & SITEMAP
+                    else link
+                    for link in document.links
+                ]
             return read_page_of(document, body.url, self.stemmer if body.is_record else None)
         except HarvestError as error:
             return str(error)

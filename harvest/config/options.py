@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 from urllib.parse import urlsplit
 
-from harvest.arguments import one_of, option, seconds, single, whole_number, yes_or_no
+from harvest.arguments import one_of, option, seconds, single, whole_number, word_list, yes_or_no
 from harvest.errors import ConfigError
 from harvest.extract.patterns import Pattern
 from harvest.extract.stems import STEMMERS, parse_stopwords
@@ -99,6 +99,7 @@ class StemOptions:
 class SiteOptions(CommonOptions, StemOptions):
     host: str = option(start_url, "")
     urls: tuple[str, ...] = option(_url_list, ())
+    ignore_params: tuple[str, ...] = option(word_list, ())
     depth: int | None = option(whole_number(0), None)
     folder: str | None = option(single, None)
     base_url: str | None = option(web_url, None)

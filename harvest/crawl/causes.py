@@ -55,6 +55,7 @@ class Exclusion(StrEnum):
     REL_NOFOLLOW = "rel=nofollow"
     HARMFUL = "harm"
     ENDLESS = auto()
+    FACETS = auto()
     DEPTH = auto()
     SITEMAP = "sitemap=only"
     OFFLINE = auto()
@@ -72,6 +73,10 @@ EXPLANATIONS = {
     Exclusion.HARMFUL: ("it looks as if it logs out or changes something", "follow in [login]"),
     Exclusion.ENDLESS: (
         "pages of its kind went on without saying anything new",
+        "listing it in a sitemap, with sitemap=yes",
+    ),
+    Exclusion.FACETS: (
+        "it only combines parameters that have been tried, and the pages that link to it say nothing new",
         "listing it in a sitemap, with sitemap=yes",
     ),
     Exclusion.DEPTH: ("too many links lie between it and a start URL", "a greater depth"),

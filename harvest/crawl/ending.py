@@ -124,4 +124,9 @@ class Ending:
                 "the site's owner can give -a obey_nofollow=no",
                 unfollowed,
             )
+        if names := self._plan.pages.facets.useless_parameters():
+            logger.warning(
+                "some parameters seem only to sort or filter; to save their requests, write: ignore_params = %s",
+                ", ".join(names),
+            )
         return counts

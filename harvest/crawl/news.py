@@ -124,11 +124,11 @@ class NewsDesk:
             return not text.strip()
         own = (words := _words(TARGET.sub("", text))) - usual
         for url in targets:
-            for page in filter(None, (self._tonight(url), self._history.previous(url))):
+            for page in filter(None, (self.tonight(url), self._history.previous(url))):
                 own -= _words(f"{page.record['title']} {page.record['text']}")
         return len(own) <= _MAX_OWN_WORDS * len(words)
 
-    def _tonight(self, url: str) -> Snapshot | None:
+    def tonight(self, url: str) -> Snapshot | None:
         held = self._frontier.fact(Topic.HELD, url)
         return unpack(held.partition(b"\n")[2]) if held else self._history.tonight(url)
 

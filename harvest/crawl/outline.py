@@ -12,6 +12,7 @@ from harvest.extract.markup import one_line
 from harvest.extract.urls import redirect_chain
 from harvest.recognise.barriers import MAX_NOTICE_LENGTH, BarrierKind, barrier_of
 from harvest.recognise.likeness import Sketch, digest_of, identity_of, references_that_tell, word_sketch
+from harvest.recognise.listings import may_be_listing
 from harvest.recognise.noise import stable_text
 
 _ID = re.compile(r"\b[^\W\d]*\d\w*")
@@ -28,6 +29,7 @@ class Content(NamedTuple):
     barrier: str = ""  # what it seems to be in place of a page
     barrier_words: str = ""
     is_dead_end: bool = False  # it has no link that may be followed
+    may_be_listing: bool = False
 
 
 class Outline(NamedTuple):
@@ -72,7 +74,9 @@ def content_of(document: Document, url: str) -> Content:
     kind, words = barrier or ("", "")
     content = Content(identity_of(document), word_sketch(main), barrier=kind, barrier_words=words)
     has_links = any(link.kind == LINK and link.url != url for link in document.links)
-    content = content._replace(is_dead_end=not has_links or "nofollow" in document.robots)
+    content = content._replace(
+        is_dead_end=not has_links or "nofollow" in document.robots, may_be_listing=may_be_listing(document, url)
+    )
     content = content._replace(
         says_outage=kind in {BarrierKind.OUTAGE, BarrierKind.CAPTCHA}, is_login=kind is BarrierKind.LOGIN
     )

@@ -27,7 +27,7 @@ _FORMAT = 3
 _VALUES = [
     each.name for each in fields(Snapshot) if each.name not in {"record", "summary", "packed_document", "is_hop"}
 ]
-_ATTRIBUTES = ("last_modified", "stale_since", "is_newly_stale", "is_skipped")
+_ATTRIBUTES = ("last_modified", "stale_since", "is_newly_stale", "is_skipped", "is_listing")
 _COMPRESSION: dict[int, int] = {
     zstd.CompressionParameter.compression_level: 1,
     zstd.CompressionParameter.checksum_flag: 1,

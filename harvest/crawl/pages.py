@@ -7,7 +7,8 @@ from harvest.crawl.causes import Cause, Exclusion
 from harvest.crawl.changes import Changes
 from harvest.crawl.duplicates import Duplicates
 from harvest.crawl.endless import EndlessSpaces, Growth, space_of
-from harvest.crawl.frontier import LINKED, Frontier
+from harvest.crawl.facets import Facets
+from harvest.crawl.frontier import LINKED, Facts, Frontier, Vote
 from harvest.crawl.links import LinkPolicy
 from harvest.crawl.outline import Outline, Outlines
 from harvest.crawl.packing import pack, unpack
@@ -15,6 +16,7 @@ from harvest.crawl.snapshot import Snapshot
 from harvest.crawl.topics import Topic
 from harvest.crawl.traps import Shape, find_trap, shape_of
 from harvest.extract.urls import is_web_url
+from harvest.recognise.listings import is_listing
 from harvest.recognise.noise import stable_url
 
 logger = logging.getLogger(__name__)
@@ -31,6 +33,7 @@ class PageJudge:
         self._changes = changes
         self._duplicates = Duplicates(self._outlines)
         self._spaces = EndlessSpaces()
+        self.facets = Facets()
         self._indexable_pages = 0
 
     def check_for_trap(self, task: Task, snapshot: Snapshot) -> None:
@@ -67,6 +70,8 @@ class PageJudge:
             endless = {target for target, _, role in votes if role == LINKED and space_of(target) == space}
             visit.facts |= {(Topic.KEPT_OUT, target): Exclusion.ENDLESS.encode() for target in endless}
             votes = [vote for vote in votes if vote[0] not in endless]
+        if "?" in url and snapshot.document:
+            votes = self._without_spent_facets(url, snapshot.document.body, votes, visit.facts)
         if self._depth:
             # A page must be reached by its shortest way, so those that are nearer to the start go first.
             nearness = self._depth - task.origin.depth
@@ -80,12 +85,20 @@ class PageJudge:
         if task.previous and task.previous.record["links"] != record["links"]:
             self._note_spellings(task, task.previous.record["links"] or [], record["links"])
 
-        if record.get("change") == "changed" or not self._duplicates.can_decide(outline):
+        record.is_listing = False
+        needs_all_pages = self._changes and (record["change"] == "changed" or content.may_be_listing)
+        if needs_all_pages or not self._duplicates.can_decide(outline):
             self._duplicates.reserve(url, outline, visit.facts)
             visit.facts[Topic.HELD, url] = outline.pack() + b"\n" + pack(snapshot)
             visit.snapshot = None
         else:
             record["duplicate_of"] = self._duplicates.original_of(url, outline, visit.facts)
+
+    def _without_spent_facets(self, url: str, text: str, votes: list[Vote], facts: Facts) -> list[Vote]:
+        unknown = [target for target, _, role in votes if role == LINKED and not self._frontier.knows(target)]
+        spent = self.facets.spent_among(url, text, unknown)
+        facts |= {(Topic.KEPT_OUT, target): Exclusion.FACETS.encode() for target in spent}
+        return [vote for vote in votes if vote[0] not in spent]
 
     def release(self, task: Task) -> None:
         """Finish a held record."""
@@ -93,8 +106,15 @@ class PageJudge:
         task.visit.snapshot = snapshot = unpack(packed)
         if self._changes and task.previous and snapshot.record["change"] == "changed":
             self._changes.desk.settle(snapshot, task.previous)
+        if self._changes and snapshot.summary and snapshot.summary.content.may_be_listing and snapshot.document:
+            snapshot.record.is_listing = is_listing(snapshot.document, task.url, self._text_of)
         original = self._duplicates.original_of(task.url, Outline.unpack(outline), task.visit.facts)
         snapshot.record["duplicate_of"] = original
+
+    def _text_of(self, url: str) -> str:
+        page = self._changes and self._changes.desk.tonight(self._outlines.chain(url)[-1])
+        # Of two pages that repeat each other, one must remain.
+        return "" if not page or page.record.is_listing else page.record["text"] or ""
 
     def _note_spellings(self, task: Task, old: list[str], new: list[str]) -> None:
         before, after = set(old), set(new)

@@ -25,7 +25,7 @@ from harvest.crawl.topics import Topic
 from harvest.crawl.verdict import ANY_RUN
 from harvest.errors import HarvestError, SiteUnavailableError
 from harvest.extract.reading import ANY_TEXT, HTML_TYPES, Headers, is_text
-from harvest.extract.urls import is_web_url, normalise
+from harvest.extract.urls import is_web_url, normalise, without_parameters
 from harvest.items import Resource
 from harvest.recognise.harm import HarmGuard
 
@@ -60,7 +60,7 @@ class Plan:
         self._guard = guard
         self._reading = reading
         self._max_redirects = max_redirects
-        self._pages = PageJudge(frontier, self.changes, options.depth)
+        self.pages = PageJudge(frontier, self.changes, options.depth)
         self._linked_types = (_AUDITED_TYPES | {ANY_TEXT} if history else HTML_TYPES) | (
             {"application/pdf"} if options.pdf else set()
         )
@@ -91,7 +91,7 @@ class Plan:
         task.previous = self._previous(task)
         if lease.role == HELD:
             task.request_url = ""
-            self._pages.release(task)
+            self.pages.release(task)
             return task
         task.is_on_site = lease.role == LINKED or self.links.scope.is_on_site(url)
         if lease.role == LINKED:
@@ -117,7 +117,7 @@ class Plan:
             return None
         role = task.lease.role
         previous = self.history.previous(task.url, is_check=bool(role & CHECK))
-        if not previous and (earlier_url := self._pages.earlier_spelling(task.url)):
+        if not previous and (earlier_url := self.pages.earlier_spelling(task.url)):
             previous = self.history.previous(earlier_url)
         if not previous or role & (RECHECK | CHECK | HELD):
             return previous
@@ -158,7 +158,7 @@ class Plan:
             snapshot.drop_page()
             snapshot.fail(problem, Cause.BROKEN_ANSWER)
         elif snapshot.record["kind"] == "page":
-            self._pages.check_for_trap(task, snapshot)
+            self.pages.check_for_trap(task, snapshot)
         return snapshot
 
     def _why_no_answer(self, task: Task, snapshot: Snapshot) -> str | None:
@@ -202,7 +202,7 @@ class Plan:
 
     def _redirect(self, task: Task, answer: Answer, snapshot: Snapshot, asked: str, location: str) -> None:
         record, visit, role = snapshot.record, task.visit, task.lease.role
-        target = normalise(location)
+        target = normalise(without_parameters(location, self.options.ignore_params) if role == LINKED else location)
         if target and redirects.is_worth_repeating(task, answer, target, is_respelled=location != asked):
             task.is_repeated, task.request_url, task.url = True, location, target
             task.previous, task.validators = self._previous(task), {}
@@ -288,7 +288,7 @@ class Plan:
         if record["location"]:
             visit.votes += self.links.votes_of_redirect(task.url, record["location"], visit.facts)
         elif record["kind"] == "page":
-            self._pages.judge(task, snapshot, self.links)
+            self.pages.judge(task, snapshot, self.links)
         elif record["content_type"] == "text/css":
             for link in snapshot.document.links if snapshot.document else ():
                 self.links.check_later(link.url, visit.facts)

@@ -1,9 +1,10 @@
 """One spelling for each URL."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from fnmatch import fnmatchcase
 from functools import lru_cache
-from urllib.parse import quote_plus, urlsplit
+from urllib.parse import quote_plus, unquote, urlsplit
 
 from ada_url import join_url, normalize_url
 from w3lib.url import safe_url_string
@@ -130,3 +131,14 @@ def folder_of(url: str) -> str:
 def form_escape(value: str, encoding: str) -> str:
     """As WWW::Search does it: every byte but letters and digits."""
     return re.sub(r"[-_.~]", lambda mark: f"%{ord(mark[0]):02X}", quote_plus(value, encoding=encoding))
+
+
+def without_parameters(url: str, names: Sequence[str]) -> str:
+    """A name may have * for any characters."""
+    address, _, query = url.partition("?")
+    kept = [
+        pair
+        for pair in query.split("&")
+        if not any(fnmatchcase(unquote(pair.partition("=")[0]), name.replace("[", "[[]")) for name in names)
+    ]
+    return f"{address}?{'&'.join(kept)}" if query and kept else address

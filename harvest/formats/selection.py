@@ -31,6 +31,11 @@ def is_wanted(item: Any, only: str | None, format_name: str) -> bool:
     )
     if is_copy or (item.is_skipped and (only in {"new", "changes"} or format_name in _FOR_READERS - {"sitemap"})):
         return False
+    # A listing repeats other pages, but an edit of its own words is still a change.
+    if item.is_listing and (
+        not diff if only == "changes" else only != "all" and format_name in _FOR_READERS - {"sitemap"}
+    ):
+        return False
     change, is_page = item.get("change"), item["kind"] == "page"
     if format_name == "sitemap" and (not is_page or change == "removed"):
         return False

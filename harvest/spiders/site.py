@@ -203,6 +203,7 @@ class SiteSpider(HarvestSpider):
             keys = "change", "changed_at", "diff", "error", "cause"
             snapshot.record.update({key: stored.record.get(key) or snapshot.record.get(key) for key in keys})
             snapshot.record.last_modified = stored.record.last_modified
+            snapshot.record.is_listing = stored.record.is_listing
         return self._outputs(snapshot)
 
     def _outputs(self, snapshot: Snapshot) -> Iterable[Record]:

@@ -76,7 +76,7 @@ class CrawlStore(ExitStack):
             __version__,
             has_hints,
             *self._narrowing,
-            *(arguments.get(name) for name in ("markdown", "pdf", "stemmer", "stopwords", "render")),
+            *(arguments.get(name) for name in ("markdown", "pdf", "stemmer", "stopwords", "render", "ignore_params")),
         ]
         return blake2b(repr(values).encode(), digest_size=4).hexdigest()
 
@@ -106,6 +106,7 @@ def _deciding_arguments(options: SiteOptions) -> dict[str, Any]:
     arguments["stopwords"] = None if words is None else blake2b(" ".join(sorted(words)).encode()).hexdigest()
     # These count only where they are not at their defaults, so that a run from before they existed can be resumed.
     newer = ("order", "obey_nofollow", "markdown", "pdf", "folder", "depth")
+    arguments |= {"ignore_params": list(options.ignore_params)} if options.ignore_params else {}
     arguments |= {"urls": blake2b(" ".join(options.urls).encode()).hexdigest()} if options.urls else {}
     return arguments | {
         name: value for name in newer if (value := getattr(options, name)) != getattr(SiteOptions, name)

@@ -108,7 +108,7 @@ def test_pages_that_were_already_stale_are_not_lost_again():
 
 def test_a_small_site_may_lose_most_of_its_pages():
     night({"/": page("/a", "/b", "/c"), "*": lambda path: page(text=path)})
-    assert night({"/": page("/a"), "/a": page(text="/a")}).pages() == ["/", "/a"]
+    assert night({"/": page("/a"), "/a": page(text="/a")}).pages() == ["/a", "/"]
 
 
 @pytest.mark.parametrize("others", [(500, {}, ""), (522, {}, ""), (403, {}, ""), NO_ANSWER, NOTICE, LOGIN, "<p>App"])

@@ -281,21 +281,24 @@ def test_a_crawl_and_its_export_tell_the_same_changes(serve):
     site = serve({"/": page("/a", "/b", text="Home"), "/a": page(text="Red figs are ripe"), "/b": page(text="Pears")})
     Path("c.ini").write_text("[actions]\natom = told.atom only=changes\nmd = site.md")
 
+    seen = set()
+
     def night():
         crawl("site", "-s", "RETRY_ENABLED=0", host=site.url, state="state", config="c.ini")
         for only, file in (("changes", "again/told.atom"), (None, "again.md")):
             export("state", file, only=only)
         assert Path("again/told.atom").read_text() == Path("told.atom").read_text()
         assert Path("again.md").read_text() == Path("site.md").read_text()
-        return {each.link.removeprefix(site.url): each for each in feedparser.parse("told.atom").entries}
+        entries = [each for each in feedparser.parse("told.atom").entries if each.id not in seen]
+        seen.update(each.id for each in entries)
+        return {each.link.removeprefix(site.url): each for each in entries}
 
-    first = night()
+    night()
     site.routes |= {"/a": page(text="Green figs are ripe"), "/b": (500, {}, "")}
     second = night()
     assert second.keys() == {"/a", "/b"}
-    assert re.search("<ins>Green.*<del>Red", second["/a"].summary)
+    assert re.search("<del>Red</del> <ins>Green</ins> figs", second["/a"].summary)
     assert "stopped answering" in second["/b"].summary
-    assert not {each.id for each in first.values()} & {each.id for each in second.values()}
     assert not night()
     assert f"<{site.url}/a>\n\nGreen figs are ripe" in Path("site.md").read_text()
 

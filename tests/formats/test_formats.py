@@ -194,7 +194,7 @@ def test_the_change_feed_shows_the_words_and_tells_once_of_a_stale_page():
         crawled("/still-down", change="stale", **known),
     ]
     edited, down = parsed("atom", pages, only="changes").entries
-    assert edited.summary == "<p>Added: <ins>&lt;red&gt; figs</ins></p><p>Removed: <del>plums</del></p>"
+    assert edited.summary == "<p><del>plums</del></p><p><ins>&lt;red&gt; figs</ins></p>"
     assert ("HTTP 500" in down.summary, down.updated) == (True, since["stale_since"])
     assert parsed("atom", pages).entries[1].id == f"https://h.test/down#{known['changed_at']}" != down.id
 

@@ -107,7 +107,7 @@ def test_each_record_says_how_it_changed(serve):
     site.routes |= {url: page(title=url) for url in ("/same", "/edit", "/down", "/gone", "/unlinked")}
     night(site)
     site.routes |= {
-        "/": page("/same", "/edit", "/down", "/gone", "/added"),
+        "/": page("/same", "/edit", "/down", "/gone", "/added", text="Welcome."),
         "/edit": page(text="new"),
         "/added": page(),
     }
@@ -126,7 +126,7 @@ def test_each_record_says_how_it_changed(serve):
     assert Counter(entry.category for entry in feedparser.parse("changes.rss").entries) == {
         "changed": 2,
         "removed": 2,
-        "new": 1,
+        "new": 7,
         "stale": 1,
     }
     assert changes(night(site)) == {"/down": "stale"}

@@ -1,0 +1,59 @@
+"""Parameters that only sort or filter what is known. Their combinations would keep a crawl going for days."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from harvest.crawl.kinds import split_url
+
+# So many views of one path must have brought nothing new before any link there is passed over.
+_MIN_BARREN = 3
+_MAX_REMEMBERED = 500_000
+_WORD = re.compile(r"\w+")
+
+
+@dataclass
+class _Views:
+    """Those of one path."""
+
+    words: set[int] = field(default_factory=set)
+    tried: set[tuple[str, str]] = field(default_factory=set)  # each parameter's values that were followed
+    barren: int = 0
+
+
+class Facets:
+    """Every value of every parameter is tried. A new combination of them is followed only from a page with news."""
+
+    def __init__(self) -> None:
+        self._views: defaultdict[str, _Views] = defaultdict(_Views)
+        self._remembered = 0
+        self._passed_over: set[str] = set()
+        self._fruitful: set[str] = set()
+
+    def spent_among(self, url: str, text: str, unknown: list[str]) -> set[str]:
+        """`unknown` are the page's links that the crawl has not met yet."""
+        if self._remembered > _MAX_REMEMBERED:
+            self._views.clear()
+            self._remembered = 0
+        path = url.partition("?")[0]
+        views, pairs = self._views[path], split_url(url)[2]
+        new_words = set(map(hash, _WORD.findall(text))) - views.words
+        has_news = bool(new_words) or any(not each.startswith(f"{path}?") and "?" not in each for each in unknown)
+        if has_news and views.words:
+            self._fruitful.update(name for name, value in pairs if value)
+        views.words |= new_words
+        views.tried.update(pairs)
+        views.barren += not has_news
+        self._remembered += len(new_words) + len(unknown)
+        spent = set()
+        for target in unknown:
+            other, target_pairs = self._views[target.partition("?")[0]], split_url(target)[2]
+            if not has_news and other.barren >= _MIN_BARREN and target_pairs and other.tried.issuperset(target_pairs):
+                spent.add(target)
+                self._passed_over.update(name for name, _ in set(target_pairs) - set(pairs))
+            other.tried.update(target_pairs)
+        return spent
+
+    def useless_parameters(self) -> list[str]:
+        """Those that were passed over, and that never led to anything new."""
+        return sorted(self._passed_over - self._fruitful)
