@@ -88,6 +88,9 @@ def measure_edits(name, count):
     with TemporaryDirectory() as scratch:
         folder = Path(scratch)
         site = shutil.copytree(manual(name), folder / "site", ignore_dangling_symlinks=True)
+        # So that an edited page differs in nothing but its edit
+        for file in site.rglob("*.html"):
+            file.write_bytes(html.tostring(html.parse(file)))
         server = ThreadingHTTPServer(("127.0.0.1", 0), partial(Quiet, directory=site))
         Thread(target=server.serve_forever, daemon=True).start()
         base = f"http://127.0.0.1:{server.server_port}/"

@@ -9,7 +9,8 @@ from harvest.crawl.kinds import split_url
 # So many views of one path must have brought nothing new before any link there is passed over.
 _MIN_BARREN = 3
 _MAX_REMEMBERED = 500_000
-_WORD = re.compile(r"\w+")
+# Counts and timings differ from one view to the next, so numbers are no news.
+_WORD = re.compile(r"[^\W\d]+")
 
 
 @dataclass
