@@ -11,6 +11,7 @@ from harvest.audit.registry import Fault, Rule
 from harvest.crawl.folder import ERROR_PAGE
 from harvest.crawl.snapshot import Snapshot
 from harvest.extract.document import LINK, Document, Link
+from harvest.extract.head import GOOGLE_NOINDEX
 from harvest.extract.links import IGNORED, MALFORMED
 from harvest.extract.reading import HTML_TYPES
 from harvest.extract.urls import authority_of, origin_of
@@ -126,7 +127,8 @@ def unpack_links(packed: bytes) -> Iterable[tuple[str, ...]]:
 
 def _describe_html(entry: Entry, document: Document) -> None:
     entry.title, entry.description, entry.canonical = document.title, document.description, document.canonical
-    entry.noindex, entry.nofollow = "noindex" in document.robots, "nofollow" in document.robots
+    entry.noindex = not {"noindex", GOOGLE_NOINDEX}.isdisjoint(document.robots)
+    entry.nofollow = "nofollow" in document.robots
     for link in [link for link in document.links if link.rel]:
         if link.rel == "hreflang":
             entry.alternates += (link,)

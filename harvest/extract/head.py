@@ -9,6 +9,9 @@ from harvest.extract.document import Document
 from harvest.extract.markup import one_line
 from harvest.extract.text import drop_unread, flatten, parse_tree
 
+# It does not bind harvest, but the audit must know of it.
+GOOGLE_NOINDEX = "googlebot-noindex"
+
 _DIRECTIVES_WITH_A_VALUE = ("unavailable_after", "max-")
 
 
@@ -35,6 +38,8 @@ def read_head(tree: Tree) -> Document:
             document.keywords = document.keywords or content
         elif name in {"robots", "harvest"}:
             robots.append(content)
+        elif name == "googlebot":
+            robots.append(f"googlebot: {content}")
     document.robots = sorted(robots_directives(robots))
     return document
 
@@ -50,4 +55,6 @@ def robots_directives(sources: Iterable[str]) -> set[str]:
                 agent, part = name, rest
             if agent == "harvest":
                 directives.update(part.split())
+            elif agent == "googlebot" and not {"noindex", "none"}.isdisjoint(part.split()):
+                directives.add(GOOGLE_NOINDEX)
     return directives | {"noindex", "nofollow"} if "none" in directives else directives

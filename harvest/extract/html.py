@@ -17,7 +17,7 @@ def parse_html(
 ) -> Document:
     tree = parse_tree(html)
     document = read_head(tree)
-    tree.remove("template")
+    tree.remove("template:not([shadowrootmode])")
     base = base_of(tree, url)
     document.links = resolved(html_references(tree, with_hints=with_hints), base, encoding)
     document.anchors = list(dict.fromkeys(map(str, tree.xpath_iter("//@id | //a/@name"))))

@@ -1,5 +1,6 @@
 """An answer's bytes as a Document. `read` is pure, so it can run in another process."""
 
+import re
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
@@ -7,7 +8,7 @@ import orjson
 from w3lib.encoding import html_to_unicode
 
 from harvest.errors import HarvestError
-from harvest.extract.document import ASSET, LINK, Document
+from harvest.extract.document import ASSET, LINK, META, Document
 from harvest.extract.head import robots_directives
 from harvest.extract.html import as_html, parse_html
 from harvest.extract.links import css_urls, refresh_target, resolved
@@ -19,6 +20,8 @@ HTML_TYPES = frozenset({"text/html", "application/xhtml+xml"})
 
 # Among the types to be read, it stands for each that `is_text`.
 ANY_TEXT = "text/*"
+
+_CANONICAL_HEADER = re.compile(r'<([^<>]*+)>[^<,\n]*?;\s*+rel\s*+=\s*+"?canonical\b', re.IGNORECASE)
 
 Headers = Mapping[str, str]  # names in lower case; the values of a repeated header on lines of their own
 
@@ -57,6 +60,10 @@ def read(body: bytes, url: str, headers: Headers, extras: Extras | None = None) 
     document.robots = sorted({*document.robots, *robots_directives(headers.get("x-robots-tag", "").split("\n"))})
     if target := refresh_target(headers.get("refresh", "")):
         document.links += resolved([(target, "", "header", "refresh", LINK, "", 0)], url)
+    if named := _CANONICAL_HEADER.search(headers.get("link", "")):
+        links = resolved([(named[1], "", "link", "canonical", META, "", 0)], url)
+        document.links += links
+        document.canonical = document.canonical or next((each.url for each in links if each.rel == "canonical"), None)
     return document
 
 

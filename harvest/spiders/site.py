@@ -41,7 +41,7 @@ from harvest.crawl.snapshot import Snapshot
 from harvest.crawl.verdict import ANY_RUN
 from harvest.errors import ConfigError, HarvestError
 from harvest.extract.reading import HTML_TYPES, Extras
-from harvest.extract.urls import authority_of, is_plain, resolve
+from harvest.extract.urls import authority_of, is_plain, origin_of, resolve
 from harvest.formats.selection import CHANGES_KEPT, is_wanted
 from harvest.formats.spooling import site_feed_defaults
 from harvest.items import RESOURCE_KEYS, Record, Resource
@@ -318,11 +318,14 @@ class SiteSpider(HarvestSpider):
         wants_sitemaps = not self.options.urls and (self.options.sitemap or self._store.run)
         if self._store.stored:
             self._plan.sitemaps.named = self._store.stored.summary["sitemaps"] or ()
+            self._plan.frontier.note("robots", self._store.stored.summary.get("robots"))
         elif wants_sitemaps and (answer.status or 400) < 400 and answer.status not in REDIRECTS:
             robots = self.crawler.get_downloader_middleware(RobotsMiddleware)
             if robots or self.options.sitemap:
                 with suppress(Exception):
-                    rules = await (robots or RobotsMiddleware(self.crawler)).rules_for(task.url)
+                    robots = robots or RobotsMiddleware(self.crawler)
+                    rules = await robots.rules_for(task.url)
+                    self._plan.frontier.note("robots", robots.texts.get(origin_of(task.url)))
                     named = (resolve(task.url, each) for each in (rules.sitemaps if rules else ()))
                     self._plan.sitemaps.named = list(filter(None, named))
 

@@ -89,7 +89,7 @@ class CrawlStore(ExitStack):
         summary |= {name: getattr(options, name) for name in names} | {"has_credentials": self._is_private}
         if self.run:
             self.run.finish(
-                summary | {"has_bodies": True, "sitemaps": self.frontier.recall("sitemaps")},
+                summary | {"has_bodies": True, **{name: self.frontier.recall(name) for name in ("sitemaps", "robots")}},
                 forgotten,
                 kept_out,
                 changes,

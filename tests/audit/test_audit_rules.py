@@ -12,6 +12,7 @@ from loopback import redirect
 from programs import ROOT, free_port
 
 from harvest.audit.registry import load_rules
+from harvest.errors import HarvestError
 from harvest.recognise.likeness import phrase_sketch, similar_groups
 
 BASE = "https://example.org"
@@ -327,3 +328,41 @@ def test_links_that_leave_the_folders_part_of_the_host():
 def test_the_manual_lists_every_rule():
     manual = Path(ROOT, "docs/audit.md").read_text()
     assert [name for name, rule in load_rules().items() if f"| `{name}` | {rule.severity} |" not in manual] == []
+
+
+def test_links_of_a_shadow_root_are_checked():
+    body = "<p><template shadowrootmode=open><a href=/gone>a</a></template><template><a href=/unused>b</a></template>"
+    assert [*check_files({"/": page("Home", body=body)}).messages("broken-link")] == ["/gone"]
+
+
+def test_what_is_said_to_googlebot_counts(serve):
+    head = "<meta name=googlebot content=noindex>"
+    site = serve({"/": page("Home", "/a", head=head), "/a": page("A", head=head)})
+    site.routes["/robots.txt"] = "User-agent: Googlebot\nDisallow: /"
+    assert {rule for rule, _, _ in check(site.url).of("error")} == {"noindex-site", "blocked-site"}
+    site.routes = {"/": page("Home", "/a"), "/a": page("A"), "/sitemap.xml": sitemap(f"{site.url}/a")}
+    site.routes["/robots.txt"] = "User-agent: Googlebot\nAllow: /\nUser-agent: *\nDisallow: /a"
+    assert check(site.url).of("error") == []
+
+
+def test_a_header_names_the_canonical_url(serve):
+    headers = {"Content-Type": "text/html", "Link": '</api>; rel="help", </gone>; rel="canonical"'}
+    assert check(serve({"/": (200, headers, page("Home"))}).url).of("error") == [("broken-canonical", "/", "/gone")]
+
+
+@pytest.mark.parametrize("lie", [{"Content-Encoding": "gzip"}, {"Content-Length": "99"}])
+def test_the_body_of_a_redirect_does_not_matter(serve, lie):
+    site = serve(
+        {"/": page("Home", "/old"), "/old": (301, {"Location": "/new"} | lie, [b"moved"]), "/new": page("New")}
+    )
+    assert check(site.url).of("error", "link-to-redirect") == [("link-to-redirect", "/", "/old")]
+
+
+def test_a_check_that_cannot_start_says_why(serve, monkeypatch):
+    site = serve({"/": page("Home"), "/robots.txt": "User-agent: Harvest/1.5\nDisallow: /"})
+    with pytest.raises(HarvestError, match=r"old robots.*USER_AGENT"):
+        check(site.url)
+    monkeypatch.setenv("http_proxy", serve().url.replace("http", "socks5"))
+    monkeypatch.setenv("no_proxy", "")
+    with pytest.raises(HarvestError, match="socks5: one"):
+        check(site.url)

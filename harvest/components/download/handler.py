@@ -95,6 +95,8 @@ class HttpHandler(BaseDownloadHandler):
         proxy = meta.get("proxy") or None
         if proxy and "://" not in proxy:
             proxy = f"http://{proxy.lstrip('/')}"
+        if proxy and (scheme := proxy.partition("://")[0].lower()) not in {"http", "https"}:
+            raise Unfetchable(f"the proxy is a {scheme}: one, and harvest can use only http: and https:", Cause.OTHER)
         headers = [
             (name.decode(), value.decode("latin-1"))
             for name, values in request.headers.items()
@@ -184,7 +186,8 @@ class _BodyReader:
         except StopDownload as stopped:
             flags, stop = ["download_stopped"], stopped
         except aiohttp.ClientPayloadError:
-            if meta.get("download_fail_on_dataloss", self._fails_on_loss):
+            # A browser does not read the body of a redirect.
+            if answer.status // 100 != 3 and meta.get("download_fail_on_dataloss", self._fails_on_loss):
                 raise
             flags = ["dataloss"]
         body = b"".join(chunks)

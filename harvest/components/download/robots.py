@@ -54,6 +54,7 @@ class RobotsMiddleware:
         headers = {name.lower(): value for name, value in context_of(crawler).run.headers.items()}
         user_agent = headers.get("user-agent") or crawler.settings["USER_AGENT"] or ""
         self._agent = product_token(crawler.settings["ROBOTSTXT_USER_AGENT"] or user_agent)
+        self.texts: dict[str, str] = {}  # of the files that name Googlebot or harvest, for the audit
         self._files: dict[str, tuple[float, asyncio.Task[Protego | None]]] = {}
 
     @classmethod
@@ -69,6 +70,8 @@ class RobotsMiddleware:
         if rules and not rules.can_fetch(request.url, self._agent):
             self._crawler.stats.inc_value("robotstxt/forbidden")
             reason = f"forbidden by {origin_of(request.url)}/robots.txt (its owner can say obey_robots=no)"
+            if self._agent.lower() == "harvest" and rules.can_fetch(request.url, "-"):
+                reason += "; it names Harvest, as many lists of old robots do, and USER_AGENT gives another name"
             raise KeptOut(reason, Exclusion.ROBOTS)
 
     async def rules_for(self, url: str) -> Protego | None:
@@ -98,7 +101,10 @@ class RobotsMiddleware:
             raise Unfetchable(reason, cause_of_status(response.status))
         if response.status >= 300:
             return None
-        parser = ProtegoRobotParser.from_crawler(self._crawler, _readable_part(response.body))
+        body = _readable_part(response.body)
+        if b"googlebot" in body.lower() or b"harvest" in body.lower():
+            self.texts[origin] = body.decode(errors="replace")
+        parser = ProtegoRobotParser.from_crawler(self._crawler, body)
         await self._crawler.signals.send_catch_log_async(signals.robots_parsed, robotparser=parser, request=request)
         rules: Protego = parser.rp
         if delay := rules.crawl_delay(self._agent):
