@@ -91,6 +91,15 @@ def _main_html(html: str, url: str, *, may_be_article: bool) -> str:
     return cleaned(root, base)
 
 
+def split_off_next_part(content: str, url: str) -> tuple[str, str]:
+    """The main content of the page at `url` without its link to the next part, and that part's URL or ""."""
+    body = parse_tree(f"<body>{content}").find("body")
+    if not (body and (link := _link_to_next_part(body, url, url))):
+        return content, ""
+    link.extract()
+    return cleaned(body, url), link.attr("href") or ""
+
+
 def _link_to_next_part(body: Element, url: str, base: str) -> Element | None:
     """One to the article's own URL with the next page number."""
     # A number at the end of the URL may be that of a part, or the article's own.

@@ -44,6 +44,7 @@ def declared_fields(page: ResultPage) -> Fields:
     for field, (properties, tag_names) in _NAMES.items():
         inner = _URL_PROPERTIES.get(field, ("name",))
         sources = [_texts(work.get(name), inner) for work in works for name in properties]
+        sources += [_poster(page)] if field == "author" else []
         sources += [tags.get(name, []) for name in tag_names]
         sources += [page.selector.css(_IN_THE_BODY[field]).getall()[:1]] if field in _IN_THE_BODY else []
         sources += [_only_time(page)] if field == "date" else []
@@ -56,6 +57,13 @@ def _byline(page: ResultPage) -> list[str]:
     """By the microformats. The first is the article's, and later ones are those of comments."""
     first = page.selector.css(".vcard.author, .p-author, a[rel~=author]")[:1]
     return [each.xpath("string()").get("") for each in first.css(".fn, .p-name") or first.css("a") or first]
+
+
+def _poster(page: ResultPage) -> list[str]:
+    """Who is named right beside the first times under the title. A meta tag may name the owner of the whole site."""
+    time = "(//h1/following::*[@datetime])[position() <= 2][not(ancestor::aside or ancestor::footer)]"
+    links = page.selector.xpath(f"{time}/ancestor::*[position() <= 3]").css("a.author")
+    return links[:1].xpath("string()").getall()
 
 
 def _only_time(page: ResultPage) -> list[str]:

@@ -35,6 +35,7 @@ logger = logging.getLogger(__name__)
 MAX_AT_ONCE = 16
 # After so many outages in a row, a host's other pages wait for the next run.
 MAX_OUTAGES = 10
+MAX_PARTS = 20
 MAX_WARNINGS = 5
 
 _NOTHING = Detail({}, {})
@@ -138,11 +139,35 @@ class DetailPages:
                 return {}
             if forgets_missing and response.status in {404, 410}:
                 return dict.fromkeys(links, _NOTHING._replace(read_at=time.time()))
-            return self._read(response, url, links)
+            details = self._read(response, url, links)
+            if links == [url] and url in details and (declared := details[url].declared).get("content"):
+                declared["content"] = await self._with_later_parts(declared["content"], response.url)
+            return details
         except HarvestError as error:
             self._warn(url, str(error.args[0]))
             self._failed.update(links)
             return {}
+
+    async def _with_later_parts(self, content: str, url: str) -> str:
+        """Raises HarvestError if a part is missing, so that the next run tries again."""
+        from harvest.extract.content import main_html, split_off_next_part
+
+        parts, first = [], url.rstrip("/")
+        for _ in range(MAX_PARTS):
+            own, url = split_off_next_part(content, url)
+            # /news/8 follows /news/7, but is no part of it.
+            if not url.startswith(first):
+                break
+            async with self._slots:
+                response = await self._download(url)
+            if not response or response.status // 100 != 2:
+                raise DetailError(f"its next part, {url}, could not be fetched")
+            if response.url != url:
+                # A site may send a page number that it does not have back to the start.
+                break
+            parts.append(own)
+            content = main_html(result_page(response, getattr(self._spider.options, "search_encoding", None)).text, url)
+        return "\n".join([*parts, content])
 
     async def _download(self, url: str) -> Response | None:
         """None if the run is ending."""

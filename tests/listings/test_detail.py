@@ -236,3 +236,12 @@ def test_stored_hits_of_format_2_open():
     with SeenHits.open(Path(shutil.copytree(ROOT / "tests/stored/hits-format-2", "state")), "source") as seen:
         assert [hit.content for hit in seen.last_feed()] == ["<p>Ripe</p>", "<p>&lt;p&gt;Ripe&lt;/p&gt;</p>"]
         assert seen.detail("key") == {"found": {}, "declared": {"content": "<p>Ripe</p>"}}
+
+
+def test_auto_takes_all_parts_of_an_article_and_its_own_author(site):
+    head = '<meta property="og:type" content="article"><meta name=author content=Owner>'
+    byline = "</h1><p><a class=author href=/bo>Bo</a> <time datetime=2026-01-02>then</time></p>"
+    site.routes["/item/1"] = article(1, head).replace("</h1>", byline) + "<nav><a href=/item/1/2/>Page 2</a></nav>"
+    site.routes["/item/1/2/"] = article(9, head)
+    hit = search(site, AUTO)[0]
+    assert (hit.author, "Paragraph 1" in hit.content, "Paragraph 9" in hit.content) == ("Bo", True, True)
