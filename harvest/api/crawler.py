@@ -19,7 +19,7 @@ from harvest.config.options import SiteOptions
 from harvest.errors import ConfigError
 from harvest.extract.urls import normalise
 from harvest.formats.dataset import Dataset
-from harvest.items import Resource
+from harvest.items import Resource, TableRow
 from harvest.spiders.site import SiteSpider
 
 
@@ -93,11 +93,14 @@ class Crawler:
     def _take(self, item: Resource, records: dict[str, Resource]) -> Any:
         # A copy without the parsed page, which would triple the memory that a result takes
         record = Resource(item)
+        is_row = isinstance(item, TableRow)
         if self._debug:
-            print(f"harvest: {record.kind} {record.url} {record.error or record.status}", file=sys.stderr)
+            kind, state = ("row", record.id) if is_row else (record.kind, record.error or record.status)
+            print(f"harvest: {kind} {record.url} {state}", file=sys.stderr)
         if self._callback:
             return self._callback(record.url, record)
-        records[record.url] = record
+        # The rows of a table share their page's URL.
+        records[record.id if is_row else record.url] = record
         return None
 
 

@@ -17,7 +17,7 @@ from harvest.components.context import context_of
 from harvest.components.download.downloader import PoliteDownloader
 from harvest.components.internals import NestedCrawler
 from harvest.errors import HarvestError
-from harvest.items import Hit, Resource
+from harvest.items import Hit, Resource, TableRow
 
 logger = logging.getLogger("harvest")
 
@@ -91,7 +91,8 @@ class Outcome:
             self.fail(error)
 
     def _count(self, item: Any) -> None:
-        self.counts[item["kind"] if isinstance(item, Resource) else "hit" if isinstance(item, Hit) else "item"] += 1
+        noun = "row" if isinstance(item, TableRow) else "hit" if isinstance(item, Hit) else "item"
+        self.counts[item["kind"] if isinstance(item, Resource) else noun] += 1
 
     def _crashed(self, failure: Failure) -> None:
         error = HarvestError(f"a spider or pipeline raised {failure.value!r}")

@@ -51,10 +51,12 @@ class Facets:
             other, target_pairs = self._views[target.partition("?")[0]], split_url(target)[2]
             if not has_news and other.barren >= _MIN_BARREN and target_pairs and other.tried.issuperset(target_pairs):
                 spent.add(target)
+                # One with a number may turn the pages, and must never be ignored.
                 self._passed_over.update(name for name, _ in set(target_pairs) - set(pairs))
+                self._fruitful.update(name for name, value in target_pairs if value.isdecimal())
             other.tried.update(target_pairs)
         return spent
 
     def useless_parameters(self) -> list[str]:
-        """Those that were passed over, and that never led to anything new."""
+        """Those that were passed over, that never led to anything new, and that take no number."""
         return sorted(self._passed_over - self._fruitful)

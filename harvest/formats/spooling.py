@@ -107,7 +107,7 @@ class Table:
     def _value(self, name: str, value: Any) -> Any:
         if value is None or type(value) is str or self._format == "sqlite":
             return value
-        if name in STRUCTURED_KEYS and self._format in _WITH_ENTRIES and isinstance(value, list | dict):
+        if name in STRUCTURED_KEYS and self._format in _WITH_ENTRIES | FEED_FORMATS and isinstance(value, list | dict):
             return value
         if name == "diff" and isinstance(value, dict) and value.keys() == {"fields"}:
             return "; ".join(diff_as_lines(value))

@@ -16,6 +16,7 @@ from harvest.index.passages import Page, read_page
 from harvest.index.places import marks_its_content
 from harvest.index.schema import key_of
 from harvest.recognise.likeness import identity_of
+from harvest.recognise.listings import without_rows
 from harvest.recognise.repeats import boilerplate_of
 from harvest.storage.crawls import cap_of, inlinks_of
 from harvest.storage.runs import FinishedRun
@@ -88,7 +89,8 @@ def crawled_pages(run: FinishedRun) -> SitePages:
         for snapshot in run.known_pages():
             record = snapshot.record
             if not (record["noindex"] or snapshot.is_skipped or originals[record["url"]]) and snapshot.document:
-                yield record["url"], snapshot.document
+                url, document = record["url"], snapshot.document
+                yield url, without_rows(document, url) if record.is_listing else document
 
     return SitePages(documents, final_url, inlinks.counts)
 

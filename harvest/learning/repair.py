@@ -16,6 +16,7 @@ from harvest.learning.likelihood import squeezed
 from harvest.learning.recognising import KnownList, find_known_list
 from harvest.learning.trials import NONSENSE, Fetch, Trials
 from harvest.listings.identity import change_urls
+from harvest.listings.tracking import doubt_about_hits
 
 # Shares of the known hits for which a rule gives yesterday's value. Sites do edit a title or a price.
 _INTACT = 0.9
@@ -56,7 +57,11 @@ class Repairer:
         if barrier and not (found and found.is_main):
             raise CannotRepairError(f"{page.url} seems to be {barrier}, not a new layout")
         if not found:
-            if any(hit.id in {each.id for each in self._known} for hit in self._hits(self._old)):
+            hits = self._hits(self._old)
+            doubt = doubt_about_hits(
+                [each.get("url") for each in self._known], [each.get("url") for each in hits], page
+            )
+            if not doubt and any(hit.id in {each.id for each in self._known} for hit in hits):
                 return self._outcome(self._old)
             raise CannotRepairError(
                 f"{page.url} has no list with the hits of the last good run. If the site is up and they have "

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from dataclasses import replace
 
 from harvest.extract.document import LINK, Document
 
@@ -37,6 +38,13 @@ def is_listing(document: Document, url: str, text_of: Callable[[str], str]) -> b
         if phrases and len(phrases & _phrases(text_of(target))) >= _MIN_SHARE_REPEATED * len(phrases):
             repeated.append((target, text))
     return _is_most(document, repeated)
+
+
+def without_rows(document: Document, url: str) -> Document:
+    """A listing's own words, so that a search finds each text where it belongs."""
+    rows = {text for _, text in _rows(document, url)}
+    sections = [each for each in document.sections if each.text not in rows]
+    return replace(document, sections=sections, body="\n".join(each.text for each in sections))
 
 
 def _is_most(document: Document, rows: list[tuple[str, str]]) -> bool:

@@ -148,7 +148,7 @@ class SiteSpider(HarvestSpider):
         self._start_sets_cookies: bool | None = None
         self._changes: Counter[str] = Counter()
         self._news: list[Resource] = []
-        if self._store.run:
+        if self._store.run and not self._table:
             context.earlier_changes[:] = self._store.run.earlier_changes()
             self.crawler.signals.connect(self._count_change, signals.item_scraped)
 

@@ -198,7 +198,7 @@ class SiteTable:
 
     def remember(self) -> None:
         outcome, total, unread = self._spider.outcome, self._filled["id"], self._reader.types.unread
-        outcome.counts["row"] = outcome.counts.pop("hit", 0) - self._changes["removed"]
+        outcome.counts["row"] -= self._changes["removed"]
         if not self._store.shared and total and (unmatched := self._reader.unmatched):
             logger.warning("%s found nothing on any page", " and ".join(unmatched))
         columns = [

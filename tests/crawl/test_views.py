@@ -1,12 +1,13 @@
 """Applications show each piece of content many times."""
 
 from itertools import product
+from pathlib import Path
 from urllib.parse import parse_qsl, urlencode
 
 from loopback import page, redirect
 from planning import night, run_plan
 
-from harvest import Crawler
+from harvest import Crawler, Index
 from harvest.formats.selection import is_wanted
 
 FACETS = {"sort": "abcd", "label": ["", *"vwxyz"], "author": ["", *"mnop"], "state": ["open", "closed"], "page": "123"}
@@ -58,3 +59,11 @@ def test_a_listing_repeats_its_pages_and_a_hub_does_not():
         records = night(routes | {"/": page("/tag", "/hub")})
         assert [path for path, record in records.items() if not is_wanted(record, None, "md")] == ["/tag"]
         assert is_wanted(records["/tag"], None, "sitemap")
+    assert Index("state").update().total == 5
+    assert sorted(each["url"].rpartition("/")[2] for each in Index("state").query("mulch")) == ["figs", "plums"]
+
+
+def test_the_rows_of_one_page_all_reach_a_program(serve):
+    Path("c.ini").write_text("[fields]\nrow_css = li\nname_css = b")
+    rows = Crawler(serve({"/": "<li><b>Figs</b><li><b>Plums</b>"}).url, delay=0, config="c.ini", debug=True).crawl()
+    assert [row.name for row in rows.values()] == ["Figs", "Plums"]
