@@ -59,11 +59,7 @@ class Readers:
             self.stemmer.load()
             self._workers = Workers(self._read_and_pack, self._count, MAX_MEMORY)
         try:
-            result = (
-                await asyncio.wrap_future(self._workers.submit(body, MAX_SECONDS))
-                if self._workers
-                else self._timed(body)
-            )
+            result = await self._in_worker(self._workers, body) if self._workers else self._timed(body)
         except OSError:
             answer.error, answer.cause = f"its reader died, or took over {MAX_SECONDS} s", Cause.READER_DIED
             return
@@ -71,6 +67,16 @@ class Readers:
             answer.error, answer.cause = result, Cause.BAD_SITEMAP if role & SITEMAP else Cause.UNREADABLE
         else:
             answer.page = result
+
+    async def _in_worker(self, workers: Workers[_Body, ReadPage | str], body: _Body) -> ReadPage | str:
+        try:
+            return await asyncio.wrap_future(workers.submit(body, MAX_SECONDS))
+        except RuntimeError as error:
+            # The death of an idle worker breaks the whole pool. The next page starts another.
+            if self._workers is workers:
+                self._workers = None
+                workers.close()
+            raise ChildProcessError from error
 
     def _is_behind(self) -> bool:
         enough = max(_MIN_READING_TIME, _MIN_READING_SHARE * (time.monotonic() - self._started))

@@ -99,7 +99,7 @@ class Job:
 
     @property
     def spider(self) -> str:
-        return self.options.spider or spider_of(self.config)
+        return self.options.spider or self.config.spider
 
     @property
     def timeout(self) -> float:
@@ -127,10 +127,6 @@ def secrets_of(config: Config) -> Secrets:
         for name, given in config[title].items():
             secrets.fill_url(given, name)
     return secrets
-
-
-def spider_of(config: Config) -> str:
-    return config.spider
 
 
 def check_job(config: Config) -> None:
@@ -162,7 +158,7 @@ def _read_options(config: Config) -> JobOptions:
         raise ConfigError(f"{place}every is missing, as in every = 6h")
     needs = {"report": options.report, "index": options.index, "notify_on = findings": "findings" in options.notify_on}
     for key in filter(None, [*filter(needs.get, needs), options.static_search and "static_search"]):
-        if (options.spider or spider_of(config)) != "site" or written(config, "redis"):
+        if (options.spider or config.spider) != "site" or written(config, "redis"):
             raise ConfigError(f"{place}{key} is only for the site spider with a state folder")
     if options.notify_if and not set(options.notify_on) & set(CHANGES):
         raise ConfigError(f"{place}notify_if limits the alerts new, changed and removed, and notify_on has none")

@@ -45,7 +45,7 @@ _ADVICE = {
     Trouble.NO_ANSWER: ("If it lasts, check the config's address, the site's certificate and the network.", ""),
     Trouble.OTHER: ("For the cause and the log, run:", "status"),
     Trouble.OVERDUE: ("Check that cron still calls:", "run"),
-    Trouble.SOURCES: ("The feed lacks its new entries. To see which source, run:", "status"),
+    Trouble.SOURCES: ("Its news is missing. To see which source, run:", "status"),
     Trouble.CAPPED: ("Raise max in [options], or take it out, unless you want no more.", ""),
     Trouble.UNDELIVERED: ("Each call tries again. Check notify in [job].", ""),
 }

@@ -7,9 +7,12 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, Self
 from urllib.parse import urlsplit
 
+from harvest.arguments import parse_options
+from harvest.config.content import ContentRules
 from harvest.config.files import Config
 from harvest.config.ini import ConfigSection
 from harvest.errors import ConfigError, HarvestError
+from harvest.extract.narrowing import WHOLE_PAGE, Narrowing
 from harvest.extract.text import plain_text
 from harvest.items import Hit
 from harvest.listings.fieldtypes import TypeReader, columns_of
@@ -43,7 +46,14 @@ class Detail(NamedTuple):
 
 
 class DetailReader:
-    def __init__(self, section: ConfigSection, options: DateOptions, wk_names: Mapping[str, str]) -> None:
+    def __init__(
+        self,
+        section: ConfigSection,
+        options: DateOptions,
+        wk_names: Mapping[str, str],
+        narrowing: Narrowing = WHOLE_PAGE,
+    ) -> None:
+        self._narrowing = narrowing
         rest = ConfigSection(section.place)
         rest.update(section)
         self._is_auto = _take_auto(rest)
@@ -61,6 +71,7 @@ class DetailReader:
         self._version = repr((written, options.search_language, options.search_day_first)) + str(
             options.search_timezone or ""
         )
+        self._version += "".join(narrowing)
         self.reads_json = self._rules.reads_json
         self.field_keys = self._rules.field_keys
         named = [*self.field_keys, *columns_of(self._typed), *(("content", *_DECLARED) if self._is_auto else ())]
@@ -68,7 +79,8 @@ class DetailReader:
 
     @classmethod
     def of(cls, config: Config, options: DateOptions, wk_names: Mapping[str, str]) -> Self | None:
-        return cls(config["detail"], options, wk_names) if config["detail"] else None
+        narrowing = parse_options(ContentRules, config["content"]).narrowing
+        return cls(config["detail"], options, wk_names, narrowing) if config["detail"] else None
 
     def key(self, url: str) -> str:
         """Under which the page's Detail is stored. Other rules give another key, and so fetch the page again."""
@@ -96,7 +108,11 @@ class DetailReader:
             stated = declared_fields(frame or page)
             declared = self._values(stated | ({"title": [], "summary": []} if section else {}), page, relative)
             if "content" not in found:
-                content = clean_html(own.text, page.base) if section else main_html(page.text, page.url)
+                content = (
+                    clean_html(own.text, page.base)
+                    if section
+                    else main_html(self._narrowing.applied_to(page.text), page.url)
+                )
                 declared |= {"content": content} if content else {}
         wants_content = "content" in self.fields
         if "content" not in found | declared if wants_content else not found:

@@ -5,6 +5,7 @@ from pathlib import Path
 import feedparser
 from loopback import page
 from programs import crawl, harvest, read_jsonl
+from scheduling import Inbox, statuses, write_config
 
 from harvest import Crawler
 from harvest.api.loop import EmbeddedRun
@@ -56,7 +57,7 @@ def test_a_bad_list_or_rule_stops_the_run():
     Path("list.txt").write_text("http://127.0.0.1:9/\nftp://127.0.0.1/")
     assert "list.txt:2:" in crawl("site", urls="list.txt", status=2).stderr
     Path("c.ini").write_text("[options]\nhost=http://127.0.0.1:9/\n[content]\nmain_css = div[")
-    assert "c.ini:4: [content] main_css: bad selector" in crawl("site", config="c.ini", status=2).stderr
+    assert "c.ini:4: [content] main_css: 'div[' is not a CSS selector" in crawl("site", config="c.ini", status=2).stderr
     Path("c.ini").write_text("[options]\nurls=http://127.0.0.1:9/\nurls=http://localhost:9/\n[headers]\nX-Key=a")
     assert "is for one host" in crawl("site", config="c.ini", status=2).stderr
 
@@ -80,3 +81,14 @@ def test_show_tells_what_was_taken_for_noise(serve):
     text = harvest("show", "state", "/").stdout
     assert "taken for noise: You are visitor [-" in text
     assert "asked for twice" in text
+
+
+def test_a_host_of_a_list_that_is_down_is_not_silent(serve):
+    one, other, inbox = serve({"/": page(text="Figs")}), serve({"/": page(text="Plums")}), Inbox(serve)
+    write_config("w", f"[options]\nurls={one.url}\nurls={other.url}\ndepth=0\n[job]\nevery=1h\nnotify={inbox.url}")
+    harvest("run")
+    other.stop()
+    for _ in range(2):
+        harvest("run", "w")
+    assert len(inbox.messages) == 1
+    assert statuses(status=1)["w"]["failing_sources"] == [other.url.removeprefix("http://")]

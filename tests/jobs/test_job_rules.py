@@ -15,7 +15,7 @@ from harvest.config.files import Config
 from harvest.errors import ConfigError, HarvestError
 from harvest.jobs.alerts import queue_listing
 from harvest.jobs.attempts import News, Output, Result
-from harvest.jobs.config import Job, JobOptions, check_job, find_jobs, named_jobs, spider_of
+from harvest.jobs.config import Job, JobOptions, check_job, find_jobs, named_jobs
 from harvest.jobs.delivery import Notifier
 from harvest.jobs.history import Alert, JobFolder, JobRecord
 from harvest.jobs.hosts import Needs
@@ -71,7 +71,7 @@ def test_the_environment_is_not_needed_for_a_check_or_a_status(monkeypatch):
     ],
 )
 def test_the_config_tells_its_spider(text, spider):
-    assert spider_of(Config.parse(text, "a.ini")) == spider
+    assert Config.parse(text, "a.ini").spider == spider
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])

@@ -245,3 +245,9 @@ def test_auto_takes_all_parts_of_an_article_and_its_own_author(site):
     site.routes["/item/1/2/"] = article(9, head)
     hit = search(site, AUTO)[0]
     assert (hit.author, "Paragraph 1" in hit.content, "Paragraph 9" in hit.content) == ("Bo", True, True)
+
+
+def test_content_rules_narrow_a_hits_page(site):
+    site.routes["/item/1"] = article(1).replace("</h1>", "</h1><p>Paragraph of an <b>advert</b>.</p>")
+    assert "advert" in search(site, AUTO)[0].content
+    assert "advert" not in search(site, f"{AUTO}\n[content]\nstrip_css = b")[0].content

@@ -6,9 +6,10 @@ from pathlib import Path
 import pytest
 from programs import ROOT, free_port, harvest, program, read_jsonl, server
 
-from harvest import Crawler
+from harvest import Crawler, check
 from harvest.index.building import index_crawl
 from harvest.index.searching import SiteIndex
+from harvest.jobs.history import JobFolder
 from harvest.storage.seen import SeenHits
 
 STORED = ROOT / "tests/stored"
@@ -76,3 +77,15 @@ def test_an_interrupted_crawl_in_redis_resumes(stored_redis):
 def test_a_finished_crawl_in_redis_is_exported(stored_redis):
     harvest("export", f"{stored_redis}/0", "-O", "p.jsonl")
     assert [record["url"] for record in read_jsonl("p.jsonl")] == list(PAGES)
+
+
+def test_a_table_and_its_audits_open():
+    shutil.copytree(STORED / "table-1", "state")
+    harvest("export", "state", "-O", "p.jsonl")
+    assert [row["name"] for row in read_jsonl("p.jsonl")] == ["Home"]
+    assert not any(finding["new"] for finding in check("state"))
+
+
+def test_a_job_of_format_2_opens():
+    shutil.copytree(STORED / "job-2", (folder := JobFolder("news")).path)
+    assert (folder.load().summary, folder.load().caps) == ("1 hit", ["stopped at max=1"])
