@@ -13,6 +13,7 @@ from argparse import ArgumentParser
 from collections import Counter
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from itertools import cycle
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Thread
@@ -96,8 +97,8 @@ def measure_edits(name, count):
         base = f"http://127.0.0.1:{server.server_port}/"
         pages, _, _ = night(base, folder, max=0)
         edited = {}
-        for url in chance.sample(sorted(set(pages) - {base, f"{base}index.html"}), len(pages) - 2):
-            kind = list(EDITS)[len(edited) % len(EDITS)]
+        shuffled = chance.sample(sorted(set(pages) - {base, f"{base}index.html"}), len(pages) - 2)
+        for url, kind in zip(shuffled, cycle(EDITS), strict=False):
             if len(edited) < count and edit(site / url.removeprefix(base), kind, chance):
                 edited[url] = kind
         _, *found = night(base, folder, max=0)

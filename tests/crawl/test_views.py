@@ -4,6 +4,7 @@ from itertools import product
 from pathlib import Path
 from urllib.parse import parse_qsl, urlencode
 
+import pytest
 from loopback import page, redirect
 from planning import night, run_plan
 
@@ -67,3 +68,18 @@ def test_the_rows_of_one_page_all_reach_a_program(serve):
     Path("c.ini").write_text("[fields]\nrow_css = li\nname_css = b")
     rows = Crawler(serve({"/": "<li><b>Figs</b><li><b>Plums</b>"}).url, delay=0, config="c.ini", debug=True).crawl()
     assert [row.name for row in rows.values()] == ["Figs", "Plums"]
+
+
+@pytest.mark.parametrize("row", ["<a href=/?id={0}>Item</a>", "<p>{0}"])
+def test_lists_that_share_their_page_numbers_are_all_read(row):
+    def site(path):
+        given = dict(parse_qsl(path.partition("?")[2]))
+        if "id" in given:
+            return page(text="An item")
+        if "list" not in given:
+            return page(*(f"/?id={n}" for n in range(9)), *(f"/?list={n}&page=1" for n in range(1, 6)))
+        name, number = int(given["list"]), int(given["page"])
+        rows = "".join(row.format(f"{name}{number}{n}") for n in range(5))
+        return page(*[f"/?list={name}&page={number + 1}"] * (number < 6), text=rows)
+
+    assert sum("list=" in path for path in run_plan({"*": site}, max=0)) == 30
