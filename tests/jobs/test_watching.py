@@ -7,8 +7,11 @@ from pathlib import Path
 
 import pytest
 from loopback import page, result_list
-from programs import harvest
+from programs import harvest, wait_until
 from scheduling import Inbox, listing_job, site_job, statuses, write_config
+
+from harvest.jobs.history import JobFolder
+from harvest.jobs.locks import Lock
 
 # harvest run, whose job is killed just before or just after a method has run
 KILLED = """
@@ -67,6 +70,8 @@ def test_a_change_is_told_once_whenever_the_job_is_killed(serve, moment):
     harvest("run")
     site.routes.update(shop(14))
     assert subprocess.run([sys.executable, "-c", KILLED, *moment], capture_output=True, check=False).returncode == -9
+    # The job outlives its caller by a moment, and a call leaves a running job alone.
+    wait_until(lambda: not Lock(JobFolder("shop").lock_file).is_held())
     harvest("run")
     assert inbox.titles == ["shop has 1 changed page"]
 
