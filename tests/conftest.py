@@ -1,3 +1,4 @@
+import logging
 import os
 import subprocess
 from functools import partial
@@ -26,6 +27,13 @@ def pytest_runtest_makereport():
 @pytest.fixture(autouse=True)
 def _in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(autouse=True)
+def _leaves_no_log_filter():
+    """pytest's handlers serve every test, so a filter that stays would hide lines from a later one."""
+    yield
+    assert [each for handler in logging.root.handlers for each in handler.filters] == []
 
 
 @pytest.fixture

@@ -4,7 +4,8 @@ import difflib
 import logging
 import shlex
 from argparse import ArgumentParser, Namespace
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from harvest.api.learn import learn, repair
@@ -59,9 +60,17 @@ class _WithoutRepeats(logging.Filter):
         return is_new
 
 
+@contextmanager
+def _each_warning_once() -> Iterator[None]:
+    with ExitStack() as filters:
+        for handler in logging.root.handlers:
+            handler.addFilter(without_repeats := _WithoutRepeats())
+            filters.callback(handler.removeFilter, without_repeats)
+        yield
+
+
+@_each_warning_once()
 def run(options: Namespace) -> None:
-    for handler in logging.root.handlers:
-        handler.addFilter(_WithoutRepeats())
     if options.repair is None:
         if not (options.url and options.output):
             raise ConfigError("give a URL and -o FILE.ini, or --repair CONFIG (see --help)")
