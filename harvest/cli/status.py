@@ -5,7 +5,7 @@ import time
 from argparse import ArgumentParser, Namespace
 
 from harvest.cli.terminal import harmless
-from harvest.jobs.config import DAY, HOUR, MINUTE
+from harvest.config.durations import DAY, HOUR, MINUTE
 from harvest.jobs.schedule import Status, require_jobs, statuses_of
 from harvest.jobs.troubles import advice_for
 

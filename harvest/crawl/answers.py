@@ -16,6 +16,8 @@ from harvest.extract.reading import Headers, content_type_of
 from harvest.formats.values import as_moment
 from harvest.items import Resource
 
+# For each header that names a version, the one that asks whether it still holds
+CONDITIONS = {"etag": "If-None-Match", "last-modified": "If-Modified-Since"}
 # These belong to one exchange, and not to the page.
 _UNSTORED_HEADERS = {"set-cookie", "date", "connection", "keep-alive", "transfer-encoding", "content-length"}
 _header_date = lru_cache(maxsize=64)(as_moment)

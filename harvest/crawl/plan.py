@@ -11,7 +11,7 @@ from hashlib import blake2b
 from harvest.config.content import ContentRules
 from harvest.config.options import SiteOptions
 from harvest.crawl import redirects
-from harvest.crawl.answers import Answer, Origin, Task, snapshot_of
+from harvest.crawl.answers import CONDITIONS, Answer, Origin, Task, snapshot_of
 from harvest.crawl.causes import OUTAGES, Cause, Exclusion
 from harvest.crawl.changes import GOOD_KINDS, TEMPORARY_REDIRECTS, Changes, replayed
 from harvest.crawl.checks import check_votes
@@ -34,7 +34,6 @@ OFF_SITE_MEMORY = timedelta(days=3)
 _REFUSALS = {Cause.UNAUTHORIZED, Cause.FORBIDDEN}
 # Accepted, No Content and Partial Content
 _NOT_THE_PAGE = {202, 204, 206}
-_CONDITIONS = {"etag": "If-None-Match", "last-modified": "If-Modified-Since"}
 _AUDITED_TYPES = HTML_TYPES | {"text/css"}
 
 
@@ -108,7 +107,7 @@ class Plan:
             # What a script puts in a page can change while its source stays the same.
             is_rendered = self.options.render and lease.role == LINKED and previous.record["kind"] == "page"
             headers = {} if is_rendered else previous.headers
-            task.validators = {ask: headers[name] for name, ask in _CONDITIONS.items() if name in headers}
+            task.validators = {ask: headers[name] for name, ask in CONDITIONS.items() if name in headers}
         return task
 
     def _previous(self, task: Task) -> Snapshot | None:

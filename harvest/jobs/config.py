@@ -11,6 +11,7 @@ from typing import Any
 
 from harvest.arguments import Given, one_of, option, parse_options, single, word_list, yes_or_no
 from harvest.config.actions import file_name_part, read_actions
+from harvest.config.durations import HOUR, duration
 from harvest.config.files import Config
 from harvest.config.ini import ConfigSection, parse_ini
 from harvest.config.secrets import Secrets
@@ -21,10 +22,7 @@ from harvest.jobs.recipients import check_targets
 from harvest.textfiles import read_text
 
 CONFIGS = Path("configs")
-MINUTE, HOUR, DAY = 60, 3600, 86400
-MAX_DURATION = 366 * DAY
 
-_UNITS = {"s": 1, "m": MINUTE, "h": HOUR, "d": DAY, "w": 7 * DAY}
 _EVENTS = ("failure", "recovery", *CHANGES, "findings")
 # For a check, in place of what the environment gives
 _STAND_INS = {"every": "1d", "notify_on": "new"}
@@ -32,18 +30,6 @@ _SPIDERS = ("site", "search", "feed", "merge")
 # Also of a file that cannot be parsed, or whose heading is misspelt
 _SIGN_OF_A_JOB = re.compile(rb"^\W*?\[\s*job|^\s*every\s*=", re.IGNORECASE | re.MULTILINE)
 _JOB_SECTION = re.compile(r"^\s*\[\s*job\s*\].*?(?=^\s*\[|\Z)", re.IGNORECASE | re.MULTILINE | re.DOTALL)
-
-
-def _duration(value: Any) -> float:
-    found = re.fullmatch(r"(\d+(?:\.\d+)?)\s*([smhdw])", single(value).lower())
-    if not found or not 1 <= (seconds := float(found[1]) * _UNITS[found[2]]) <= MAX_DURATION:
-        raise ValueError(f"{value!r} is not a time from 1s to 366d, such as 30m, 6h or 1d")
-    return seconds
-
-
-def describe_duration(seconds: float) -> str:
-    unit = next((unit for unit in "dhm" if seconds % _UNITS[unit] == 0), "s")
-    return f"{seconds / _UNITS[unit]:g}{unit}"
 
 
 def _events(value: Any) -> tuple[str, ...]:
@@ -65,8 +51,8 @@ def _path(example: str) -> Callable[[Any], str]:
 
 @dataclass(frozen=True, kw_only=True)
 class JobOptions:
-    every: float | None = option(_duration, None)
-    timeout: float | None = option(_duration, None)
+    every: float | None = option(duration, None)
+    timeout: float | None = option(duration, None)
     spider: str = option(one_of(_SPIDERS), "")
     report: str = option(_path("a file; name one, such as feeds/{name}.html"), "")
     index: str = option(_index, "")

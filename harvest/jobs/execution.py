@@ -6,9 +6,10 @@ from pathlib import Path
 from secrets import token_hex
 
 from harvest.atomicfile import save
+from harvest.config.durations import describe_duration
 from harvest.errors import ConfigError, HarvestError
 from harvest.jobs.attempts import Assignment, Attempt, Result
-from harvest.jobs.config import Job, describe_duration, secrets_of
+from harvest.jobs.config import Job, secrets_of
 from harvest.jobs.history import JobFolder, JobRecord
 from harvest.jobs.hosts import Needs
 from harvest.jobs.local import LocalAttempt

@@ -11,11 +11,12 @@ from pathlib import Path
 from urllib.parse import quote
 
 from harvest.atomicfile import save
+from harvest.config.durations import DAY, describe_duration
 from harvest.extract.markup import one_line, printable
 from harvest.extract.urls import is_web_url
 from harvest.formats.templating import template
 from harvest.jobs.attempts import Output
-from harvest.jobs.config import DAY, Job, describe_duration, written
+from harvest.jobs.config import Job, written
 from harvest.jobs.history import JOBS, JobRecord
 from harvest.jobs.locks import Lock
 from harvest.jobs.schedule import HEALTHS, Status, is_missing, iso_time, overdue_at, patience_for, statuses_of

@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from harvest.components.download.politeness import MAX_HOLD
+from harvest.config.durations import DAY, MINUTE
 from harvest.errors import ConfigError, HarvestError
 from harvest.jobs.attempts import Output
-from harvest.jobs.config import CONFIGS, DAY, MINUTE, Job, find_jobs
+from harvest.jobs.config import CONFIGS, Job, find_jobs
 from harvest.jobs.history import JobFolder, JobRecord, all_records
 from harvest.jobs.hosts import Needs
 from harvest.jobs.locks import Lock

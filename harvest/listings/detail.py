@@ -1,7 +1,6 @@
 """A config's [detail]: what a hit gains from its own page."""
 
 import math
-import re
 import time
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, Self
@@ -9,6 +8,7 @@ from urllib.parse import urlsplit
 
 from harvest.arguments import parse_options
 from harvest.config.content import ContentRules
+from harvest.config.durations import seconds_in
 from harvest.config.files import Config
 from harvest.config.ini import ConfigSection
 from harvest.errors import ConfigError, HarvestError
@@ -29,7 +29,6 @@ from harvest.listings.tracking import is_filled
 _LISTS = {"author": "authors", "category": "categories", "enclosure": "enclosures"}
 _DECLARED = ("title", "summary", "date", "updated", "author", "category", "image", "enclosure")
 _UNTYPED = FieldRule("", "")
-_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 
 
 class DetailError(HarvestError):
@@ -188,8 +187,8 @@ def _take_refresh(section: ConfigSection) -> float:
     key = next((key for key in section if key.lower() == "refresh"), None)
     value, place = section.pop(key) if key else ("1d", "")
     text = value.strip().lower()
-    if parts := re.fullmatch(r"(\d+(?:\.\d+)?) ?([smhdw])", text):
-        return float(parts[1]) * _SECONDS[parts[2]]
+    if (seconds := seconds_in(text)) is not None:
+        return seconds
     if text not in {"always", "never"}:
         raise ConfigError(f"{place}{key}: {value.strip()!r} is neither always, never, nor a time such as 12h or 7d")
     return 0 if text == "always" else math.inf

@@ -12,13 +12,12 @@ from scrapy.responsetypes import responsetypes
 
 from harvest.components.meta import RENDER
 from harvest.components.translation import headers_of
+from harvest.crawl.answers import CONDITIONS
 from harvest.formats.values import as_moment
 from harvest.listings.identity import digest
 from harvest.storage.seen import SeenHits
 
 REVALIDATED = "harvest_revalidated"
-
-_CONDITIONS = {"etag": "If-None-Match", "last-modified": "If-Modified-Since"}
 
 
 class RevalidationMiddleware:
@@ -37,7 +36,7 @@ class RevalidationMiddleware:
     def process_request(self, request: Request) -> None:
         if seen := self._state_for(request):
             headers = (seen.detail(_key(request)) or {}).get("headers", {})
-            for name, condition in _CONDITIONS.items():
+            for name, condition in CONDITIONS.items():
                 # A redirect has brought along those of another URL.
                 request.headers.pop(condition, None)
                 if name in headers:
@@ -56,9 +55,9 @@ class RevalidationMiddleware:
         if not (modified and sent and sent - modified > timedelta(seconds=1)):
             headers.pop("last-modified", None)
         if response.status == 200:
-            kept = {name: headers[name] for name in headers.keys() & {*_CONDITIONS, "content-type"}}
+            kept = {name: headers[name] for name in headers.keys() & {*CONDITIONS, "content-type"}}
             body_text = b64encode(zlib.compress(response.body)).decode()
-            seen.add_detail(_key(request), {"headers": kept, "body": body_text} if kept.keys() & _CONDITIONS else {})
+            seen.add_detail(_key(request), {"headers": kept, "body": body_text} if kept.keys() & CONDITIONS else {})
         return response
 
 

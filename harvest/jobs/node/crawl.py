@@ -10,8 +10,8 @@ from pathlib import Path
 
 from scrapy.commands import BaseRunSpiderCommand
 
+from harvest.config.durations import DAY
 from harvest.jobs.attempts import Assignment, Result
-from harvest.jobs.config import DAY
 from harvest.jobs.scrapyd import RESULTS_FOLDER
 from harvest.jobs.troubles import Trouble
 
