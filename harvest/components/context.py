@@ -8,7 +8,7 @@ from scrapy.crawler import Crawler
 
 from harvest.components.download.politeness import Politeness
 from harvest.config.runconfig import RunConfig
-from harvest.items import Resource
+from harvest.items import Hit, Resource
 from harvest.storage.runs import FinishedRun
 
 
@@ -22,7 +22,7 @@ class RunContext:
     counted_kinds: tuple[str, ...] = ("item",)  # the log's last line names them even if there are none
     expected_items: int = 0  # for the progress bar; 0 if unknown
     advice_when_stopped: str = ""
-    earlier_changes: list[Resource] = field(default_factory=list)  # for change feeds
+    earlier_changes: list[Hit | Resource] = field(default_factory=list)  # for change feeds
     stored: FinishedRun | None = None  # what an offline crawl takes its answers from
 
 

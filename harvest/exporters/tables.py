@@ -7,7 +7,7 @@ from scrapy.exporters import BaseItemExporter
 
 from harvest.components.context import context_of
 from harvest.formats.spooling import Table
-from harvest.items import Record, Resource
+from harvest.items import Hit, Record, Resource
 
 
 class TableExporter(BaseItemExporter):
@@ -21,7 +21,7 @@ class TableExporter(BaseItemExporter):
         self._file = file
         self._name = ""
         self._defaults: dict[str, Any] = {}
-        self._earlier: list[Resource] = []
+        self._earlier: list[Hit | Resource] = []
 
     @classmethod
     def from_crawler(cls, crawler: Crawler, file: IO[bytes], **kwargs: Any) -> Self:

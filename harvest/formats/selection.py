@@ -6,8 +6,6 @@ from harvest.items import Hit, Record, Resource, TableRow
 
 # These are for readers and search engines, who want no line for each image, each 404 and each copy of a page.
 _FOR_READERS = {"html", "rdf", "rss", "atom", "jsonfeed", "md", "sitemap"}
-# A reader that polls less often than the site is crawled still finds so many entries in a change feed.
-CHANGES_KEPT = 100
 FEED_FORMATS = {"html", "rdf", "rss", "atom", "jsonfeed"}
 
 

@@ -8,12 +8,13 @@ from dataclasses import replace
 from typing import IO, Any
 
 from harvest.extract.urls import authority_of
+from harvest.formats.changelog import MAX_KEPT, change_id, is_kept
 from harvest.formats.dataset import Dataset, infer_wk_names
 from harvest.formats.diffs import diff_as_lines
 from harvest.formats.entries import ENTRY_ID, STALE_SINCE, STRUCTURED_KEYS
 from harvest.formats.options import output_options
 from harvest.formats.registry import BINARY_WRITERS, WRITERS
-from harvest.formats.selection import CHANGES_KEPT, FEED_FORMATS
+from harvest.formats.selection import FEED_FORMATS
 from harvest.formats.values import as_text
 from harvest.items import Hit, Record, Resource
 
@@ -22,12 +23,6 @@ _WITH_ENTRIES = {"rss", "atom", "jsonfeed", "md"}
 
 def site_feed_defaults(start_url: str) -> dict[str, Any]:
     return {"title": authority_of(start_url), "link": start_url, "wk_names": {"category": "change"}}
-
-
-def _change_id(record: Record) -> tuple[Any, ...]:
-    if isinstance(record, Hit):
-        return record.get("id"), record.get("change"), record.times.get("changed_at")
-    return record.get("url"), record.get("changed_at"), getattr(record, "stale_since", None)
 
 
 class _Spool:
@@ -75,13 +70,13 @@ class Table:
         elif isinstance(item, Resource) and item.is_newly_stale and self._options.only == "changes":
             values |= {STALE_SINCE: item.stale_since} if self._format in _WITH_ENTRIES else {}
         self._spool.append(values)
-        if isinstance(item, Record) and self._options.only == "changes" and len(self._spool) <= CHANGES_KEPT:
-            self._changes.add(_change_id(item))
+        if isinstance(item, Hit | Resource) and self._options.only == "changes" and len(self._spool) <= MAX_KEPT:
+            self._changes.add(change_id(item))
 
-    def add_earlier(self, records: Iterable[Record]) -> None:
+    def add_earlier(self, records: Iterable[Hit | Resource]) -> None:
         """Fill up a change feed with the entries of earlier runs."""
         for record in records if self._options.only == "changes" and self._format in FEED_FORMATS else ():
-            if len(self._spool) < CHANGES_KEPT and _change_id(record) not in self._changes:
+            if is_kept(record, len(self._spool)) and change_id(record) not in self._changes:
                 self.add(record)
 
     def _adapt_hit(self, hit: Hit, values: dict[str, Any], *, is_whole: bool) -> None:

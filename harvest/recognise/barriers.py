@@ -1,4 +1,4 @@
-"""What stands where a page should be: a login, a captcha, an outage notice, or word that the page is missing."""
+"""What stands where a page should be: a login, a captcha, an outage, a crash, a script's shell or "not found"."""
 
 import re
 from enum import StrEnum
@@ -12,6 +12,8 @@ from harvest.recognise.verbs import words_of
 # The text of a longer page does not count, and that of a much longer one may be an article about such pages.
 MAX_NOTICE_LENGTH = 1000
 _MAX_LENGTH = 2500
+_MAX_CRASH_LENGTH = 600
+_MAX_SHELL_LENGTH = 200
 _MAX_NAME_WORDS = 3
 _SITE_NAME_SEPARATOR = re.compile(r" [|–—·•»-] ")
 
@@ -33,6 +35,15 @@ _NOT_FOUND = (
 )
 _CODE = r"(?:(?:error|http) )?404(?: error)?"
 _MISSING_SENTENCE = re.compile(rf"{_THING} (?:that |you (?:requested|are looking for) )?{_IS_MISSING}")
+
+_CRASH = re.compile(
+    r"\b(?:database|sql|mysqli?|server|connection|fatal|critical) error\b|\berror (?:establishing|connecting)"
+    r"|(?:could not|cannot|can['’]t|unable to|failed to) connect to|too many connections|\bsqlstate\b"
+    r"|traceback \(most recent|uncaught \w*(?:exception|error)| on line \d+",
+    re.IGNORECASE,
+)
+
+SHELL_ADVICE = "seems to be filled in by its scripts; to run them, set render = playwright"
 
 
 class BarrierKind(StrEnum):
@@ -112,3 +123,14 @@ def barrier_of(document: Document, url: str = "", asked_url: str = "") -> Barrie
         if found := pattern.search(f"{document.title}\n{text}".lower()):
             return Barrier(kind, found[0])
     return None
+
+
+def is_crash_message(text: str, title: str = "") -> bool:
+    """An article about such a message names it in its title, or has more to say."""
+    return len(text) < _MAX_CRASH_LENGTH and bool(_CRASH.search(text)) and not _CRASH.search(title)
+
+
+def is_shell(markup: str, text: str) -> bool:
+    """Whether a page is only the shell of a script. `text` is what it says without its scripts."""
+    lowered = markup.lower() if len(text) <= _MAX_SHELL_LENGTH else ""
+    return "<script" in lowered and lowered.count("<a ") <= ("<noscript" in lowered)

@@ -30,6 +30,7 @@ from harvest.config.secrets import Secrets
 from harvest.errors import ConfigError, HarvestError, without_password
 from harvest.exporters.outputs import Places, configure_feeds
 from harvest.extract.markup import without_controls
+from harvest.formats.changelog import ChangeLog
 
 GENTLE_CONCURRENCY = 2
 UNTHROTTLED_CONCURRENCY = 8
@@ -161,6 +162,10 @@ class HarvestSpider(Spider):
 
     def open_state(self, folder: Path | None) -> None:
         raise NotImplementedError
+
+    def keep_changes_in(self, log: ChangeLog[Any]) -> None:
+        context_of(self.crawler).earlier_changes[:] = log.earlier
+        self.crawler.signals.connect(log.note, signals.item_scraped)
 
     def remember(self) -> None:
         """Called after a good run, once its files are in place."""

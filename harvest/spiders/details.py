@@ -23,8 +23,7 @@ from harvest.items import Hit
 from harvest.listings.detail import Detail, DetailError, DetailReader
 from harvest.listings.fragments import PageParts
 from harvest.listings.identity import change_urls
-from harvest.recognise.barriers import MAX_NOTICE_LENGTH, BarrierKind, is_outage_status
-from harvest.recognise.crashes import is_crash_message
+from harvest.recognise.barriers import MAX_NOTICE_LENGTH, BarrierKind, is_crash_message, is_outage_status
 from harvest.recognise.notices import Opened, notices
 from harvest.spiders.base import HarvestSpider
 from harvest.spiders.responses import content_type_header, result_page

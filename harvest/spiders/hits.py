@@ -16,6 +16,7 @@ from harvest.components.download.revalidation import RevalidationMiddleware
 from harvest.components.internals import NestedCrawler
 from harvest.config.options import describe_cap
 from harvest.errors import ConfigError, SiteUnavailableError
+from harvest.formats.changelog import ChangeLog
 from harvest.formats.dataset import infer_wk_names
 from harvest.formats.entries import urn
 from harvest.items import Hit
@@ -74,6 +75,10 @@ class HitSpider(HarvestSpider):
         self._new = 0
         self._changes: Counter[str] = Counter()
         self._hits_left = self._uncounted = 0
+        self._log: ChangeLog[Hit] | None = None
+        if seen and not isinstance(self.crawler, SourceCrawler):
+            self._log = ChangeLog(Hit, seen.earlier_changes(), is_first_run=seen.is_first_run)
+            self.keep_changes_in(self._log)
 
     @property
     def is_full(self) -> bool:
@@ -167,7 +172,8 @@ class HitSpider(HarvestSpider):
     def remember(self) -> None:
         if left := self._what_is_left():
             self.outcome.caps.append(describe_cap(self.options.max, left))
-        if self.seen and not isinstance(self.crawler, SourceCrawler):
+        if self.seen and self._log:
+            self.seen.keep_changes(self._log.kept())
             self.seen.commit()
             self.outcome.counts["hit"] -= self._uncounted
             others = [f"{self._changes[each]} {each}" for each in ("changed", "removed") if self._changes[each]]

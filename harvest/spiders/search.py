@@ -24,7 +24,7 @@ from harvest.listings.options import SearchOptions
 from harvest.listings.paging import Paging
 from harvest.listings.requests import DEFAULT_MAX, PageRequest, SiteQuery
 from harvest.listings.tracking import ACCEPT_ADVICE, doubt_about_hits
-from harvest.recognise.shells import SHELL_ADVICE, is_shell
+from harvest.recognise.barriers import SHELL_ADVICE, is_shell
 from harvest.spiders.hits import HitSpider, Steps
 from harvest.spiders.responses import result_page
 from harvest.storage.seen import SeenHits

@@ -1,12 +1,10 @@
 """The site spider: a polite crawl that visits the most-linked pages first. harvest.crawl.plan decides its course."""
 
-import asyncio
 import inspect
 from collections import Counter
 from collections.abc import AsyncIterator, Iterable, Iterator
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from dataclasses import replace
-from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -42,21 +40,20 @@ from harvest.crawl.verdict import ANY_RUN
 from harvest.errors import ConfigError, HarvestError
 from harvest.extract.reading import HTML_TYPES, Extras
 from harvest.extract.urls import authority_of, is_plain, origin_of, resolve
-from harvest.formats.selection import CHANGES_KEPT, is_wanted
+from harvest.formats.changelog import ChangeLog
 from harvest.formats.spooling import site_feed_defaults
 from harvest.items import RESOURCE_KEYS, Record, Resource
 from harvest.listings.tabulating import RowReader
 from harvest.pipelines import NtvPipeline
+from harvest.recognise.barriers import SHELL_ADVICE, is_shell
 from harvest.recognise.harm import HarmGuard
-from harvest.recognise.shells import SHELL_ADVICE, is_shell
 from harvest.spiders.base import HarvestSpider
+from harvest.spiders.emitting import Emitter
 from harvest.spiders.table import SiteTable
 from harvest.storage.crawls import cap_of
 from harvest.storage.opening import CrawlStore
 
 _TASK = "harvest_task"
-# So many records that come from no response may be in the pipelines at once.
-_MAX_EMITTING = 32
 
 
 class SiteSpider(HarvestSpider):
@@ -142,15 +139,16 @@ class SiteSpider(HarvestSpider):
         self._order = AnswerOrder()
         self._watch = OutageWatch(self.crawler)
         self._open_tasks: set[Task] = set()
-        self._emitting: set[asyncio.Task[None]] = set()
-        self._in_order = asyncio.Lock()
+        self._emitter = Emitter(self, keeps_order=bool(self._table))
         self._others: Iterator[Record] | None = None  # of earlier processes and other workers, once the crawl is over
         self._start_sets_cookies: bool | None = None
         self._changes: Counter[str] = Counter()
-        self._news: list[Resource] = []
+        self._log: ChangeLog[Resource] | None = None
         if self._store.run and not self._table:
-            context.earlier_changes[:] = self._store.run.earlier_changes()
-            self.crawler.signals.connect(self._count_change, signals.item_scraped)
+            self._log = ChangeLog(Resource, self._store.run.earlier_changes(), is_first_run=self._store.run.number == 1)
+            self.keep_changes_in(self._log)
+            if self._store.run.number > 1:
+                self.crawler.signals.connect(self._count_change, signals.item_scraped)
 
     async def start(self) -> AsyncIterator[Any]:
         """Every request comes from `next_request`."""
@@ -158,9 +156,9 @@ class SiteSpider(HarvestSpider):
         yield
 
     def next_request(self) -> Request | None:
-        while not self.is_inspected and len(self._emitting) < _MAX_EMITTING:
+        while not self.is_inspected and self._emitter.has_room:
             if self._others is not None and (record := next(self._others, None)):
-                self._emit([record])
+                self._emitter.emit([record])
             elif not (task := self._plan.next_task()):
                 break
             elif task.request_url:
@@ -168,30 +166,8 @@ class SiteSpider(HarvestSpider):
                 self._order.enter(task)
                 return self._request(task)
             else:
-                self._emit(self._commit(task))
+                self._emitter.emit(self._commit(task))
         return None
-
-    def _emit(self, records: Iterable[Record]) -> None:
-        """Send records that come from no response through the pipelines."""
-        if records:
-            work = asyncio.create_task(self._process(records))
-            self._emitting.add(work)
-            work.add_done_callback(self._emitted)
-
-    async def _process(self, records: Iterable[Record]) -> None:
-        # Scrapy would shuffle the rows of several pages.
-        async with self._in_order if self._table else nullcontext():
-            try:
-                for record in takewhile(lambda _: not self.outcome.error and self.crawler.crawling, records):
-                    await self.crawler.engine.scraper.start_itemproc_async(record, response=None)
-            except Exception as error:
-                # Nobody awaits this task, so the run would otherwise end well without these rows.
-                self.logger.exception("could not give out a page's rows")
-                self.outcome.fail(HarvestError(f"could not give out a page's rows: {error!r}"))
-
-    def _emitted(self, work: asyncio.Task[None]) -> None:
-        self._emitting.discard(work)
-        self.wake()
 
     def _commit(self, task: Task) -> Iterable[Record]:
         """The record to yield, or its rows. It has been stored by then, so no pipeline can change the state."""
@@ -234,8 +210,8 @@ class SiteSpider(HarvestSpider):
 
     def has_work(self) -> bool:
         """Scrapy asks this only while its engine is idle."""
-        if self.is_inspected or self._emitting or self._others is not None:
-            return bool(self._emitting)
+        if self.is_inspected or self._emitter.is_busy or self._others is not None:
+            return self._emitter.is_busy
         # A task that is still open has lost its request to a middleware.
         for task in list(self._open_tasks):
             task.visit.snapshot = None
@@ -250,7 +226,7 @@ class SiteSpider(HarvestSpider):
             raise
         if self._others is None and not self._store.shared:
             self.wake()
-        return self._others is None or bool(self._emitting)
+        return self._others is None or self._emitter.is_busy
 
     def keep_alive(self) -> None:
         if not self.is_inspected:
@@ -309,7 +285,7 @@ class SiteSpider(HarvestSpider):
             return [self._request(task), *extra]
         if not self._table:
             return [*self._commit(task), *extra]
-        self._emit(self._commit(task))
+        self._emitter.emit(self._commit(task))
         return extra
 
     async def _note_start(self, task: Task, answer: Answer) -> None:
@@ -350,14 +326,8 @@ class SiteSpider(HarvestSpider):
         return [record, *(await self._parse_page(response, record) if record["kind"] == "page" else [])]
 
     def _count_change(self, item: Any) -> None:
-        if not isinstance(item, Resource) or item.get("change") in {None, "unchanged"}:
-            return
-        if self._store.run and self._store.run.number > 1:
+        if isinstance(item, Resource) and item.get("change") not in {None, "unchanged"}:
             self._changes[item["change"]] += 1
-        # It is taken as the pipelines have left it, so that what they drop never comes back into a feed.
-        if len(self._news) < CHANGES_KEPT and "kind" in item and is_wanted(item, "changes", "atom"):
-            self._news.append(news := item.copy())
-            news.update({key: None for key in ("stems", "links", "markdown") if key in news})
 
     def remember(self) -> None:
         if self.is_inspected:
@@ -374,6 +344,7 @@ class SiteSpider(HarvestSpider):
         for url, rule in self._ending.kept_out() if self.logs_details else ():
             self.logger.debug("kept out by %s: %s", rule, url.partition("?")[0] if rule == Exclusion.HARMFUL else url)
         self.outcome.remarks[:0] = filter(None, remarks)
-        self._store.finish(self._plan.links.home, self._ending.forgotten_pages(), self._ending.kept_out(), self._news)
+        changes = self._log.kept() if self._log else []
+        self._store.finish(self._plan.links.home, self._ending.forgotten_pages(), self._ending.kept_out(), changes)
         if self._table:
             self._table.remember()

@@ -5,13 +5,11 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import orjson
-from scrapy import signals
 from scrapy.http import Response
 
-from harvest.components.context import context_of
 from harvest.components.render.routes import as_browsed
 from harvest.config.actions import check_field_names
 from harvest.config.options import SiteOptions
@@ -21,7 +19,7 @@ from harvest.crawl.snapshot import Snapshot, timestamp
 from harvest.crawl.verdict import ANY_RUN
 from harvest.errors import ConfigError, HarvestError, LayoutChangedError, SiteUnavailableError
 from harvest.extract.text import decode
-from harvest.formats.selection import CHANGES_KEPT, is_wanted
+from harvest.formats.changelog import ChangeLog
 from harvest.items import TableRow
 from harvest.listings.identity import change_urls, digest
 from harvest.listings.page import ResultPage
@@ -50,11 +48,9 @@ class SiteTable:
         self._last = spider.resources.enter_context(closing(last))
         self._tonight = spider.resources.enter_context(closing(RowStore()))
         self._now = timestamp()
-        self._news: list[StoredRow] = []
+        self._log = ChangeLog(TableRow, last.earlier_changes(), is_first_run=not last.summary)
         if store.run:
-            # A change feed is filled up with the table's earlier changes, and not with those of the pages.
-            context_of(spider.crawler).earlier_changes[:] = cast(Any, last.earlier_changes())
-            spider.crawler.signals.connect(self._note_change, signals.item_scraped)
+            spider.keep_changes_in(self._log)
         self._filled = dict.fromkeys(reader.columns, 0)
         self._changes: Counter[str] = Counter()
         self._pages = self._failed_pages = self._conflicts = 0
@@ -64,10 +60,6 @@ class SiteTable:
         if response and not self._store.run and self._is_wanted(snapshot):
             rows = self._read(snapshot, response.body)
             task.visit.facts[_TOPIC, task.url] = orjson.dumps(rows, default=list)
-
-    def _note_change(self, item: Any) -> None:
-        if len(self._news) < CHANGES_KEPT and isinstance(item, TableRow) and is_wanted(item, "changes", "atom"):
-            self._news.append(StoredRow("", "", item.times["first_seen"], self._now, orjson.dumps(item, default=str)))
 
     def _is_wanted(self, snapshot: Snapshot) -> bool:
         return snapshot.record["kind"] == "page" and self._reader.has_rows(snapshot.record["url"])
@@ -217,4 +209,5 @@ class SiteTable:
         }
         outcome.remarks[:0] = [remark for remark, applies in remarks.items() if applies]
         if self._store.run:
-            self._last.replace_with(self._tonight, self._news, {"run": self._store.run.number, "filled": self._filled})
+            summary = {"run": self._store.run.number, "filled": self._filled}
+            self._last.replace_with(self._tonight, self._log.kept(), summary)

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 import orjson
 
 from harvest.atomicfile import keep_private
-from harvest.formats.selection import CHANGES_KEPT
 from harvest.items import TableRow
 from harvest.storage.database import open_database, storage_errors
 
@@ -77,10 +76,13 @@ class RowStore:
         """The latest changes of the finished runs, the newest first."""
         return [StoredRow(*each).unpack() for each in self._execute("SELECT * FROM news ORDER BY rowid DESC")]
 
-    def replace_with(self, rows: "RowStore", news: list[StoredRow], summary: dict[str, Any]) -> None:
+    def replace_with(self, rows: "RowStore", news: list[TableRow], summary: dict[str, Any]) -> None:
         with storage_errors(self._path), self._database as db:
-            db.executemany("INSERT INTO news VALUES (?, ?, ?, ?, ?)", reversed(news))
-            db.execute("DELETE FROM news WHERE rowid <= (SELECT max(rowid) FROM news) - ?", (CHANGES_KEPT,))
+            db.execute("DELETE FROM news")
+            db.executemany(
+                "INSERT INTO news VALUES ('', '', :first_seen, :changed_at, :row)",
+                ({**row.times, "row": orjson.dumps(row, default=str)} for row in reversed(news)),
+            )
             db.execute("DELETE FROM rows")
             db.execute("DELETE FROM summary")
             db.executemany("INSERT INTO rows VALUES (?, ?, ?, ?, ?)", rows)

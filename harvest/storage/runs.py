@@ -21,7 +21,6 @@ from harvest.crawl.frontier import check_key
 from harvest.crawl.packing import rewritten, unpack, unpack_body
 from harvest.crawl.snapshot import Snapshot, timestamp
 from harvest.errors import ConfigError
-from harvest.formats.selection import CHANGES_KEPT
 from harvest.items import Resource
 from harvest.storage.database import locked, open_database, rewrite, storage_errors
 from harvest.storage.sqlite_frontier import FORMAT, SCHEMA, UPGRADE, SqliteFrontier, read_note, write_note
@@ -180,8 +179,7 @@ class Run:
             db.execute("DELETE FROM kept_out")
             db.executemany("REPLACE INTO kept_out VALUES (?, ?)", kept_out)
             db.execute("REPLACE INTO kept_out SELECT url, ? FROM urls WHERE waiting", (Exclusion.MAX,))
-            kept = [*changes, *_changes_of(db)][:CHANGES_KEPT]
-            write_note(db, "changes", [[record, record.stale_since] for record in kept])
+            write_note(db, "changes", [[record, record.stale_since] for record in changes])
             before = read_note(db, "finished") or {}
             times = {"finished_at": timestamp(), "previous_at": before.get("finished_at")}
             write_note(db, "finished", summary | times | {"run": self.number})

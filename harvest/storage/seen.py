@@ -2,7 +2,7 @@
 
 Format 1 had no table `details`. Until format 3, a hit's `content` was plain text unless it was marked as HTML. Format 3
 also notes each hit's id in Atom and the id that its source gives it today, which may both differ from its `id`.
-Its `details` also hold the listings and feeds that can be asked for conditionally.
+Its `details` also hold the listings and feeds that can be asked for conditionally, and the change feed's entries.
 """
 
 import json
@@ -43,6 +43,7 @@ CREATE TABLE details (
 )
 """
 _ALIAS = "_alias"
+_CHANGES = "changes"
 # These differ from run to run while the hit is the same.
 _NOT_COMPARED = {"position", "first_seen", "new", "change", "diff", "raw", "score", "normalized_score", "source"}
 
@@ -103,6 +104,10 @@ class SeenHits:
         lock = locked(folder, "lock" if locks_folder else f"{digest(source)}.lock")
         with lock, closing(cls(folder, source, run or RunConfig())) as seen:
             yield seen
+
+    @property
+    def is_first_run(self) -> bool:
+        return not self._earlier
 
     def knows(self, hit: Hit) -> bool:
         return self._key_of(hit) in self._earlier
@@ -203,6 +208,16 @@ class SeenHits:
 
     def add_detail(self, key: str, detail: dict[str, Any]) -> None:
         self._details[key] = json.dumps(detail)
+
+    def earlier_changes(self) -> list[Hit]:
+        hits = []
+        for values, entry_id, times in json.loads(self._earlier_details.get(_CHANGES, "[]")):
+            hits.append(hit := Hit(values))
+            hit.entry_id, hit.times = entry_id, times
+        return hits
+
+    def keep_changes(self, hits: list[Hit]) -> None:
+        self._details[_CHANGES] = json.dumps([[hit, hit.entry_id, hit.times] for hit in hits], default=as_text)
 
     def commit(self) -> None:
         source = self._source

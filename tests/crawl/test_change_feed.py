@@ -1,14 +1,19 @@
 """No change is lost on its way to a reader."""
 
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import feedparser
-from loopback import page
+import pytest
+from loopback import page, result_list
 from programs import crawl, harvest, read_jsonl
 from scheduling import Inbox, statuses, write_config
 
 from harvest import Crawler
 from harvest.api.loop import EmbeddedRun
+from harvest.formats.changelog import ChangeLog
+from harvest.items import Resource
+from harvest.spiders.search import SearchSpider
 from harvest.spiders.site import SiteSpider
 
 JSON = {"Content-Type": "application/json"}
@@ -33,11 +38,39 @@ def test_an_entry_stays_until_a_reader_has_polled(serve):
     assert "A crate costs [-12-] {+14+} euros." in harvest("show", "state", "/a", "--before").stdout
 
 
-def test_a_feed_has_all_of_the_latest_run_and_otherwise_a_hundred(serve):
+def test_a_feed_has_all_of_a_first_run_and_then_a_hundred_of_it(serve):
     site = serve({"/": page(*(f"/{n}" for n in range(120))), "*": lambda asked: page(text=f"Row {asked.path}")})
     Path("c.ini").write_text(f"[options]\nhost={site.url}\nstate=state\n[actions]\natom = changes.atom only=changes")
     sizes = [crawl("site", config="c.ini") and len(entries()) for _ in range(2)]
     assert sizes == [121, 100]
+
+
+@pytest.mark.parametrize(
+    ("spider", "rules"),
+    [
+        (SiteSpider, "[options]\nhost={}\n"),
+        (SiteSpider, "[options]\nhost={}\n[fields]\nmatch=/$\nrow_css=li\nurl_css=a\ntitle_css=a\n"),
+        (SearchSpider, "[options]\nsearch_url={}\n[hit]\nrow_css=li\nurl_css=a\ntitle_css=a\n"),
+    ],
+    ids=["pages", "rows", "hits"],
+)
+def test_a_large_run_waits_a_week_for_its_reader(serve, spider, rules):
+    site = serve({"*": lambda asked: page(text=f"Row {asked.path}")})
+    Path("c.ini").write_text(rules.format(site.url) + "[actions]\natom = changes.atom only=changes")
+    ids = []
+    for size in (5, 125, 126):
+        site.routes["/"] = result_list(range(size))
+        crawl(spider.name, config="c.ini", state="state", max=0)
+        ids.append({each.id for each in entries()})
+        assert len(ids[-1]) == len(entries()) >= size
+    assert ids[0] < ids[1] < ids[2]
+
+
+@pytest.mark.parametrize(("days", "size", "kept"), [(6, 300, 300), (8, 300, 100), (900, 20, 20), (0, 5100, 5000)])
+def test_which_entries_are_kept(days, size, kept):
+    moment = (datetime.now(UTC) - timedelta(days=days)).isoformat()
+    earlier = [Resource(url=f"/{number}", changed_at=moment) for number in range(size)]
+    assert ChangeLog(Resource, earlier, is_first_run=False).kept() == earlier[:kept]
 
 
 def test_a_list_in_a_file_watches_pages_and_json_on_any_host(serve):
