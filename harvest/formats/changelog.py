@@ -53,7 +53,8 @@ class ChangeLog(Generic[Entry]):
         if not is_news or len(self._tonight) >= self._room:
             return
         if ("kind" in item or isinstance(item, Hit)) and is_wanted(item, "changes", "atom"):
-            self._tonight.append(entry := copy(item))
+            entry: Any = copy(item)
+            self._tonight.append(entry)
             if isinstance(entry, Resource):
                 entry.update(dict.fromkeys(entry.keys() & _BULKY_KEYS))
                 entry.document = entry.load_document = None
