@@ -5,8 +5,8 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 
 from harvest.config.content import ContentRules
-from harvest.crawl.answers import Answer, Task
-from harvest.crawl.differences import Edit, NoiseFilter, edits_between
+from harvest.crawl.answers import CONDITIONS, Answer, Task
+from harvest.crawl.differences import UNSETTLED, Edit, NoiseFilter, edits_between, still_standing
 from harvest.crawl.frontier import Frontier, History
 from harvest.crawl.news import NewsDesk, keep_unchanged
 from harvest.crawl.snapshot import Snapshot, timestamp
@@ -23,11 +23,12 @@ TEMPORARY_REDIRECTS = frozenset({302, 303, 307})
 _WORDED_KEYS = ("title", "description", "keywords")
 _NO_FIELDS = {*RESOURCE_KEYS, "markdown", "change", "changed_at", "diff", "ntv", "inlinks"}
 _MAX_REMEMBERED = 20
+_FEW_SENTENCES = 5
 
 
 def replayed(previous: Snapshot, answer: Resource, *, is_stale: bool) -> Snapshot:
     """The last run's snapshot in place of a 304 or an outage."""
-    snapshot = replace(previous, record=previous.record.copy(), noise=[])
+    snapshot = replace(previous, record=previous.record.copy(), noise=_unsettled(previous))
     record = snapshot.record
     was_stale = record.get("change") == "stale"
     record.update(depth=answer["depth"], redirects=answer["redirects"], diff=None)
@@ -53,7 +54,7 @@ class Changes:
         if not (task.previous and self._are_comparable(task.previous, snapshot)):
             return False
         self._versions[task] = versions = self._read_versions(task, snapshot)
-        edits = self._filter(task.previous, snapshot, known=False).real([*edits_between(*versions)])
+        edits = self._filter(task.previous, snapshot, known=False).real(_edits(task.previous, *versions))
         return any(edit.old and edit.new for edit in edits)
 
     def compare(self, task: Task, snapshot: Snapshot, second_look: tuple[Snapshot, Answer] | None) -> None:
@@ -81,16 +82,19 @@ class Changes:
         versions: tuple[list[Sentence], list[Sentence]] | None,
         second_look: tuple[Snapshot, Answer] | None,
     ) -> None:
-        record, before, noise = snapshot.record, previous.record, self._filter(previous, snapshot)
+        record, before, noise = snapshot.record, previous.record.copy(), self._filter(previous, snapshot)
         names, edits = _other_fields(previous, snapshot), []
         if versions:
-            if second_look and second_look[0].record["kind"] == record["kind"]:
-                again = self._sentences(second_look[0], second_look[1].body, by_body=bool(previous.body))
-                again = [Sentence(second_look[0].record["text"] or "")] if previous.is_partial else again
-                noise.again = [*edits_between(again, versions[1])]
-            found = noise.real([*edits_between(*versions)])
+            noise.again = self._edits_since(second_look, previous, snapshot, versions[1]) if second_look else []
+            # Readers were not told of an unsettled edit, so they know the words from before it.
+            told = {new: old for old, new, _ in _unsettled(previous) if new}
+            found = noise.real(_edits(previous, *versions))
+            found = [each._replace(old=told.get(each.old, each.old)) for each in found]
             worded = 0 if previous.is_partial else 2 * len(_WORDED_KEYS)
-            names += dict.fromkeys(_WORDED_KEYS[edit.start // 2] for edit in found if edit.start < worded)
+            for edit in (each for each in found if each.start < worded):
+                names.append(name := _WORDED_KEYS[edit.start // 2])
+                if edit.old in told.values():
+                    before[name] = edit.old.removeprefix(f"{name}: ")
             edits = [edit for edit in found if edit.start >= worded]
             # A subclass may have cut the text down to what matters.
             if snapshot.document and one_line(snapshot.document.body) != record["text"] == before["text"]:
@@ -98,8 +102,12 @@ class Changes:
             noise.again = ()
             own = {name: Edit(as_text(before[name]), as_text(record[name])) for name in _own_fields(before, record)}
             names += [name for name, edit in own.items() if edit.old == edit.new or noise.real([edit])]
-        snapshot.restless = noise.restless[:_MAX_REMEMBERED] if versions else previous.restless
-        snapshot.noise = [[edit.old, edit.new, reason] for edit, reason in noise.noise[:_MAX_REMEMBERED]]
+        snapshot.restless = noise.restless()[:_MAX_REMEMBERED] if versions else previous.restless
+        by_doubt = sorted(noise.noise, key=lambda each: each[1] != UNSETTLED)
+        snapshot.noise = [[edit.old, edit.new, reason] for edit, reason in by_doubt[:_MAX_REMEMBERED]]
+        if _unsettled(snapshot):
+            # A 304 would not settle it.
+            snapshot.headers = {name: value for name, value in snapshot.headers.items() if name not in CONDITIONS}
         fields = {name: {"old": before[name], "new": record[name]} for name in names}
         if fields or edits or _has_other_etag(previous, snapshot):
             record.update(change="changed", diff={"fields": fields})
@@ -107,9 +115,24 @@ class Changes:
         else:
             keep_unchanged(snapshot, previous)
 
+    def _edits_since(
+        self, second_look: tuple[Snapshot, Answer], previous: Snapshot, snapshot: Snapshot, first: list[Sentence]
+    ) -> list[Edit]:
+        """There are none if the second look has met something else than the page, as that would explain any edit."""
+        second, answer = second_look
+        kinds = {(each.record["kind"], each.summary and each.summary.content.barrier) for each in (snapshot, second)}
+        if len(kinds) > 1:
+            return []
+        if previous.is_partial:
+            return [*edits_between([Sentence(second.record["text"] or "")], first)]
+        again = [*edits_between(self._sentences(second, answer.body, by_body=bool(previous.body)), first)]
+        is_another_page = sum(each.end - each.start for each in again) > max(len(first) / 2, _FEW_SENTENCES)
+        return [] if is_another_page else again
+
     def _are_comparable(self, previous: Snapshot, snapshot: Snapshot) -> bool:
         """Whether there are two versions of a text that may differ."""
-        is_same = snapshot.body == previous.body or previous.record["kind"] != snapshot.record["kind"]
+        is_settled = snapshot.body == previous.body and not _unsettled(previous)
+        is_same = is_settled or previous.record["kind"] != snapshot.record["kind"]
         has_text = previous.body or previous.record["text"] is not None
         return bool(snapshot.body and has_text) and not is_same and not self._rules.skips(snapshot.record["url"])
 
@@ -138,7 +161,16 @@ class Changes:
     def _filter(self, previous: Snapshot, snapshot: Snapshot, *, known: bool = True) -> NoiseFilter:
         then, now = as_moment(previous.fetched_at), as_moment(snapshot.fetched_at)
         moments = (then, now) if then and now else None
-        return NoiseFilter(self._rules.noise, moments, snapshot.record["lang"], previous.restless if known else ())
+        restless = previous.restless if known else ()
+        return NoiseFilter(self._rules.noise, moments, snapshot.record["lang"], restless, previous.noise)
+
+
+def _unsettled(snapshot: Snapshot) -> list[list[str]]:
+    return [each for each in snapshot.noise if each[-1] == UNSETTLED]
+
+
+def _edits(previous: Snapshot, old: list[Sentence], new: list[Sentence]) -> list[Edit]:
+    return [*still_standing(previous.noise, new), *edits_between(old, new)]
 
 
 def _without_tokens(target: re.Match[str]) -> str:

@@ -14,11 +14,15 @@ from harvest.recognise.noise import Sighting, has_aged, tells_the_time
 
 NAMED = "a pattern of noise in [content] matches it"
 RESTLESS = "it differed again when the page was asked for twice"
+UNSETTLED = f"{RESTLESS}; if it stays as it is, the next run reports it"
 CLOCK = "it has moved with the clock"
 
 # A page with so many edits has changed, whatever its others are.
 _ENOUGH_EDITS = 20
-_WILDCARD = "*"
+# No page's text has this character. It stands once before a word in which two looks have differed.
+_MARK = "\x01"
+# A word that has done so in two runs gets these marks, and loses one in each later run. With two it is still proved.
+_PROVED = 4 * _MARK
 
 
 class Edit(NamedTuple):
@@ -60,6 +64,25 @@ def _paired(
         place, new_place = gap_end, new_gap_end
 
 
+def still_standing(noise: Sequence[Sequence[str]], sentences: Sequence[Sentence]) -> list[Edit]:
+    """The last run's unsettled edits, if the page still has them all. Noise would have moved on."""
+    edits = [_placed(old, new, sentences) for old, new, reason in noise if reason == UNSETTLED]
+    return list(filter(None, edits)) if all(edits) else []
+
+
+def _placed(old: str, new: str, sentences: Sequence[Sentence]) -> Edit | None:
+    texts = [each.text for each in sentences]
+    if not new:
+        return None if old in " ".join(texts) else Edit(old, new, "", -1, len(texts), len(texts))
+    for start in range(len(texts)):
+        rest, end = f"{new} ", start
+        while end < len(texts) and rest.startswith(f"{texts[end]} "):
+            rest, end = rest[len(texts[end]) + 1 :], end + 1
+        if not rest:
+            return Edit(old, new, sentences[start].heading, -1, start, end)
+    return None
+
+
 @dataclass
 class NoiseFilter:
     """In doubt, a difference is a change."""
@@ -67,12 +90,17 @@ class NoiseFilter:
     patterns: Sequence[Pattern]
     moments: tuple[datetime, datetime] | None  # of the two visits
     language: str | None
-    # The sentences that were restless last time, with a wildcard for each such word. Two looks may agree by chance.
+    # The last run's second looks, with each restless word marked. Two looks may agree by chance.
     known: Sequence[str] = ()
+    earlier_noise: Sequence[Sequence[str]] = ()
     # The edits from a second look to the newer version
     again: Sequence[Edit] = ()
     noise: list[tuple[Edit, str]] = field(default_factory=list)
-    restless: list[str] = field(default_factory=list)  # tonight's, for the next run's `known`
+    _restless: list[str] = field(default_factory=list)
+
+    def restless(self) -> list[str]:
+        """The next run's `known`."""
+        return self._restless + [each.replace(3 * _MARK, 2 * _MARK) for each in self.known if 3 * _MARK in each]
 
     def real(self, edits: Sequence[Edit]) -> list[Edit]:
         again = {place: each for each in self.again for place in range(each.start, max(each.end, each.start + 1))}
@@ -88,28 +116,49 @@ class NoiseFilter:
         before, after = self._unnamed(edit.old).split(), self._unnamed(edit.new).split()
         if before == after:
             return NAMED
-        restless = self._known_places(after)
+        restless: set[int] = set()
+        proved, marked, known = self._known_places(after)
         # A second look that shows the old words may have come from a cache.
         if again and again.old != edit.old:
-            places = _differing_places(self._unnamed(again.old).split(), after) if again.new == edit.new else None
+            second = self._unnamed(again.old).split()
+            places = _differing_places(second, after) if again.new == edit.new else None
             if places is None or len(places) > max(len(after) / 2, 1):
                 # A box whose whole text rotates explains nothing that reaches beyond it.
-                return RESTLESS if edit.end <= max(again.end, again.start + 1) else None
-            restless |= places
-            self.restless.append(" ".join(_WILDCARD if place in places else word for place, word in enumerate(after)))
+                return self._as_restless(edit) if edit.end <= max(again.end, again.start + 1) else None
+            is_aligned = len(before) == len(second) == len(after)
+            restless = {place for place in places if not is_aligned or second[place] != before[place]}
+            marks = {place: _PROVED if place in marked else _MARK for place in _differing_places(after, second)}
+            self._restless.append(" ".join(marks.get(place, "") + word for place, word in enumerate(second)))
+        restless |= proved
+        if self._places_that_stayed(edit, after) - restless:
+            return None
         reason = None
         for start, end, new_start, new_end in _word_spans(before, after):
-            if set(range(new_start, max(new_end, new_start + 1))) <= restless:
-                reason = RESTLESS
+            if (span := set(range(new_start, max(new_end, new_start + 1)))) <= restless | known:
+                reason = self._as_restless(edit) if span <= restless and reason != UNSETTLED else UNSETTLED
             elif self.moments and may_parse and before and after:
                 old = Sighting(before, start, end, self.moments[0])
                 new = Sighting(after, new_start, new_end, self.moments[1])
                 if not (has_aged(old, new, self.language) or tells_the_time(old, new, self.language)):
                     return None
-                reason = CLOCK
+                reason = reason or CLOCK
             else:
                 return None
         return reason
+
+    def _places_that_stayed(self, edit: Edit, words: list[str]) -> set[int]:
+        """The words that the last run left unsettled, and that are still the same."""
+        for old, new, reason in self.earlier_noise:
+            if reason == UNSETTLED and new in {edit.old, edit.new}:
+                earlier, last = self._unnamed(old).split(), self._unnamed(new).split()
+                if len(last) == len(words):
+                    return _differing_places(earlier, last) - _differing_places(last, words)
+        return set()
+
+    def _as_restless(self, edit: Edit) -> str:
+        """Two looks also differ if an edit lands between them, so it takes two runs to be sure."""
+        earlier = [new for _, new, reason in self.earlier_noise if reason in {RESTLESS, UNSETTLED}]
+        return RESTLESS if edit.new in earlier or (edit.old or edit.new) in " ".join(earlier) else UNSETTLED
 
     def _unnamed(self, text: str) -> str:
         for pattern in self.patterns:
@@ -117,14 +166,18 @@ class NoiseFilter:
                 text = text[: match.start()] + text[match.end() :]
         return one_line(text)
 
-    def _known_places(self, words: list[str]) -> set[int]:
-        for known in map(str.split, self.known):
+    def _known_places(self, words: list[str]) -> tuple[set[int], set[int], set[int]]:
+        """Those that are proved, all that are marked, and those of them that have not stayed as they were last seen."""
+        marked: list[tuple[int, str]] = []
+        # A lone mark would match any word.
+        for known in (each.split() for each in self.known if " " in each):
             if len(known) == len(words) and all(
-                one in {_WILDCARD, other} for one, other in zip(known, words, strict=True)
+                one[0] == _MARK or one == other for one, other in zip(known, words, strict=True)
             ):
-                # A lone wildcard would match any word.
-                return {place for place, word in enumerate(known) if word == _WILDCARD and len(known) > 1}
-        return set()
+                marked += [(place, word) for place, word in enumerate(known) if word[0] == _MARK]
+        places = {place for place, _ in marked}
+        stayed = {place for place, word in marked if word == _MARK + words[place]}
+        return {place for place, word in marked if word.startswith(2 * _MARK)}, places, places - stayed
 
 
 def _differing_places(old: list[str], new: list[str]) -> set[int]:

@@ -107,6 +107,15 @@ def test_a_field_of_a_subclass_counts(serve):
     assert record.diff["fields"] == {"price": {"old": "12", "new": "14"}}
 
 
+def test_no_304_hides_an_edit_that_was_in_doubt(serve):
+    site, changes = serve(), []
+    for prices in ([12], [13, 14], [14], [14]):
+        site.routes["/"] = lambda asked, prices=prices: page(text=f"Figs cost {prices.pop() if prices else 14}")
+        changes += [record.change for record in Crawler(site.url, delay=0, state="state").crawl().values()]
+    assert changes == ["new", "unchanged", "changed", "unchanged"]
+    assert [each.status for each in site.log if each.path == "/"][-1] == 304
+
+
 def test_show_tells_what_was_taken_for_noise(serve):
     site = serve({"/": lambda asked: page(text=f"You are visitor {len(site.log)} today")})
     for _ in range(2):

@@ -71,6 +71,61 @@ def test_two_looks_that_agree_by_chance_are_no_change():
     assert records.changes() == {}
 
 
+def looks(*texts, rest=""):
+    """A page that gives these answers in turn, and then stays at the last."""
+    left = list(texts)
+    return site() | {"/a": lambda path: (left.pop(0) if left[1:] else left[0]).format(next(numbers)) + rest}
+
+
+@pytest.mark.parametrize(
+    "sentence",
+    [
+        "<p>A crate costs {} euros",
+        "<p>Visitor {{}} pays {} euros for a crate of figs",
+        "<p>{}",
+        "<p>Figs {0} plums {0} pears {0}",
+        "<title>Crates at {} euros</title>",
+    ],
+)
+@pytest.mark.parametrize(
+    "nights",
+    [[(13, 14), (14,)], [(12, 14), (14,)], [(14, 12), (14,)], [(14, 13), (14,)], [(13, 15), (14,), (14,)]],
+    ids=["edited twice", "edited once", "cached", "one odd answer", "edited again"],
+)
+def test_an_edit_between_two_looks_is_told_once(sentence, nights):
+    night(looks(sentence.format(12)))
+    runs = [night(looks(*map(sentence.format, prices))) for prices in [*nights, (14,), (14,)]]
+    (told,) = (records["/a"].diff for records in runs if records.changes())
+    assert not any(records.changes() for records in runs[len(nights) :])
+    assert "14" in "".join(diff_as_lines(told)).partition("{+")[2]
+    assert "[-" in diff_as_lines(told)[0]
+
+
+@pytest.mark.parametrize("notice", ["<title>Maintenance</title>", "<p>Wir pflücken gerade"])
+def test_a_notice_at_the_second_look_hides_nothing(notice):
+    text = "<p>Visitor {{}} is here today<p>A crate costs {}" + "".join(f"<p>Row {n} bears well" for n in range(9))
+    night(looks(text.format(12)))
+    assert night(looks(text.format(14), notice)).changes() == {"/a": "changed"}
+
+
+def test_a_doubt_outlasts_an_outage():
+    for routes in (looks("Costs 12"), looks("Costs 14", "Costs 13"), site() | {"/a": (500, {}, "")}):
+        night(routes)
+    assert diff_as_lines(night(looks("Costs 14"))["/a"].diff) == ["Costs [-12-] {+14+}"]
+
+
+@pytest.mark.parametrize("kind", RESTLESS)
+def test_noise_stays_noise(kind):
+    night(site(RESTLESS[kind]))
+    assert [night(site(RESTLESS[kind])).changes() for _ in range(4)] == [{}] * 4
+
+
+def test_a_word_that_was_restless_in_two_runs_is_trusted_for_three_more():
+    times = [(1,), (2, 3), (4, 5), (5,), (6,), (7,), (8,)]
+    runs = [night(looks(*map("<p>It took {} ms".format, each))) for each in times]
+    assert [bool(records.changes()) for records in runs[1:]] == [False] * 5 + [True]
+
+
 def test_a_cache_that_still_has_the_old_page_hides_nothing():
     for prices in ([12], [12, 14]):
         records = night(site() | {"/a": lambda path, prices=prices: f"<p>A crate costs {prices.pop()}"})
