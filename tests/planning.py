@@ -75,8 +75,8 @@ def run_plan(routes, guard=None, concurrency=1, content=None, **arguments):
             while not ending.is_complete():
                 task = plan.next_task()
                 while task.request_url:
-                    records.asked.append(task.request_url.removeprefix(SITE))
-                    answer = answer_for(task, routes, rules)
+                    records.asked += [] if task.is_spared else [task.request_url.removeprefix(SITE)]
+                    answer = Answer(304) if task.is_spared else answer_for(task, routes, rules)
                     plan.judge(task, answer, plan.snapshot(task, answer))
                 plan.commit(task)
                 if (snapshot := task.visit.snapshot) and not (snapshot.is_hop or snapshot.is_check):
@@ -86,6 +86,7 @@ def run_plan(routes, guard=None, concurrency=1, content=None, **arguments):
             raise
         records.kept_out = {url.removeprefix(SITE): rule for url, rule in ending.kept_out()}
         records.harmful = [url for url, rule in records.kept_out.items() if rule == "harm"]
+        records.remarks = "; ".join(plan.revisits.remarks()) if plan.revisits else ""
         ending.count_kept_out()
         store.finish(plan.links.home, ending.forgotten_pages(), ending.kept_out())
     return records

@@ -1,6 +1,7 @@
 """What a stored crawl knows of one URL, and what it decided about it."""
 
 from collections.abc import Iterator
+from datetime import UTC, datetime
 from itertools import chain
 from typing import Any
 
@@ -10,12 +11,14 @@ from harvest.crawl.causes import EXPLANATIONS
 from harvest.crawl.differences import edits_between
 from harvest.crawl.frontier import check_key
 from harvest.crawl.packing import unpack_summary
+from harvest.crawl.revisits import Reason
 from harvest.crawl.snapshot import Snapshot
 from harvest.errors import ConfigError, HarvestError
 from harvest.extract.document import Document
 from harvest.extract.narrowing import WHOLE_PAGE
 from harvest.extract.reading import Extras, content_type_of, is_text, read
 from harvest.extract.sentences import sentences_of_body
+from harvest.extract.sitemaps import LASTMOD
 from harvest.extract.urls import resolve
 from harvest.formats.diffs import diff_as_lines
 from harvest.storage.runs import FinishedRun
@@ -94,6 +97,13 @@ class KnownUrl:
 
 def _decisions_about(snapshot: Snapshot) -> Iterator[tuple[str, str, str | None]]:
     record, summary = snapshot.record, snapshot.summary
+    if why := snapshot.revisit.get("why"):
+        yield "asked for", Reason[why].value, None
+    elif snapshot.revisit:
+        since = datetime.fromtimestamp(snapshot.revisit["asked_at"], UTC).isoformat(timespec="seconds")
+        lastmod = snapshot.revisit["marks"].get(LASTMOD)
+        sign = f"the sitemap still gives the lastmod {lastmod}" if lastmod else "nothing gave a sign of a change"
+        yield (f"not asked for since {since}", f"{sign}, and its turn has not come", "a run without revisit")
     if record.get("change") == "stale":
         yield "the last good record stays", f"tonight's answer says nothing about the page: {record['error']}", None
     elif record["error"]:

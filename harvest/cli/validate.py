@@ -56,7 +56,7 @@ def run(options: Namespace) -> None:
         config["options"][name] = Given("")
     given = {name.lower() for name, (value, _) in config["options"].items() if value.strip()}
     # Something valid takes the place of what the command line or `harvest run` may supply.
-    supplied = {"state": "state"} if "stop_at_known" in given and "state" not in given else {}
+    supplied = {"state": "state"} if given & {"stop_at_known", "revisit"} and not given & {"state", "redis"} else {}
     if spider in _ADDRESSES and not given & {_ADDRESSES[spider], "folder"}:
         supplied[_ADDRESSES[spider]] = _SOME_URL
     if spider == "search":

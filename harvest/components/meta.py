@@ -10,6 +10,7 @@ START = "harvest_start"  # the start URL or a redirect from it, whose cookies st
 START_COOKIES = "harvest_start_cookies"  # the start URL sets cookies, so a process that lacks them fetches it first
 GUARDED = "harvest_guarded"  # a page gave this URL, so with credentials it is refused if it looks harmful
 FIRST_BYTES = "harvest_first_bytes"  # this many bytes of the body are enough
+SPARED = "harvest_spared"  # it is answered with a 304, and never sent
 LOGIN_STEP = "harvest_login_step"  # a request of the login itself, which does not wait for it
 WITHOUT_BASIC = "harvest_without_basic"  # to learn whether a page needs the HTTP Basic credentials
 

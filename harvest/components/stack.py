@@ -47,6 +47,7 @@ DEFAULTS: dict[str, Any] = {
         "harvest.components.download.stand_ins.OfflineMiddleware": 11,
         "harvest.components.login.guard.GuardMiddleware": 90,
         "harvest.components.download.robots.RobotsMiddleware": 100,
+        "harvest.components.sparing.SparingMiddleware": 101,
         "harvest.components.download.headers.SiteHeadersMiddleware": 510,
         "harvest.components.download.secrets.SecretsMiddleware": 530,
         "harvest.components.render.middleware.RenderMiddleware": 540,

@@ -22,7 +22,8 @@ def request_meta(task: Task, *, renders: bool) -> dict[str, Any]:
         return {"download_maxsize": MAX_SITEMAP_SIZE, meta.GUARDED: True}
     values: dict[str, Any] = {"dont_redirect": True, "dont_retry": not task.is_on_site}
     values |= {meta.SAMPLE: "files", meta.READ_TYPES: task.read_types} if task.read_types else {meta.SAMPLE: "all"}
-    values[meta.RENDER] = renders and role == LINKED
+    values[meta.RENDER] = renders and role == LINKED and not task.is_spared
+    values[meta.SPARED] = task.is_spared
     values[meta.START] = not task.origin.depth
     if task.origin.redirects or task.is_repeated:
         values["redirect_urls"] = list(task.origin.redirects) or [task.url]

@@ -6,6 +6,7 @@ from typing import Any, Self
 from urllib.parse import urlsplit
 
 from harvest.arguments import one_of, option, seconds, single, whole_number, word_list, yes_or_no
+from harvest.config.durations import duration
 from harvest.errors import ConfigError
 from harvest.extract.patterns import Pattern
 from harvest.extract.stems import STEMMERS, parse_stopwords
@@ -116,6 +117,7 @@ class SiteOptions(CommonOptions, StemOptions):
     markdown: bool = option(yes_or_no, False)
     pdf: bool = option(yes_or_no, False)
     offline: bool = option(yes_or_no, False)
+    revisit: float | None = option(duration, None)
 
     def __post_init__(self) -> None:
         if self.base_url and not self.folder:
@@ -130,10 +132,14 @@ class SiteOptions(CommonOptions, StemOptions):
             raise ConfigError("host: the URL to start from is missing, as in -a host=https://example.org")
         if self.offline and not self.state:
             raise ConfigError("offline needs state, the folder that keeps the pages")
+        if self.revisit and not self.state:
+            advice = ", so it cannot be used with redis" if self.redis else ", as in -a state=DIR"
+            raise ConfigError(f"revisit needs state, the folder that keeps the pages between runs{advice}")
         if self.redis and self.state:
             raise ConfigError("redis and state both say where the crawl is stored; give one")
 
     def for_folder(self, start_url: str, base_url: str) -> Self:
         if self.host:
             raise ConfigError("host and folder both say what to crawl; give one")
-        return replace(self, host=start_url, base_url=base_url, scope="path")
+        # A file costs no request, so sparing it could only hide a change.
+        return replace(self, host=start_url, base_url=base_url, scope="path", revisit=None)

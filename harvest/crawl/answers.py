@@ -54,7 +54,15 @@ class Task:
     first_look: Snapshot | None = None  # while a changed page is asked for again
     first_target: str = ""  # while a temporary redirect is asked for again
     is_repeated: bool = False  # a redirect has led back to a URL that was asked for
+    is_spared: bool = False  # the caller answers its request with a 304, and does not send it
+    is_provisional: bool = False  # it only follows the stored links, and another task makes the record
+    revisit: dict[str, Any] = field(default_factory=dict)  # for its snapshot
     visit: Visit = field(default_factory=Visit)
+
+    @property
+    def is_conditional(self) -> bool:
+        """Whether a 304 means that the previous snapshot holds."""
+        return bool(self.validators) or self.is_spared
 
 
 @dataclass

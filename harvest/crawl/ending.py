@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import chain, islice
 
 from harvest.crawl.answers import Origin
@@ -25,14 +25,19 @@ class Ending:
         self._needs_content = needs_content
         self._plan = plan
         self._frontier = plan.frontier
-        self._steps = [self._recheck, self._judge_run, self._release_records, self._check_references]
+        # A step that returns True is repeated.
+        self._steps: list[Callable[[], bool | None]] = [
+            *((plan.revisits.marks.release_votes, plan.revisits.next_round) if plan.revisits else ()),
+            *(self._recheck, self._judge_run, self._release_records, self._check_references),
+        ]
 
     def is_complete(self) -> bool:
         """Raises HarvestError if the run is not fit to be published."""
         while self._frontier.is_drained():
             if not self._steps:
                 return True
-            self._steps.pop(0)()
+            if not self._steps[0]():
+                del self._steps[0]
         return False
 
     def _keys(self, topic: str) -> Iterator[list[str]]:

@@ -6,8 +6,10 @@ request. Otherwise the task's visit is ready, and the caller commits it at once.
 
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
+from functools import cached_property
 from hashlib import blake2b
 
+from harvest.config.browser import BrowserSteps
 from harvest.config.content import ContentRules
 from harvest.config.options import SiteOptions
 from harvest.crawl import redirects
@@ -19,6 +21,7 @@ from harvest.crawl.frontier import CHECK, HELD, LINKED, RECHECK, SITEMAP, URGENT
 from harvest.crawl.links import LinkPolicy
 from harvest.crawl.outline import Outline, Outlines
 from harvest.crawl.pages import PageJudge
+from harvest.crawl.revisits import Revisits, is_second_visit
 from harvest.crawl.sitemaps import Sitemaps
 from harvest.crawl.snapshot import Snapshot
 from harvest.crawl.topics import Topic
@@ -48,6 +51,7 @@ class Plan:
         reading: str = "",
         max_redirects: int = 10,
         content: ContentRules | None = None,
+        steps: BrowserSteps | None = None,
     ) -> None:
         """`reading` names the code and the options that read pages. With "", every page is read anew after a 304."""
         self.options = options
@@ -60,6 +64,10 @@ class Plan:
         self._reading = reading
         self._max_redirects = max_redirects
         self.pages = PageJudge(frontier, self.changes, options.depth)
+        steps = steps or BrowserSteps()
+        self.revisits = Revisits(options, frontier, history, steps) if history and options.revisit else None
+        # A judge that met a page twice would take it for one that says nothing new.
+        self._second_visits = PageJudge(frontier, self.changes, options.depth)
         self._linked_types = (_AUDITED_TYPES | {ANY_TEXT} if history else HTML_TYPES) | (
             {"application/pdf"} if options.pdf else set()
         )
@@ -71,6 +79,8 @@ class Plan:
         if self.options.urls:
             self.frontier.note("home", self.options.host)
         self.frontier.add([(url, URGENT, LINKED) for url in self.options.urls or [self.options.host]], Origin().pack())
+        if self.revisits:
+            self.revisits.marks.read_again()
 
     @property
     def links(self) -> LinkPolicy:
@@ -78,12 +88,17 @@ class Plan:
         self._links = self._links or self._policy(self.frontier.recall("home"))
         return self._links
 
+    @cached_property
+    def _unaudited_links(self) -> LinkPolicy:
+        return LinkPolicy(self.options, self.links.home, self._guard, is_audited=False)
+
     def _policy(self, home: str) -> LinkPolicy:
         return LinkPolicy(self.options, home, self._guard, is_audited=bool(self.history))
 
     def next_task(self) -> Task | None:
-        if not (lease := self.frontier.lease()):
+        if not (leased := self.frontier.lease()):
             return None
+        lease = self.revisits.restore(leased) if self.revisits else leased
         # Held records and checks have keys of their own in the frontier, as their URLs may have been visited.
         url = lease.url.rpartition(" ")[2]
         task = Task(lease, Origin.unpack(lease.context), url, url)
@@ -100,10 +115,13 @@ class Plan:
                 _AUDITED_TYPES if lease.role & CHECK else HTML_TYPES if lease.role == RECHECK else frozenset()
             )
         previous = task.previous
+        is_stored = previous and previous.record["url"] == url and (previous.body or self._can_replay(task, previous))
+        if self.revisits:
+            self.revisits.decide(task, leased, can_replay=bool(is_stored))
         if previous and not task.is_on_site and not lease.role & SITEMAP and _is_remembered(previous):
             task.request_url = ""
             self._conclude(task, replayed(previous, Resource.blank(url, task.origin.depth), is_stale=False))
-        elif previous and previous.record["url"] == url and (previous.body or self._can_replay(task, previous)):
+        elif previous and is_stored:
             # What a script puts in a page can change while its source stays the same.
             is_rendered = self.options.render and lease.role == LINKED and previous.record["kind"] == "page"
             headers = {} if is_rendered else previous.headers
@@ -136,7 +154,7 @@ class Plan:
     def body_to_read_again(self, task: Task, headers: Headers) -> bytes | None:
         """For a 304 with these headers: the stored body, unless what was derived from it still holds."""
         previous = task.previous
-        if not (self.history and previous and previous.body and task.validators):
+        if not (self.history and previous and previous.body and task.is_conditional):
             return None
         robots = previous.headers.get("x-robots-tag")
         is_current = self._can_replay(task, previous) and headers.get("x-robots-tag", robots) == robots
@@ -175,6 +193,8 @@ class Plan:
         """Raises HarvestError if the run cannot go on."""
         asked, task.request_url = task.request_url, ""
         role, record = task.lease.role, snapshot.record
+        if role & SITEMAP and self.revisits and self.revisits.marks.take(task, answer, snapshot, self.links):
+            return
         if task.first_look:
             self._conclude(task, task.first_look, second_look=(snapshot, answer))
         elif answer.exclusion and (task.origin.depth or self.options.urls):
@@ -186,7 +206,7 @@ class Plan:
             self._redirect(task, answer, snapshot, asked, location)
         elif role == RECHECK:
             self._judge_recheck(task, answer, snapshot)
-        elif task.previous and answer.status == 304 and task.validators:
+        elif task.previous and answer.status == 304 and task.is_conditional:
             self._conclude(task, replayed(task.previous, record, is_stale=False))
         elif self.changes and self.changes.needs_second_look(task, snapshot):
             task.first_look, task.request_url, task.validators = snapshot, asked, {}
@@ -271,13 +291,16 @@ class Plan:
                 raise _bad_start(record)
             self.frontier.note("home", task.url)
             visit.votes = self.sitemaps.first_votes(task.url) + [(url, 1, LINKED) for url in self.unlinked_pages]
+            if self.revisits:
+                visit.votes += self.revisits.marks.first_votes(snapshot, self.sitemaps.urls(task.url), self.links)
         if task.lease.role & CHECK:
             is_css = record["content_type"] == "text/css"
             onward = [link.url for link in snapshot.document.links] if is_css and snapshot.document else []
             onward += [record["location"]] if is_web_url(record["location"] or "") else []
             chain = redirects.chain_of(task) if record["location"] else ()
             visit.votes, visit.context = self._checks(onward), Origin(task.origin.depth, chain).pack()
-            snapshot.is_check, visit.snapshot = True, snapshot
+            snapshot.is_check = True
+            self._keep(task, snapshot)
             return
         self._note_outline(task, snapshot)
         snapshot = self._or_stale(task, snapshot)
@@ -287,7 +310,8 @@ class Plan:
         if record["location"]:
             visit.votes += self.links.votes_of_redirect(task.url, record["location"], visit.facts)
         elif record["kind"] == "page":
-            self.pages.judge(task, snapshot, self.links)
+            judge = self._second_visits if is_second_visit(task.lease) else self.pages
+            judge.judge(task, snapshot, self._unaudited_links if task.is_provisional else self.links)
         elif record["content_type"] == "text/css":
             for link in snapshot.document.links if snapshot.document else ():
                 self.links.check_later(link.url, visit.facts)
@@ -304,7 +328,12 @@ class Plan:
             self.changes.compare(task, snapshot, second_look)
         if self.options.markdown:
             snapshot.record.setdefault("markdown", None)
-        task.visit.snapshot = snapshot
+        self._keep(task, snapshot)
+
+    def _keep(self, task: Task, snapshot: Snapshot) -> None:
+        task.visit.snapshot, snapshot.revisit = snapshot, task.revisit
+        if self.revisits:
+            self.revisits.note(task, snapshot)
 
     def _note_outline(self, task: Task, snapshot: Snapshot) -> None:
         """For all but pages, whose outline says more."""
@@ -323,6 +352,8 @@ class Plan:
 
     def commit(self, task: Task) -> bool:
         """False if the lease went to another worker."""
+        if self.revisits:
+            self.revisits.trim(task)
         return self.frontier.finish(task.lease, task.visit)
 
 

@@ -25,13 +25,15 @@ class Sitemaps:
         self.named: Sequence[str] = ()  # by robots.txt; the caller sets them before it judges the start page
 
     def first_votes(self, home: str) -> list[Vote]:
-        wanted = self._options.sitemap
         # Another worker, or a resumed run, may be the one to read them.
         self._frontier.note("sitemaps", list(self.named))
+        return [(url, URGENT, SITEMAP) for url in self.urls(home)] if self._options.sitemap else []
+
+    def urls(self, home: str) -> list[str]:
+        wanted = self._options.sitemap
         if isinstance(wanted, str) and wanted not in {"auto", "only"}:
-            return [(wanted, URGENT, SITEMAP)]
-        usual = f"{self._options.base_url or origin_of(home) + '/'}sitemap.xml"
-        return [(url, URGENT, SITEMAP) for url in self.named or [usual]] if wanted else []
+            return [wanted]
+        return list(self.named) or [f"{self._options.base_url or origin_of(home) + '/'}sitemap.xml"]
 
     def judge(self, task: Task, answer: Answer, snapshot: Snapshot, links: LinkPolicy) -> bool:
         """Fill in the task's visit. True if the snapshot is to be a record, as the sitemap cannot be used."""

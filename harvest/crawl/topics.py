@@ -19,3 +19,14 @@ class Topic(StrEnum):
     TO_CHECK = "check"  # for the audit
     TO_CHECK_IF_ROOM = "check if room"  # a wiki has many for each page, so a capped crawl checks only `max` of them
     TO_SAMPLE = "sample"  # the generated links of edit forms, histories and the like, which run into the thousands
+    # With revisit
+    MARKS = "marks"  # what sitemaps and feeds say of each URL
+    HELD_VOTES = "held votes"  # until those are read
+    WAITING = "waiting"  # the URLs that have had their first visit
+    SPARED = "spared"
+    SAMPLED = "sampled"  # the pages that stand for the spared ones
+    SUSPECT = "suspect"  # the pages that differ though their lastmod does not
+    ON_CHANGED_PAGE = "on a changed page"
+    IN_EDIT = "in an edit"  # the links that are part of a change, and the redirects with a new mark
+    OUTDATED = "outdated"  # the content that changed pages had
+    GONE = "gone"  # the removed URLs, and the assets that a changed page has dropped

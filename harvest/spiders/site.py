@@ -75,6 +75,8 @@ class SiteSpider(HarvestSpider):
         if self.is_inspected and not given.keys() & {"host", "folder", "urls"}:
             # The URLs are typed by the user, who may well mean a private address.
             given = config.options_with(arguments | {"host": "http://localhost/"})
+        if self.is_inspected:
+            given = {name: value for name, value in given.items() if name.lower() != "revisit"}
         if any(name.lower() == "urls" and "${" in str(value) for name, (value, _) in given.items()):
             raise ConfigError("urls: a ${NAME} is for one host, so give that URL a config of its own, with host")
         for name, host in given.items():
@@ -129,6 +131,7 @@ class SiteSpider(HarvestSpider):
             # Nothing tells whether a subclass's code has changed, so its pages are always read again.
             reading="" if self._has_own_parser else self._store.reading(extras.hints),
             content=run.content,
+            steps=self.browser,
             max_redirects=settings.getint("REDIRECT_MAX_TIMES"),
         )
         self._plan.unlinked_pages = self._folder.page_urls() if self._folder else ()
@@ -257,7 +260,7 @@ class SiteSpider(HarvestSpider):
     async def _judged(self, task: Task, answer: Answer, response: Response | None) -> list[Any]:
         """The task's next request or its record, and what parse_page yields."""
         snapshot, extra = self._plan.snapshot(task, answer), []
-        if response and snapshot.record["kind"] == "page" and not task.first_look:
+        if response and snapshot.record["kind"] == "page" and not (task.first_look or task.is_provisional):
             extra = await self._parse_page(response, snapshot.record)
         is_plain_start = response and not (task.origin.depth or self.options.render or self.options.offline)
         if is_plain_start and is_shell(answer.body.decode("latin-1"), snapshot.record["text"] or ""):
@@ -266,7 +269,7 @@ class SiteSpider(HarvestSpider):
             self._table.note(task, snapshot, response)
         if answer.exclusion is Exclusion.ROBOTS:
             self.crawler.stats.inc_value("harvest/forbidden_by_robots")
-        is_watched = self.options.max_loss != ANY_RUN and not self.options.urls
+        is_watched = self.options.max_loss != ANY_RUN and not (self.options.urls or task.is_spared)
         try:
             if not task.origin.depth:
                 await self._note_start(task, answer)
@@ -335,6 +338,9 @@ class SiteSpider(HarvestSpider):
         if left := self._plan.frontier.waiting():
             self.outcome.caps.append(cap_of({"is_capped": True, "max": self.options.max, "waiting": left}))
         remarks = [", ".join(f"{count:,} {change}" for change, count in sorted(self._changes.items()))]
+        if revisits := self._plan.revisits:
+            remarks += revisits.remarks()
+            self.crawler.stats.set_value("harvest/not_asked", revisits.count_spared()[0])
         if counts := self._ending.count_kept_out():
             remarks.append("kept out: " + ", ".join(f"{count:,} by {rule}" for rule, count in counts.most_common()))
         for rule, count in counts.items():

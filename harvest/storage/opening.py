@@ -88,12 +88,8 @@ class CrawlStore(ExitStack):
         summary = {"start_url": options.host, "home": home, "is_capped": bool(waiting), "waiting": waiting}
         summary |= {name: getattr(options, name) for name in names} | {"has_credentials": self._is_private}
         if self.run:
-            self.run.finish(
-                summary | {"has_bodies": True, **{name: self.frontier.recall(name) for name in ("sitemaps", "robots")}},
-                forgotten,
-                kept_out,
-                changes,
-            )
+            notes = {name: self.frontier.recall(name) for name in ("sitemaps", "robots", "revisits")}
+            self.run.finish(summary | notes | {"has_bodies": True}, forgotten, kept_out, changes)
         elif self.shared:
             self.shared.finish_crawl(summary | {"finished_at": timestamp()})
 
@@ -105,7 +101,7 @@ def _deciding_arguments(options: SiteOptions) -> dict[str, Any]:
     words = options.stopwords
     arguments["stopwords"] = None if words is None else blake2b(" ".join(sorted(words)).encode()).hexdigest()
     # These count only where they are not at their defaults, so that a run from before they existed can be resumed.
-    newer = ("order", "obey_nofollow", "markdown", "pdf", "folder", "depth")
+    newer = ("order", "obey_nofollow", "markdown", "pdf", "folder", "depth", "revisit")
     arguments |= {"ignore_params": list(options.ignore_params)} if options.ignore_params else {}
     arguments |= {"urls": blake2b(" ".join(options.urls).encode()).hexdigest()} if options.urls else {}
     return arguments | {
