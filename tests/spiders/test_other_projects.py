@@ -1,5 +1,6 @@
 """The add-on and the spiders in a project made by scrapy startproject, with the code of docs/other-projects.md."""
 
+import os
 import re
 from pathlib import Path
 from xml.etree import ElementTree
@@ -63,3 +64,11 @@ def test_subclassed_spiders(scrapy):
     assert [(record["price"], record["stems"]["fig"]) for record in read_jsonl("pages.jsonl")] == [("3", 2)]
     crawl("offers", "-O", "hits.jsonl", query="fig")
     assert [hit["title"] for hit in read_jsonl("hits.jsonl")] == ["HIT 1", "HIT 2"]
+
+
+def test_a_project_that_starts_from_harvests_settings(scrapy):
+    settings = 'from harvest.settings import *\nSPIDER_MODULES = ["shop.spiders"]\n'
+    Path("own_settings.py").write_text(settings)
+    environment = os.environ | {"PYTHONPATH": ".", "SCRAPY_SETTINGS_MODULE": "own_settings"}
+    run(command("harvest", "crawl", "shop", "-O", "pages.jsonl"), env=environment)
+    assert [record["price"] for record in read_jsonl("pages.jsonl")] == ["3"]
