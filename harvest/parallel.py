@@ -8,7 +8,8 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
+from functools import partial
 from itertools import chain, islice
 from typing import Any, Generic, TypeVar
 
@@ -21,6 +22,11 @@ _MAX_WORKERS = 8
 # With fewer batches, starting the workers takes longer than they save.
 _MIN_BATCHES = 3
 _work: Callable[[Any], Any]
+
+
+def collect_garbage_seldom() -> None:
+    """A page makes thousands of objects that die without the collector, whose usual rounds slow the work by a tenth."""
+    gc.set_threshold(20_000)
 
 
 def usable_cores() -> int:
@@ -61,17 +67,32 @@ def map_batches(work: Callable[[list[T]], R], items: Iterable[T], size: int) -> 
     if len(first) < _MIN_BATCHES or count < 2 or not can_fork():
         yield from map(work, chain(first, batches))
         return
+    pending: deque[Future[R]] = deque()
+    with closing(Workers(work, count)) as workers:
+        for batch in chain(first, batches):
+            pending.append(workers.submit(batch))
+            if len(pending) > 4 * count:
+                yield _result_of(pending.popleft())
+        while pending:
+            yield _result_of(pending.popleft())
+
+
+@contextmanager
+def in_background(work: Callable[[], R]) -> Iterator[Callable[[], R]]:
+    """Gives the function that waits for the result. The work itself starts no workers."""
+    if usable_cores() < 2 or not can_fork():
+        result = work()
+        yield lambda: result
+        return
+    with closing(Workers[None, R](lambda _: work(), 1)) as worker:
+        yield partial(_result_of, worker.submit(None))
+
+
+def _result_of(future: Future[R]) -> R:
     from pebble import ProcessExpired
 
-    pending: deque[Future[R]] = deque()
     try:
-        with closing(Workers(work, count)) as workers:
-            for batch in chain(first, batches):
-                pending.append(workers.submit(batch))
-                if len(pending) > 4 * count:
-                    yield pending.popleft().result()
-            while pending:
-                yield pending.popleft().result()
+        return future.result()
     except ProcessExpired as error:
         raise HarvestError("a process that was reading pages died; is the memory full?") from error
 

@@ -22,6 +22,7 @@ from scrapy.utils.reactor import is_reactor_installed
 
 from harvest.components.outcome import outcome_of
 from harvest.errors import HarvestError
+from harvest.parallel import collect_garbage_seldom
 from harvest.spiders.base import HarvestSpider
 
 T = TypeVar("T")
@@ -176,9 +177,8 @@ class EmbeddedRun:
 
 def run_in_this_process(process: CrawlerProcessBase, crawler: Crawler, arguments: Mapping[str, Any]) -> None:
     """Unlike an embedded run, this takes over the main thread and its signals, and so can be done only once."""
-    # A page makes thousands of objects that die without the collector, whose usual rounds slow a crawl by a tenth.
     gc.freeze()
-    gc.set_threshold(20_000)
+    collect_garbage_seldom()
     running = process.crawl(crawler, **arguments)
     process.start()
     # A file that a pipeline has left open is finished only by the last collection.

@@ -7,6 +7,7 @@ import sys
 import time
 import traceback
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import asdict
 from functools import cache, partial
 from pathlib import Path
@@ -28,10 +29,11 @@ from harvest.audit.report import render_report
 from harvest.components.outcome import Outcome, outcome_of
 from harvest.config.secrets import Secrets
 from harvest.errors import ConfigError, HarvestError
-from harvest.jobs.attempts import Assignment, Output, Result
+from harvest.jobs.attempts import Assignment, News, Output, Result
 from harvest.jobs.config import default_formats
 from harvest.jobs.extension import RESULT_SETTING, TASK_SETTING, JobExtension, portable_path
 from harvest.jobs.troubles import Trouble, trouble_of
+from harvest.parallel import in_background
 
 MAX_WARNINGS = 3
 
@@ -119,24 +121,35 @@ def _crawl(task: Assignment, result_file: Path, log: Path) -> tuple[Outcome, int
 
 def _follow_up(task: Assignment, result: Result, result_file: Path) -> None:
     """One step that fails does not keep the others from running."""
-    errors = []
-    audit = cache(partial(_audit, task))
-    steps: dict[str, Callable[[], None]] = {
-        "check": lambda: _note_findings(task, result, audit),
-        "report": lambda: _write_report(task, result, audit),
-        "index": lambda: _update_index(task),
-        "static_search": lambda: _write_static_search(task, result),
-    }
+    audit = partial(_check_and_report, task, result)
+    is_shared = task.index and (task.report or task.wants_findings)
+    with in_background(audit) if is_shared else nullcontext(audit) as audited:
+        failures = _attempt({"index": lambda: _update_index(task)})
+        result.findings, result.owes_findings, result.outputs, failures_of_audit = audited()
+    if task.spider == "site":
+        result.save(result_file)
+    failures = failures_of_audit | failures | _attempt({"static_search": lambda: _write_static_search(task, result)})
+    if failures:
+        result.public_cause = trouble_of([*failures.values()][-1])
+        raise HarvestError("; ".join(f"{name}: {error}" for name, error in failures.items()))
+
+
+def _attempt(steps: dict[str, Callable[[], None]]) -> dict[str, HarvestError]:
+    failures = {}
     for name, step in steps.items():
         try:
             step()
         except HarvestError as error:
-            errors.append(f"{name}: {error}")
-            result.public_cause = trouble_of(error)
-        if task.spider == "site":
-            result.save(result_file)
-    if errors:
-        raise HarvestError("; ".join(errors))
+            failures[name] = error
+    return failures
+
+
+def _check_and_report(task: Assignment, result: Result) -> tuple[News, bool, list[Output], dict[str, HarvestError]]:
+    """It gives back what it has changed of the result, as it may run in another process."""
+    audit = cache(partial(_audit, task))
+    steps = {"check": _note_findings, "report": _write_report}
+    failures = _attempt({name: partial(step, task, result, audit) for name, step in steps.items()})
+    return result.findings, result.owes_findings, result.outputs, failures
 
 
 def _catch_up_on_findings(task: Assignment, result: Result) -> None:
