@@ -1,6 +1,5 @@
 """Index the crawl stored in DIR, or else add NexTrieve XML to the index there. --static needs no server."""
 
-import gc
 import logging
 import sys
 from argparse import ArgumentParser, Namespace
@@ -18,6 +17,7 @@ from harvest.extract.stems import STEMMERS
 from harvest.extract.urls import MAX_URL_LENGTH
 from harvest.index.building import index_documents
 from harvest.index.embedding import ANY_MODEL, DEFAULT_MODEL
+from harvest.parallel import collect_garbage_seldom
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -51,6 +51,7 @@ def run(options: Namespace) -> None:
         raise ConfigError("--base-url and --allow-private need --static")
     if options.static is not None and (options.semantic or not options.static):
         raise ConfigError("--static needs a folder, and cannot be combined with --semantic")
+    collect_garbage_seldom()
     model = (options.model or ANY_MODEL) if options.semantic else None
     if options.files:
         documents = _documents(options.files)
@@ -58,8 +59,6 @@ def run(options: Namespace) -> None:
     elif options.replace or not options.static:
         tally = Index(folder).update(stemmer=options.stemmer, replace=options.replace, model=model)
     if options.static:
-        # The build makes millions of objects without cycles, and the process ends with it.
-        gc.disable()
         tally = Index(folder).write_static(
             options.static, allow_private=options.allow_private, base_url=options.base_url, stemmer=options.stemmer
         )

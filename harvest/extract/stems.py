@@ -5,9 +5,12 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from importlib.resources import files
 from itertools import chain
+from typing import AnyStr, TypeVar
 
 import regex
 from anyascii import anyascii
+
+T = TypeVar("T")
 
 STEMMERS = (
     *("porter", "arabic", "danish", "dutch", "english", "finnish", "french", "german", "hungarian", "italian"),
@@ -15,7 +18,7 @@ STEMMERS = (
 )
 MAX_WORD_LENGTH = 64
 
-_TOKENS_REMEMBERED = 200_000
+_WORDS_REMEMBERED = 200_000
 # Lower case, and a space for ASCII punctuation, at the speed of C. The rest is done once for each distinct token.
 _ROUGH_SPLIT = bytes(b if b > 127 or chr(b).isalnum() or chr(b) in "'_" else 32 for b in range(256)).lower()
 _WORD = regex.compile(r"\w+(?:'\w+)*")
@@ -55,19 +58,19 @@ def _only_for(endings: tuple[str, ...], step: Callable[[str], str]) -> Callable[
     return lambda word: step(word) if word.endswith(endings) else word
 
 
-class _KnownTokens(dict[bytes, tuple[str, ...]]):
-    """Each token's stems, worked out when it is first looked up."""
+class Memo(dict[AnyStr, T]):
+    """What a function gives for each word, worked out when it is first looked up. It is quicker than lru_cache."""
 
-    def __init__(self, stems_of: Callable[[bytes], tuple[str, ...]]) -> None:
-        self._stems_of = stems_of
+    def __init__(self, function: Callable[[AnyStr], T]) -> None:
+        self._function: Callable[[AnyStr], T] = function
 
-    def __missing__(self, token: bytes) -> tuple[str, ...]:
-        if len(self) > _TOKENS_REMEMBERED:
+    def __missing__(self, word: AnyStr) -> T:
+        if len(self) > _WORDS_REMEMBERED:
             self.clear()
-        stems = self._stems_of(token)
-        if len(token) <= MAX_WORD_LENGTH:
-            self[token] = stems
-        return stems
+        value = self._function(word)
+        if len(word) <= MAX_WORD_LENGTH:
+            self[word] = value
+        return value
 
 
 class Stemmer:
@@ -78,7 +81,7 @@ class Stemmer:
         self._stopwords = frozenset(stopwords or ())
         self._name = name
         self._stem: Callable[[str], str] | None = None
-        self._known = _KnownTokens(self._stem_token)
+        self._known = Memo(self._stem_token)
 
     def load(self) -> Callable[[str], str]:
         """The function from a word to its stem. It is loaded on first use, as that can take a while."""

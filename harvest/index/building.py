@@ -13,9 +13,9 @@ from harvest.extract.document import Document
 from harvest.extract.urls import authority_of
 from harvest.index.directory import META, is_bloated
 from harvest.index.embedding import Embedding
-from harvest.index.passages import read_page
+from harvest.index.passages import Page, read_page
 from harvest.index.schema import FOLDER_NAME, STREAMED, key_of
-from harvest.index.sites import crawled_pages, warn_if_part
+from harvest.index.sites import SitePages, crawled_site, warn_if_part
 from harvest.index.updates import Tally, Update, updating
 from harvest.recognise.repeats import Boilerplate, boilerplate_of
 from harvest.storage.database import locked
@@ -73,24 +73,32 @@ def _keep_pages(update: Update, folder: Path, model: str | None) -> None:
 
 
 def _add_crawl(update: Update, run: FinishedRun) -> None:
-    pages = crawled_pages(run)
+    site, about = crawled_site(run), update.about
+    about.site_url, about.has_credentials = run.summary["start_url"], bool(run.summary.get("has_credentials"))
+    if (digest := site.digest()) == about.site_digest and not update.is_upgrade:
+        return
+    about.site_digest, about.site_name = digest, authority_of(about.site_url)
+    pages = SitePages(site)
     update.carry_over(streamed_only=True)
     outdated = update.crawled_versions()
-    start_url = update.about.site_url = run.summary["start_url"]
-    update.about.site_name = authority_of(start_url)
-    for page in pages:
-        if (version := key_of(orjson.dumps(page))) in outdated:
-            outdated.remove(version)
+
+    def entries_if_new(page: Page) -> tuple[str, int, list[str]]:
+        version = key_of(orjson.dumps(page))
+        return page.url, version, [] if version in outdated else update.entries_of(page, version)
+
+    for url, version, entries in pages.map(entries_if_new):
+        if entries:
+            update.put_entries(url, entries)
         else:
-            update.put(page, version)
+            outdated.remove(version)
     update.withdraw(outdated)
     update.note(pages.boilerplate)
-    update.about.has_credentials = bool(run.summary.get("has_credentials"))
 
 
 def _add_documents(update: Update, documents: Iterable[tuple[str, Document]], folder: Path) -> None:
     """They are spooled to disk, as the repeated text is known only after the last."""
     update.carry_over()
+    update.about.site_digest = ""
     with writing(folder), tempfile.TemporaryFile(dir=folder) as spool:
         count = 0
 

@@ -1,15 +1,16 @@
 """A page as tantivy documents, and what is read back from them."""
 
+from base64 import b64encode
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import orjson
-from tantivy import DocAddress, Document
+from tantivy import DocAddress
 
 from harvest.index.names import literal_terms, name_terms, names_of, scope_terms, title_terms
 from harvest.index.passages import Page
 from harvest.index.schema import Commit, key_of
-from harvest.index.terms import Analyzer, Terms
+from harvest.index.terms import Analyzer, Terms, joined
 
 _OPENING_LENGTH = 300
 _CONTEXT_LENGTH = 300
@@ -62,7 +63,7 @@ def fields_of(page: Page, analyzer: Analyzer) -> tuple[Fields, list[Fields]]:
     title, margins = analyzer.terms(page.own_title), analyzer.terms(page.margins)
     meta = [*map(analyzer.terms, (page.description, page.keywords))]
     rows: dict[str, list[Terms]] = {"title": [title], "meta": meta, "headings": [], "links": []}
-    whole = Fields(rows, _joined([title, *meta, margins]).spellings, scope_terms(page.url, page.lang))
+    whole = Fields(rows, joined([title, *meta, margins]).spellings, scope_terms(page.url, page.lang))
     passages, body = [], []
     for place, passage in enumerate(page.passages):
         heading, text = analyzer.terms(passage.heading), analyzer.terms(passage.text)
@@ -74,7 +75,7 @@ def fields_of(page: Page, analyzer: Analyzer) -> tuple[Fields, list[Fields]]:
         own = {
             "heading": [*dict.fromkeys([*headings, title])] if place == 0 else headings,
             "context": [*map(analyzer.terms, dict.fromkeys(context))],
-            "text": [_joined([*headings, text]), *(meta if place == 0 else ())],
+            "text": [joined([*headings, text]), *(meta if place == 0 else ())],
             "passage_links": links,
         }
         names = name_terms(own_names, passage.link_texts, analyzer) | literal_terms(f"{passage.heading} {passage.text}")
@@ -85,41 +86,27 @@ def fields_of(page: Page, analyzer: Analyzer) -> tuple[Fields, list[Fields]]:
         rows["links"] += links
         body += [*headings, text]
         whole.names.update(names)
-    rows["body"] = [_joined(body), margins]
+    rows["body"] = [joined(body), margins]
     return whole, passages
 
 
-def entries(page: Page, version: int, analyzer: Analyzer) -> Iterator[Document]:
-    """One for each passage, and one for the page."""
+def entries(page: Page, version: int, analyzer: Analyzer) -> Iterator[str]:
+    """One for each passage, and one for the page, as the JSON that tantivy reads."""
     key, (fields, passages) = key_of(page.url.encode()), fields_of(page, analyzer)
     for place, (passage, own) in enumerate(zip(page.passages, passages, strict=True)):
         stored = StoredPassage(passage.heading, passage.anchor, passage.text, page.own_title[:_CONTEXT_LENGTH])
-        entry = _entry(page.url, version, own, "passage_names", [*stored])
-        entry.add_integer("of_page", key)
-        entry.add_integer("place", place)
-        if passage.text or place == 0:
-            entry.add_integer("content", key_of(stored.embedded.encode()))
-        yield entry
+        content = [key_of(stored.embedded.encode())] if passage.text or place == 0 else []
+        values = {"passage_names": [*own.names], "of_page": key, "place": place, "content": content}
+        yield _entry(page.url, version, own, [*stored], values)
     opening = next((each for each in page.passages if each.text), page.passages[0])
     shown = [page.title, page.description, opening.text[:_OPENING_LENGTH], opening.heading, opening.anchor]
-    whole = _entry(page.url, version, fields, "names", shown)
-    whole.add_float("weight", WEIGHT_PER_LEVEL * page.inlinks_level + _TIE_BREAK * abs(key) / 2**63)
-    whole.add_integer("page", key)
-    yield whole
+    weight = WEIGHT_PER_LEVEL * page.inlinks_level + _TIE_BREAK * abs(key) / 2**63
+    yield _entry(page.url, version, fields, shown, {"names": [*fields.names], "page": key, "weight": weight})
 
 
-def _entry(url: str, version: int, fields: Fields, field_of_names: str, shown: list[str]) -> Document:
-    entry = Document(url=url, spellings=fields.spellings)
-    entry.add_integer("version", version)
-    entry.add_bytes("shown", orjson.dumps(shown))
+def _entry(url: str, version: int, fields: Fields, shown: list[str], values: dict[str, Any]) -> str:
+    values |= {"url": url, "version": version, "spellings": fields.spellings}
+    values["shown"] = b64encode(orjson.dumps(shown)).decode()
     for name, rows in fields.rows.items():
-        for value in (each for terms in rows for each in (terms.stems, terms.variants)):
-            if value and not value.isspace():
-                entry.add_text(name, value)
-    for term in fields.names:
-        entry.add_text(field_of_names, term)
-    return entry
-
-
-def _joined(rows: list[Terms]) -> Terms:
-    return Terms(*map(" ".join, zip(*rows, strict=True)))
+        values[name] = [each for terms in rows for each in terms[:2] if each and not each.isspace()]
+    return orjson.dumps(values).decode()

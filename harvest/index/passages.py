@@ -73,9 +73,8 @@ def read_page(
     _add_link_texts(passages, document.anchors, links)
     margins += (line for each in sections if not each.is_main for line in reader.lines(each.text, min_menu=1))
     # They still match, as a price list looks the same.
-    margins += (
-        line for each in sections for line in map(one_line, _dotted_lines(each.text)) if _is_printed_contents(line)
-    )
+    dotted = (line for each in sections if _has_dots(each.text) for line in each.text.split("\n"))
+    margins += filter(_is_printed_contents, map(one_line, dotted))
     own_title = composed(boilerplate.own_title(document.title))
     description, keywords = (composed(boilerplate.own_meta(each)) for each in (document.description, document.keywords))
     rest = composed(" ".join(margins))
@@ -93,9 +92,12 @@ class _OwnText:
         self._contents = {link.text for link in links if link.url == url and link.fragment}
 
     def lines(self, text: str, min_menu: int = _MIN_MENU_LINES) -> Iterator[str]:
-        lines = self._without_link_bars(
-            [line for line in map(one_line, text.split("\n")) if line and not _is_printed_contents(line)]
-        )
+        lines = [line for line in map(one_line, filter(str.strip, text.split("\n"))) if line]
+        # Most texts have neither dots nor bars, and one look at the whole saves one at each line.
+        if _has_dots(text):
+            lines = [line for line in lines if not _is_printed_contents(line)]
+        if _BETWEEN_LINKS.search(text):
+            lines = [*self._without_link_bars(lines)]
         for are_links, group in groupby(lines, lambda line: line.strip(_SEPARATORS) in self._link_texts):
             run = list(group)
             own = [line.replace("¶", "") for line in run if not self._boilerplate.has_line(line)]
@@ -107,14 +109,16 @@ class _OwnText:
         for before, line in pairwise(["", *lines]):
             has_bar = before.endswith(_BARS) or line.endswith(_BARS) or line.startswith(_BARS)
             # The first link may follow a label.
-            rest = _LABEL.sub("", line)
+            rest = _LABEL.sub("", line) if ": " in line else line
             if not ((has_bar and rest.strip(_SEPARATORS) in self._all_link_texts) or self._is_trail(rest)):
                 yield line
 
     def _is_trail(self, line: str) -> bool:
         """Several links to indexed pages on one line, as in breadcrumbs."""
-        parts = [part.strip(_SEPARATORS) for part in _BETWEEN_LINKS.split(line)]
-        return len(parts) > 1 and any(parts) and self._link_texts.issuperset(parts)
+        if len(pieces := _BETWEEN_LINKS.split(line)) == 1:
+            return False
+        parts = [piece.strip(_SEPARATORS) for piece in pieces]
+        return any(parts) and self._link_texts.issuperset(parts)
 
     def main_sections(self, sections: list[Section]) -> Iterator[Section]:
         """Their text is on one line, and without the heading."""
@@ -130,8 +134,8 @@ class _OwnText:
         return section.heading not in self._contents and section.level > 1 and bool(lines) and lines <= self._contents
 
 
-def _dotted_lines(text: str) -> list[str]:
-    return text.split("\n") if ".." in text or ". ." in text else []
+def _has_dots(text: str) -> bool:
+    return ".." in text or ". ." in text
 
 
 def _is_printed_contents(line: str) -> bool:

@@ -61,6 +61,7 @@ class About:
     site_name: str = ""
     site_url: str = ""
     has_credentials: bool = False  # the site was read with a secret
+    site_digest: str = ""  # of the crawl, while the index holds just what that gave
 
     def as_bytes(self) -> bytes:
         return json.dumps(asdict(self)).encode()

@@ -24,7 +24,7 @@ from harvest.index.directory import META, index_errors, read_commit
 from harvest.index.passages import Page, read_page
 from harvest.index.schema import FOLDER_NAME, About
 from harvest.index.shards import ShardWriter
-from harvest.index.sites import built_pages, crawled_pages, warn_if_part
+from harvest.index.sites import SitePages, built_site, crawled_site, warn_if_part
 from harvest.index.stored import stored_documents
 from harvest.index.updates import Tally
 from harvest.recognise.repeats import Boilerplate
@@ -73,7 +73,7 @@ def _read(folder: Path, base_url: str | None, stack: ExitStack) -> tuple[About, 
     path, is_crawl = folder / FOLDER_NAME, (folder / FILE_NAME).exists()
     if not (is_crawl or (path / META).exists()):
         files = Folder(folder, urljoin(DEFAULT_BASE_URL, base_url))
-        site = built_pages(files)
+        site = SitePages(built_site(files))
         return About(), site.boilerplate, (_relative(page, files.base_url) for page in site)
     commit = read_commit(path)
     about = commit.about if commit else About()
@@ -85,7 +85,7 @@ def _read(folder: Path, base_url: str | None, stack: ExitStack) -> tuple[About, 
         return about, boilerplate, added
     run = stack.enter_context(closing(FinishedRun(folder)))
     warn_if_part(run)
-    site, summary = crawled_pages(run), run.summary
+    site, summary = SitePages(crawled_site(run)), run.summary
     stemmer = about.stemmer if commit else summary["stemmer"]
     about = About(stemmer=stemmer, site_url=summary["start_url"], has_credentials=bool(summary.get("has_credentials")))
     names = {page.url for page in added}

@@ -3,14 +3,15 @@
 import re
 import unicodedata
 from collections.abc import Callable
-from functools import cache, lru_cache
+from functools import cache
 from importlib.resources import files
+from operator import itemgetter
 from typing import NamedTuple
 
 import regex
 from tantivy import Filter, TextAnalyzerBuilder, Tokenizer
 
-from harvest.extract.stems import MAX_WORD_LENGTH, parse_stopwords
+from harvest.extract.stems import MAX_WORD_LENGTH, Memo, parse_stopwords
 from harvest.index.schema import FORMAT
 
 # These scripts put no space between words, or between a word and its endings. So each character is a term, and a
@@ -42,8 +43,7 @@ OPTIONAL = regex.compile(
     regex.V1,
 )
 ACCENT = re.compile(r"[\u0300-\u036f]")
-_ASCII_WORD = re.compile("[a-z0-9]+")
-_CHUNKS_REMEMBERED = 100_000
+_ASCII_WORD = re.compile("[A-Za-z0-9]+")
 
 
 class Terms(NamedTuple):
@@ -52,6 +52,14 @@ class Terms(NamedTuple):
     stems: str  # one for each word, in order
     variants: str  # what else the words are found by: parts, joined compounds and symbols
     spellings: str  # without stemming, to complete and to correct words
+
+
+_STEMS, _VARIANTS, _SPELLINGS = map(itemgetter, range(3))
+
+
+def joined(rows: list[Terms]) -> Terms:
+    variants = filter(None, map(_VARIANTS, rows))
+    return Terms(" ".join(map(_STEMS, rows)), " ".join(variants), " ".join(map(_SPELLINGS, rows)))
 
 
 def composed(text: str) -> str:
@@ -77,18 +85,15 @@ def _folded(text: str) -> str:
 
 
 def _pipeline(prepare: Callable[[str], str], *filters: Filter) -> Callable[[str], list[str]]:
-    builder = TextAnalyzerBuilder(Tokenizer.regex(_WORD))
+    # tantivy's tokenizer for patterns takes ten times as long to start as a short text takes to analyse.
+    builder = TextAnalyzerBuilder(Tokenizer.whitespace())
     for each in (Filter.remove_long(2 * MAX_WORD_LENGTH), Filter.lowercase(), *filters):
         builder = builder.filter(each)
     analyze = builder.build().analyze
-    of_word = lru_cache(_CHUNKS_REMEMBERED)(analyze)
 
     def terms(text: str) -> list[str]:
-        if not (text := prepare(text)).isascii():
-            return analyze(text)
-        # A call into tantivy takes ten times as long as a look-up.
-        words = _ASCII_WORD.findall(text.lower())
-        return [term for word in words if len(word) < 2 * MAX_WORD_LENGTH for term in of_word(word)]
+        text = prepare(text)
+        return analyze(" ".join((_ASCII_WORD if text.isascii() else WORD).findall(text)))
 
     return terms
 
@@ -125,29 +130,26 @@ class Analyzer:
         # Other stemmers know their endings by the accents.
         folds_first = index_format == 1 or self._language == "english"
         self.stems = self.unaccented_stems if folds_first else _pipeline(plain, stem, fold)
-        self._known: dict[str, Terms] = {}
+        self._known = Memo(self._chunk_terms)
 
     def terms(self, text: str) -> Terms:
         """Text repeats its words, so what stands between two spaces is analysed once."""
-        known = self._known
-        if len(known) > _CHUNKS_REMEMBERED:
-            known.clear()
-        found = [known.get(chunk) or self._chunk_terms(chunk) for chunk in text.split()]
-        return Terms(*map(" ".join, zip(*found, strict=True))) if found else Terms("", "", "")
+        return joined([*map(self._known.__getitem__, text.split())])
 
     def _chunk_terms(self, chunk: str) -> Terms:
+        # Most new chunks are a known word with the punctuation of a sentence.
+        word = chunk.lstrip('([“"').rstrip(')]”",.;')
+        if word != chunk and word[:1].isalnum() and word[-1].isalnum():
+            return self._known[word]
         stems, spelled, variants = self.stems(chunk), spellings(chunk), []
         if not chunk.isascii():
             variants += sorted(set(self.unaccented_stems(chunk)).difference(stems))
-        if not ((bare := chunk.rstrip(",.")).isalpha() and bare[1:].islower()):
+        if not (chunk.isalpha() and chunk[1:].islower()):
             wholes, split = [*symbols(chunk), *compounds(chunk)], " ".join(parts(chunk))
             variants += map(self.term_of, wholes)
             variants += [PART_MARK + stem for stem in self.stems(split)]
             spelled += [*wholes, *spellings(split)]
-        terms = Terms(" ".join(stems), " ".join(variants), " ".join(spelled))
-        if len(chunk) <= MAX_WORD_LENGTH:
-            self._known[chunk] = terms
-        return terms
+        return Terms(" ".join(stems), " ".join(variants), " ".join(spelled))
 
     def term_of(self, spelling: str) -> str:
         """The same for select_related and selectrelated. A symbol is its own term."""

@@ -38,7 +38,7 @@ class Update:
             raise ConfigError(f"{path} was made with the stemmer {self.about.stemmer}; --replace starts it anew")
         self.tally = Tally()
         self._earlier = earlier
-        self._written_urls: set[str] = set()
+        self._written_urls: set[int] = set()
         self._pages_before, self._added = self.about.pages, 0
         self.is_upgrade = earlier is not None and (rewrites or earlier.about.format < FORMAT)
         is_continued = earlier and not self.is_upgrade
@@ -58,22 +58,28 @@ class Update:
     def crawled_versions(self) -> set[int]:
         if not self._earlier or self.is_upgrade:
             return set()
-        return set(self._earlier.numbers("version", self._earlier.having("version"))) - {STREAMED}
+        return set(self._earlier.numbers("version", self._earlier.having("page"))) - {STREAMED}
 
     def put(self, page: Page, version: int) -> None:
+        self.put_entries(page.url, self.entries_of(page, version))
+
+    def entries_of(self, page: Page, version: int) -> list[str]:
+        return [*entries(page, version, self._analyzer)]
+
+    def put_entries(self, url: str, page_entries: list[str]) -> None:
         # tantivy keeps 1 KB for each deletion until the commit, and tries it on every segment that it writes or merges.
-        if self._holds(page.url):
-            self.writer.delete_documents_by_term("url", page.url)
+        if self._holds(url):
+            self.writer.delete_documents_by_term("url", url)
         elif not self.is_upgrade:
             self._added += 1
-        self._written_urls.add(page.url)
-        for entry in entries(page, version, self._analyzer):
-            self.writer.add_document(entry)
+        self._written_urls.add(hash(url))
+        for entry in page_entries:
+            self.writer.add_json(entry)
         self.tally.written += 1
 
     def _holds(self, url: str) -> bool:
         inherited = None if self.is_upgrade else self._earlier
-        return url in self._written_urls or bool(inherited and inherited.searcher.doc_freq("url", url))
+        return hash(url) in self._written_urls or bool(inherited and inherited.searcher.doc_freq("url", url))
 
     def withdraw(self, versions: set[int]) -> None:
         self.writer.delete_documents_by_query(tantivy.Query.term_set_query(SCHEMA, "version", [*versions]))

@@ -20,6 +20,7 @@ from harvest import Crawler, HarvestError, html_to_ntv
 from harvest.extract.document import Document
 from harvest.index import schema
 from harvest.index.building import index_crawl, index_documents
+from harvest.index.directory import read_commit
 from harvest.index.searching import SiteIndex
 
 FORMAT_1 = ROOT / "tests/stored/format-1"
@@ -47,6 +48,37 @@ def test_a_refresh_touches_only_what_changed(serve):
     site.routes |= {"/fig": None, "/plum": (503, {}, ""), "/pear": page(title="pear", text="bush")}
     assert night() == (1, 4)
     assert sorted(urls("tree")) == [f"{site.url}/lime", f"{site.url}/plum"]
+
+
+def versions():
+    commit = read_commit(Path("state/index"))
+    return sorted(commit.numbers("version", commit.having("page")))
+
+
+def test_nightly_updates_give_the_index_that_a_new_build_would():
+    chance, paths = random.Random(5), [f"/{number}" for number in range(60)]
+
+    def random_page():
+        links = "".join(f'<a href="{each}">{chance.choice(paths)} tree</a> ' for each in chance.sample(paths, 3))
+        hidden = "<meta name=robots content=noindex>" * (chance.random() < 0.2)
+        return page(text=f"Fig number {chance.randrange(99)} {links}", head=hidden)
+
+    routes = {path: random_page() for path in paths} | {"/": page(*paths)}
+    for edits in (0, 0, 1, 1, 0, 5):
+        for path in chance.sample(paths, edits):
+            routes[path] = chance.choice([random_page(), random_page(), redirect("/0", 301), routes["/1"], None])
+        night(routes, max_loss=100)
+        index_crawl(Path("state"))
+        updated = versions()
+        index_crawl(Path("state"), replaces=True)
+        assert updated == versions()
+
+
+def test_a_crawl_takes_back_its_page_from_a_stream():
+    night({"/": page(text="fig")})
+    index_crawl(Path("state"))
+    index_documents(Path("state"), [(f"{SITE}/", Document(body="plum"))])
+    assert (index_crawl(Path("state")).written, urls("fig"), urls("plum")) == (1, [f"{SITE}/"], [])
 
 
 def test_a_page_that_is_no_longer_linked_is_indexed_as_it_is_now():
