@@ -3,13 +3,12 @@
 import gc
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from functools import cached_property
 from itertools import chain
-from operator import attrgetter
 from typing import Any
 
-from harvest.audit.findings import Finding, SharedCause, causes_of, merged
+from harvest.audit.findings import Collector, Finding, Findings, SharedCause, causes_of
 from harvest.audit.graph import Site
 from harvest.audit.ignoring import IgnoreList
 from harvest.audit.readings import Reading
@@ -27,35 +26,32 @@ _WORST_RULE = "noindex-site"
 class Audit:
     def __init__(self, summary: dict[str, Any], readings: Iterable[Reading], rules: Rules) -> None:
         self.rules = dict(sorted(rules.items(), key=lambda each: each[0] != _WORST_RULE))
-        self.stems: Counter[str] = Counter()
+        self.stems: dict[str, int] = {}
         self.trend: list[dict[str, Any]] = []  # the audited runs, this one last
         self.ignored = 0
         self.address_note = ""  # which URL a folder was taken to have, and why
-        with _without_garbage_collection(), closing(Site(summary, readings)) as self.site:
+        with _without_garbage_collection():
+            self.site = Site(summary, readings)
             self.by_rule = {name: found for name, rule in self.rules.items() if (found := self._findings_of(rule))}
 
-    def _findings_of(self, rule: Rule) -> list[Finding]:
+    def _findings_of(self, rule: Rule) -> Findings:
         site = self.site
-        if rule.is_for_pages:
-            faults = [fault for fault in site.page_faults.pop(rule.name, ()) if fault.page not in site.originals]
-        else:
-            faults = rule.faults(site)
-        faults.sort(key=attrgetter("page"))
-        findings = merged(Finding.of(rule, fault if fault.page else fault._replace(page=site.home)) for fault in faults)
-        findings = _without_repeats(findings, site)
-        if site.folder:
-            files = {page: site.file_of(page) for page in {finding.page for finding in findings}}
-            for finding in findings:
-                finding.file = files[finding.page]
-        return findings
+        collector = site.page_faults.pop(rule.name, None) or Collector(rule.name)
+        for fault in () if rule.is_for_pages else rule.faults(site):
+            collector.add(fault, site.home)
+        findings = collector.findings(rule, site.file_of)
+        if rule.is_for_pages and site.originals:
+            findings = findings.where(lambda finding: finding.page not in site.originals)
+        return _without_repeats(findings, site)
 
     def ignore(self, accepted: IgnoreList) -> None:
+        if accepted.is_empty:
+            return
         origin, before = origin_of(self.site.home), self.counts().total()
         remaining = (
-            (name, [each for each in findings if not accepted.accepts(each, origin)])
-            for name, findings in self.by_rule.items()
+            each.where(lambda finding: not accepted.accepts(finding, origin)) for each in self.by_rule.values()
         )
-        self.by_rule = {name: findings for name, findings in remaining if findings}
+        self.by_rule = {findings.rule.name: findings for findings in remaining if findings}
         self.ignored = before - self.counts().total()
 
     def findings(self) -> Iterator[Finding]:
@@ -69,11 +65,11 @@ class Audit:
         return counts
 
     def count_new(self) -> int:
-        return sum(finding.new for findings in self.by_rule.values() for finding in findings)
+        return sum(findings.count_new() for findings in self.by_rule.values())
 
     @cached_property
     def causes(self) -> dict[str, list[SharedCause]]:
-        return {name: causes_of(self.rules[name], findings) for name, findings in self.by_rule.items()}
+        return {name: causes_of(findings) for name, findings in self.by_rule.items()}
 
     def worst_causes(self, count: int) -> list[SharedCause]:
         """The errors, and then the warnings, where one edit mends the most."""
@@ -124,20 +120,20 @@ class Audit:
         return caveats
 
 
-def _without_repeats(findings: list[Finding], site: Site) -> list[Finding]:
+def _without_repeats(findings: Findings, site: Site) -> Findings:
     """A link on a view of a page, such as its print version, is mended on the page itself."""
-    links = {(each.page, each.url, each.href) for each in findings if each.href}
+    originals = {page: found for page in findings.each_page() if "?" in page and (found := _original_of(page, site))}
+    if not originals:
+        return findings
+    viewed = set(originals.values())
+    links = {(each.page, each.url, each.href) for each in findings if each.href and each.page in viewed}
+    return findings.where(lambda each: (originals.get(each.page), each.url, each.href) not in links)
 
-    def is_repeat(finding: Finding) -> bool:
-        view = site.entries.get(finding.page) if "?" in finding.page else None
-        original = site.destination(view.canonical) if view and view.canonical else finding.page
-        return (
-            original != finding.page
-            and _is_canonical(original, site)
-            and (original, finding.url, finding.href) in links
-        )
 
-    return [finding for finding in findings if not is_repeat(finding)] if links else findings
+def _original_of(url: str, site: Site) -> str | None:
+    view = site.entries.get(url)
+    original = site.destination(view.canonical) if view and view.canonical else url
+    return original if original != url and _is_canonical(original, site) else None
 
 
 def _is_canonical(url: str, site: Site) -> bool:

@@ -51,7 +51,7 @@ class _FolderReader:
     def __init__(self, folder: Folder, rules: Rules) -> None:
         self._folder = folder
         self._page_rules = [rule for rule in rules.values() if rule.is_for_pages]
-        self._pages: dict[str, Reading] = {}  # by file name
+        self._pages: dict[str, Entry] = {}  # by file name
         self._sitemaps = {url for url in [f"{folder.base_url}sitemap.xml"] if folder.answer(url).path}
         named = Protego.parse(robots_text(folder)).sitemaps
         self._sitemaps.update(filter(None, (resolve(folder.base_url, each) for each in named)))
@@ -63,15 +63,15 @@ class _FolderReader:
         for reading in chain.from_iterable(map_batches(self._read_pages, urls, _BATCH_SIZE)):
             entry = reading.entry
             if entry.file:
-                self._pages[entry.file] = reading
-            wanted.update(entry.links, entry.other_targets, [entry.location or entry.url])
+                self._pages[entry.file] = entry
+            wanted.update(entry.targets, [entry.location or entry.url])
             yield reading
         queue = sorted(wanted - seen)
         seen |= wanted
         for url in queue:
             if reading_of_target := self._read_target(url):
                 entry = reading_of_target.entry
-                further = {*entry.links, *entry.other_targets, entry.location or url} - seen
+                further = {*entry.targets, entry.location or url} - seen
                 seen |= further
                 queue += sorted(further)
                 yield reading_of_target
@@ -90,7 +90,7 @@ class _FolderReader:
         if isinstance(answer, FileError):
             return None if answer.cause is Cause.OUTSIDE_FOLDER else self._read(url, answer, is_record=False)
         if page := self._pages.get(answer.name):
-            entry = copy(page.entry)
+            entry = copy(page)
             entry.url = url
             return Reading(entry)
         return self._read(url, answer, is_record=False)

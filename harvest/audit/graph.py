@@ -2,9 +2,8 @@
 
 import os
 import sys
-import tempfile
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import chain
 from typing import Any
@@ -12,8 +11,9 @@ from urllib.parse import unquote
 
 from protego import Protego
 
-from harvest.audit.readings import Entry, Reading, is_exempt, unpack_links
-from harvest.audit.registry import Fault
+from harvest.audit.findings import Collector
+from harvest.audit.readings import Entry, Reading
+from harvest.audit.shelf import Shelf, sharer
 from harvest.audit.targets import SOFT_404, TargetStatus, judge
 from harvest.crawl.folder import Folder, file_name_of
 from harvest.crawl.links import count_inlinks
@@ -30,16 +30,12 @@ class Site:
         self.folder: str | None = summary.get("folder")
         self.entries: dict[str, Entry] = {}  # of every URL that was asked for
         self.fragments: dict[str, set[str]] = defaultdict(set)  # those that links name, for each URL
-        self.page_faults: dict[str, list[Fault]] = defaultdict(list)
+        self.page_faults: dict[str, Collector] = {}  # by the name of the rule
         self._origin = origin_of(self.home)
         self._scope = Scope(summary.get("scope", "site"), [summary.get("start_url", self.home), self.home])
-        # Few links are ever looked at again, so they wait on disk.
-        self._link_file = tempfile.TemporaryFile()  # noqa: SIM115
-        self._link_places: dict[str, tuple[int, int]] = {}
-        self._link_bytes = 0
+        self._shelf, self._shared = Shelf(), sharer()
         for reading in readings:
             self._add(reading)
-        self._link_file.flush()
         if text := summary.get("robots"):
             # The findings are about search engines, which robots.txt may treat otherwise than harvest.
             robots = Protego.parse(text)
@@ -51,25 +47,25 @@ class Site:
         self.pages = [entry for entry in self.entries.values() if entry.is_page and entry.url not in self.originals]
         self.pages.sort(key=lambda page: page.url)
 
-    def close(self) -> None:
-        self._link_file.close()
-
     def _add(self, reading: Reading) -> None:
         entry = reading.entry
         if (known := self.entries.get(entry.url)) and (known.is_page or not _is_read(entry)):
             return
         if known:
             entry.is_record, entry.change = known.is_record and entry.kind != "page", known.change
-        self.entries[sys.intern(entry.url)] = entry
-        if reading.packed_links:
-            entry.links = tuple(map(sys.intern, entry.links))
-            entry.other_targets = tuple(map(sys.intern, entry.other_targets))
-            self._link_places[entry.url] = len(reading.packed_links), self._link_bytes
-            self._link_bytes += self._link_file.write(reading.packed_links)
-        for url, fragment in reading.fragments:
-            self.fragments[url].add(fragment)
+        self._shrink(entry)
+        self.entries[entry.url] = entry
+        for url, names in reading.fragments.items():
+            self.fragments[url].update(names)
         for name, fault in reading.faults:
-            self.page_faults[name].append(fault)
+            if name not in self.page_faults:
+                self.page_faults[name] = Collector(name)
+            self.page_faults[name].add(fault, entry.url)
+
+    def _shrink(self, entry: Entry) -> None:
+        entry.move_to(self._shelf)
+        entry.url, entry.canonical = sys.intern(entry.url), entry.canonical and sys.intern(entry.canonical)
+        entry.kind, entry.change, entry.size = map(self._shared, (entry.kind, entry.change, entry.size))
 
     def is_on_site(self, url: str) -> bool:
         return url.startswith(f"{self._origin}/") or (
@@ -111,22 +107,25 @@ class Site:
     @cached_property
     def sources(self) -> list[Entry]:
         """The pages, stylesheets and sitemaps."""
-        others = (self.entries[url] for url in sorted(self._link_places) if not self.entries[url].is_page)
-        return [*self.pages, *others]
+        others = [entry for entry in self.entries.values() if not entry.is_page and entry.targets]
+        return self.pages + sorted(others, key=lambda entry: entry.url)
+
+    @cached_property
+    def distinct_pages(self) -> list[Entry]:
+        """Of those that are meant for search results, one of each set of exact copies."""
+        return [*{page.identity or page.url: page for page in reversed(self.pages) if page.is_indexable}.values()]
 
     @cached_property
     def targets(self) -> set[str]:
         """Every URL that the site refers to."""
-        return set(chain.from_iterable(each.links + each.other_targets for each in self.sources))
+        return set(map(sys.intern, chain.from_iterable(each.targets for each in self.sources)))
 
-    def links_to(self, urls: Collection[str], sources: Iterable[Entry] | None = None) -> Iterator[tuple[Entry, Link]]:
+    def links_to(self, urls: Iterable[str], sources: Iterable[Entry] | None = None) -> Iterator[tuple[Entry, Link]]:
         """Each reference to one of the URLs, with the page, stylesheet or sitemap that holds it."""
-        wanted = set(urls)
+        wanted = self.targets.intersection(urls)
         for source in (self.sources if sources is None else sources) if wanted else ():
-            if not (wanted.isdisjoint(source.links) and wanted.isdisjoint(source.other_targets)):
-                packed = os.pread(self._link_file.fileno(), *self._link_places[source.url])
-                links = (Link._make(link) for link in unpack_links(packed) if link[0] in wanted)
-                yield from ((source, link) for link in links if not is_exempt(link))
+            if not wanted.isdisjoint(source.targets):
+                yield from ((source, link) for link in source.references_to(wanted))
 
     @cached_property
     def verdicts(self) -> dict[str, TargetStatus]:
@@ -138,7 +137,8 @@ class Site:
         """Without those on a page that says it is missing, where there is nothing to mend."""
         missing = {url for url, verdict in self.verdicts.items() if verdict.kind == SOFT_404}
         sources = (source for source in self.sources if source.url not in missing)
-        return [(source, link, self.verdicts[link.url]) for source, link in self.links_to(self.verdicts, sources)]
+        links = self.links_to(self.verdicts, sources)
+        return [(source, self._shared(link), self.verdicts[link.url]) for source, link in links]
 
     @cached_property
     def moved(self) -> dict[str, str]:
@@ -146,10 +146,8 @@ class Site:
         return {url: self.destination(url) for url in chain(redirects, self.originals)}
 
     def _visited_from(self, page: Entry) -> Iterable[str]:
-        moved = self.moved
-        return (
-            page.links if moved.keys().isdisjoint(page.links) else {moved.get(url, url): 0 for url in page.links}.keys()
-        )
+        moved, links = self.moved, page.links
+        return links if moved.keys().isdisjoint(links) else {moved.get(url, url): 0 for url in links}.keys()
 
     @cached_property
     def inlinks(self) -> Counter[str]:
@@ -176,13 +174,12 @@ class Site:
             depths[url] = depths[parent] + (not self.entries[parent].refresh) if parent else 0
         return depths
 
-    @cached_property
-    def sitemap_links(self) -> list[tuple[Entry, Link]]:
-        sitemaps = [each for each in self.sources if each.is_sitemap]
-        listed = {url for each in sitemaps for url in each.links + each.other_targets if self.is_on_site(url)}
-        return [(sitemap, link) for sitemap, link in self.links_to(listed, sitemaps) if link.element == "sitemap"]
+    def sitemap_links(self) -> Iterator[tuple[Entry, Link]]:
+        for sitemap in (each for each in self.sources if each.is_sitemap):
+            links = sitemap.references_to(set(filter(self.is_on_site, sitemap.targets)))
+            yield from ((sitemap, link) for link in links if link.element == "sitemap")
 
 
 def _is_read(entry: Entry) -> bool:
     """A stylesheet that a page also links to is both a record, which was only measured, and a check."""
-    return bool(entry.links or entry.other_targets or entry.anchors)
+    return bool(entry.targets) or entry.anchors is not None

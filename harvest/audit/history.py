@@ -1,14 +1,15 @@
 """The audit of a stored crawl, compared with that of the run before."""
 
 import os
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
-from functools import partial
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 from harvest.audit.auditing import RECORDS_WITH_STEMS, Audit
+from harvest.audit.cache import ReadingCache
+from harvest.audit.findings import Finding
 from harvest.audit.folders import robots_text
 from harvest.audit.ignoring import IgnoreList
 from harvest.audit.readings import Reading, read_snapshot
@@ -16,7 +17,7 @@ from harvest.audit.registry import NOTE, Rule, Rules
 from harvest.crawl.folder import Folder
 from harvest.crawl.packing import unpack
 from harvest.parallel import map_batches
-from harvest.storage.audits import AuditedRun, read_audits, write_audits
+from harvest.storage.audits import AuditedRun, KeySet, read_audits, without_keys, write_audits
 from harvest.storage.crawls import StoredCrawl, open_crawl
 from harvest.storage.runs import FinishedRun
 
@@ -37,69 +38,77 @@ def audit_stored(
         before = crawl.before() if isinstance(crawl, FinishedRun) else None
         # If nobody audited the run before this one, do it now, while its records are still there.
         if before and not (runs and runs[-1]["run"] == before.summary["run"]):
-            audit = _audit_crawl(before, rules, runs[-1] if runs else {})
+            audit = _audit_crawl(before, rules, runs[-1] if runs else {}, folder)
             runs.append(_compare(audit, runs, accepted, is_gate=is_gate and bool(runs)))
-        audit = _audit_crawl(crawl, rules, runs[-1] if runs else {})
+            del audit  # before the next one needs its memory
+        audit = _audit_crawl(crawl, rules, runs[-1] if runs else {}, folder)
     if not folder:
         audit.ignore(accepted)
         return audit
     run = _compare(audit, runs, accepted, is_gate=is_gate)
     if not is_gate and stored and all(stored[-1][name] == run[name] for name in ("run", "finished_at")):
-        run["refused"] = stored[-1].get("refused", "")
-    audit.trend = [*runs, run]
-    if audit.trend != stored and os.access(folder, os.W_OK):
-        write_audits(folder, audit.trend)
+        run["refused"] = stored[-1]["refused"]
+    runs.append(run)
+    if runs != stored and os.access(folder, os.W_OK):
+        write_audits(folder, runs)
+    audit.trend = [*map(without_keys, runs)]
     return audit
 
 
 def _compare(audit: Audit, runs: list[AuditedRun], accepted: IgnoreList, *, is_gate: bool) -> AuditedRun:
     """Mark what is new, take out what is accepted, and return what is to be remembered."""
-    previous = runs[-1] if runs else {}
-    known = set(previous.get("keys", "").split()) - set(previous.get("refused", "").split() if is_gate else ())
+    previous, keys = runs[-1] if runs else without_keys({}), KeySet()
+
+    def is_new(finding: Finding) -> bool:
+        keys.add(key := finding.key)
+        return key not in previous["keys"] or (is_gate and key in previous["refused"])
+
     # Accepted findings are remembered too, so that shortening the ignore file does not make them new.
-    keys = []
-    for finding in chain.from_iterable(audit.by_rule.values()):
-        keys.append(key := finding.key)
-        finding.new = key not in known
+    for findings in audit.by_rule.values():
+        findings.mark_new(is_new)
     audit.ignore(accepted)
-    refused = (each.key for each in chain.from_iterable(audit.by_rule.values()) if each.new and each.severity != NOTE)
-    return _describe(audit) | {"keys": " ".join(keys), "refused": " ".join(refused) if is_gate else ""}
+    failing = (each for each in audit.by_rule.values() if is_gate and each.rule.severity != NOTE)
+    refused = KeySet.of(finding.key for finding in chain.from_iterable(failing) if finding.new)
+    return _describe(audit) | {"keys": keys, "refused": refused}
 
 
 def _is_before(run: AuditedRun, summary: dict[str, Any]) -> bool:
     return bool(run["run"] < summary["run"] and run["finished_at"] <= summary["finished_at"])
 
 
-def _audit_crawl(crawl: StoredCrawl, rules: Rules, previous: AuditedRun) -> Audit:
-    page_rules = [rule for rule in rules.values() if rule.is_for_pages]
-    stems: Counter[str] = Counter()
-
-    def readings() -> Iterator[Reading]:
-        records = enumerate(crawl.packed())
-        for batch, batch_stems in map_batches(partial(_read_records, page_rules), records, _BATCH_SIZE):
-            stems.update(batch_stems)
-            yield from batch
-        for snapshot in crawl.checks():
-            yield read_snapshot(snapshot, page_rules, is_record=False)
-
+def _audit_crawl(crawl: StoredCrawl, rules: Rules, previous: AuditedRun, folder: Path | None) -> Audit:
     before = {"pages_without_noindex_before": previous.get("pages_without_noindex", 0)}
     path = crawl.summary.get("folder")
     if path and os.path.isdir(path):
         before["robots"] = robots_text(Folder(path, crawl.summary["base_url"]))
-    audit = Audit(crawl.summary | before, readings(), rules)
+    stems: dict[str, int] = defaultdict(int)  # a Counter takes twice as long
+    page_rules = [rule for rule in rules.values() if rule.is_for_pages]
+    audit = Audit(crawl.summary | before, _readings(crawl, page_rules, folder, stems), rules)
     audit.stems = stems
     return audit
 
 
-def _read_records(page_rules: list[Rule], records: list[tuple[int, bytes]]) -> tuple[list[Reading], dict[str, int]]:
-    readings, stems = [], defaultdict[str, int](int)
-    for number, packed in records:
-        snapshot = unpack(packed)
-        readings.append(read_snapshot(snapshot, page_rules))
-        if number < RECORDS_WITH_STEMS:
+def _readings(
+    crawl: StoredCrawl, page_rules: list[Rule], folder: Path | None, stems: dict[str, int]
+) -> Iterator[Reading]:
+    """It adds to `stems` on the way."""
+    records = crawl.packed()
+    with ReadingCache(folder, page_rules) as cache:
+
+        def read_with_stems(packed: bytes) -> tuple[Reading, bytes]:
+            snapshot = unpack(packed)
             for stem, count in (snapshot.record["stems"] or {}).items():
                 stems[stem] += count
-    return readings, stems
+            return cache.read(snapshot)
+
+        # For so few, workers would cost more than they save.
+        first = map(read_with_stems, islice(records, RECORDS_WITH_STEMS))
+        batches = map_batches(lambda batch: [cache.read(unpack(each)) for each in batch], records, _BATCH_SIZE)
+        for reading, kept in chain(first, chain.from_iterable(batches)):
+            cache.keep(kept)
+            yield reading
+    for snapshot in crawl.checks():
+        yield read_snapshot(snapshot, page_rules, is_record=False)
 
 
 def _describe(audit: Audit) -> AuditedRun:

@@ -62,9 +62,11 @@ class IgnoreList:
         self._lines.append(line := _Line(place, rule, _pattern(url), _pattern(page)))
         self._by_url[_ANY if _ANY in url else url].append(line)
 
+    @property
+    def is_empty(self) -> bool:
+        return not self._lines and not self._exact
+
     def accepts(self, finding: Finding, origin: str) -> bool:
-        if not self._lines and not self._exact:
-            return False
         if (finding.rule, _local(finding.url, origin), _local(finding.page, origin)) in self._exact:
             return True
         urls, pages = ({unquote(url), unquote(_local(url, origin))} for url in (finding.url, finding.page))

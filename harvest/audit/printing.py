@@ -1,6 +1,8 @@
 """An audit's findings for a terminal, and for other programs."""
 
+import heapq
 from collections.abc import Callable, Iterator
+from operator import attrgetter
 
 import orjson
 
@@ -16,12 +18,13 @@ from harvest.formats.options import OutputOptions
 # A terminal gets this many causes of a rule, and findings of a cause.
 _CAUSES_SHOWN = {ERROR: 50, WARNING: 5}
 _FINDINGS_SHOWN = 3
+_is_new = attrgetter("new")
 
 
 def headline(cause: SharedCause, site: Site) -> str:
     """What the findings share, and how many they are."""
     findings = cause.findings
-    pages = counted(len({finding.page for finding in findings}), "page")
+    pages = counted(findings.count_pages(), "page")
     if cause.kind == TARGET:
         return f"{site.short(cause.subject)}: {findings[0].message}, on {pages}"
     if cause.kind == HREF:
@@ -45,7 +48,7 @@ def text_lines(audit: Audit, *, only_new: bool = False) -> Iterator[str]:
     for name, causes in audit.causes.items():
         rule = audit.rules[name]
         if only_new:
-            causes = [each._replace(findings=new) for each in causes if (new := [f for f in each.findings if f.new])]
+            causes = [each._replace(findings=new) for each in causes if (new := each.findings.where(_is_new))]
         total = sum(len(cause.findings) for cause in causes)
         heading = f"{rule.severity} {name}: {rule.title} ({total:,}{' new' * only_new})"
         if total and rule.severity == NOTE:
@@ -68,7 +71,7 @@ def _cause_lines(cause: SharedCause, audit: Audit) -> Iterator[str]:
     indent, has_history = "  " if is_whole_rule else "    ", len(audit.trend) > 1
     if not is_whole_rule:
         yield f"  {headline(cause, audit.site)}"
-    shown = sorted(cause.findings, key=lambda finding: not finding.new)[: _FINDINGS_SHOWN * (1 + 2 * is_whole_rule)]
+    shown = heapq.nlargest(_FINDINGS_SHOWN * (1 + 2 * is_whole_rule), cause.findings, key=_is_new)
     for finding in shown:
         text = describe(finding, audit.site, with_message=cause.kind != TARGET)
         yield f"{indent}{text}{'  [new]' * (has_history and finding.new)}"

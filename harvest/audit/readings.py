@@ -1,13 +1,20 @@
 """What the audit remembers of each URL. Whole documents would not fit in memory."""
 
-import marshal
-from collections.abc import Iterable
+import struct
+import sys
+from array import array
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
+from itertools import accumulate
 from operator import attrgetter
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
+import orjson
+
 from harvest.audit.registry import Fault, Rule
+from harvest.audit.shelf import Shelf
 from harvest.crawl.folder import ERROR_PAGE
 from harvest.crawl.snapshot import Snapshot
 from harvest.extract.document import LINK, Document, Link
@@ -21,8 +28,32 @@ from harvest.recognise.likeness import Sketch, identity_of, phrase_sketch, twin_
 SITEMAP_ELEMENTS = frozenset({"sitemap", "sitemapindex"})
 
 
+class _Bulk(NamedTuple):
+    """An entry's texts and lists. They are packed behind a table of their bounds, so that each can be read alone."""
+
+    title: bytes = b""
+    description: bytes = b""
+    identity: bytes = b""
+    twin_key: bytes = b""
+    sketch: bytes = b""
+    anchors: bytes = b""
+    alternates: bytes = b""
+    links: bytes = b""
+    other_targets: bytes = b""
+    references: bytes = b""
+
+    def pack(self) -> bytes:
+        return b"".join([_TABLE.pack(*accumulate(map(len, self), initial=_TABLE.size)), *self])
+
+
+_TABLE, _BOUNDS = struct.Struct(f"<{len(_Bulk._fields) + 1}I"), struct.Struct("<2I")
+_PLACES_IN_TABLE = {name: 4 * number for number, name in enumerate(_Bulk._fields)}
+
+
 @dataclass(slots=True)
 class Entry:
+    """Each field costs 8 MB for a million URLs. What is larger than a field is read from `bulk` on every use."""
+
     url: str
     kind: str
     status: int | None = None
@@ -31,88 +62,181 @@ class Entry:
     size: int = 0
     load_time: float = 0
     change: str = ""
-    title: str = ""
     cause: str | None = None
+    diff: dict[str, Any] | None = None
     is_record: bool = True  # or else it was asked for only to check it
     is_hop: bool = False
     is_disallowed: bool = False  # by robots.txt
+    is_partial: bool = False
     file: str = ""
-    diff: dict[str, Any] | None = None
 
-    # Of a page, a stylesheet or a sitemap
-    links: tuple[str, ...] = ()  # where a visitor can go
-    other_targets: tuple[str, ...] = ()
+    # These come from the document.
     is_sitemap: bool = False
-
-    # Of HTML
-    description: str = ""
     noindex: bool = False
     nofollow: bool = False
     canonical: str | None = None
     refresh: str | None = None  # where it sends visitors at once
     is_indexable: bool = False  # meant to be in search results under this URL
-    is_partial: bool = False
-    anchors: str | None = None  # each between line breaks, which takes a tenth of a set's memory
-    alternates: tuple[Link, ...] = ()  # hreflang
     missing_phrase: str = ""
-    identity: str = ""
-    twin_key: int = 0
-    sketch: Sketch = ()
+
+    bulk: bytes | Shelf = b""
+    start: int = 0  # of its own part of `bulk`
 
     def __reduce__(self) -> tuple[type["Entry"], tuple[object, ...]]:
         """Pickles several times as fast as slots do."""
         return Entry, _values_of(self)
 
+    def move_to(self, shelf: Shelf) -> None:
+        if self.bulk and isinstance(self.bulk, bytes):
+            self.start = shelf.put(self.bulk)
+            self.bulk = shelf
+
+    def _read(self, name: str) -> bytes:
+        if not (bulk := self.bulk):
+            return b""
+        place = self.start + _PLACES_IN_TABLE[name]
+        low, high = _BOUNDS.unpack(bulk[place : place + _BOUNDS.size])
+        return bulk[self.start + low : self.start + high] if high > low else b""
+
+    def _read_list(self, name: str) -> list[Any]:
+        return orjson.loads(packed) if (packed := self._read(name)) else []
+
     @property
     def is_page(self) -> bool:
         return self.is_record and self.kind == "page"
 
+    @property
+    def title(self) -> str:
+        return self._read("title").decode()
 
-_values_of = attrgetter(*(each.name for each in fields(Entry)))
+    @property
+    def description(self) -> str:
+        return self._read("description").decode()
+
+    @property
+    def identity(self) -> bytes:
+        return self._read("identity")
+
+    @property
+    def twin_key(self) -> int:
+        return int(self._read("twin_key") or 0)
+
+    @property
+    def sketch(self) -> Sketch:
+        return array("I", self._read("sketch"))
+
+    @property
+    def anchors(self) -> list[str] | None:
+        """None if they are not known."""
+        return orjson.loads(packed) if (packed := self._read("anchors")) else None
+
+    @property
+    def alternates(self) -> list[Link]:
+        """The hreflang links."""
+        return [*map(Link._make, self._read_list("alternates"))]
+
+    @property
+    def alternate_urls(self) -> list[str]:
+        return [link[0] for link in self._read_list("alternates")]
+
+    @property
+    def links(self) -> tuple[str, ...]:
+        """Where a visitor can go. They are interned, so whoever keeps one keeps no copy of an entry's URL."""
+        return tuple(map(sys.intern, self._read_list("links")))
+
+    @property
+    def targets(self) -> list[str]:
+        """All that a page, a stylesheet or a sitemap refers to."""
+        return self._read_list("links") + self._read_list("other_targets")
+
+    def references_to(self, urls: Collection[str]) -> list[Link]:
+        links = (Link._make(link) for link in self._read_list("references") if link[0] in urls)
+        return [link for link in links if not is_exempt(link)]
+
+
+_FIELDS = [each.name for each in fields(Entry)]
+_FROM_DOCUMENT = _FIELDS[_FIELDS.index("is_sitemap") : _FIELDS.index("bulk")]
+_values_of, _values_from_document = attrgetter(*_FIELDS), attrgetter(*_FROM_DOCUMENT)
 
 
 class Reading(NamedTuple):
     """All that the audit takes from one snapshot. It can come from another process."""
 
     entry: Entry
-    packed_links: bytes = b""
-    fragments: Iterable[tuple[str, str]] = ()  # the URLs and fragments that are still to be looked up
+    fragments: Mapping[str, Iterable[str]] = {}  # for each URL, those that are still to be looked up
     faults: Iterable[tuple[str, Fault]] = ()  # of the page rules, by name
 
+    def pack(self) -> bytes:
+        """The part that comes from the document."""
+        assert isinstance(self.entry.bulk, bytes)
+        head = orjson.dumps([_values_from_document(self.entry), self.fragments, self.faults], default=tuple)
+        return b"\n".join([head, self.entry.bulk])
 
-def read_snapshot(snapshot: Snapshot, page_rules: Iterable[Rule], *, is_record: bool = True) -> Reading:
-    record, document = snapshot.record, snapshot.document
-    entry = Entry(
+
+def unpack_reading(packed: bytes, snapshot: Snapshot) -> Reading:
+    entry = _entry_of(snapshot)
+    head, _, entry.bulk = packed.partition(b"\n")
+    values, fragments, rows = orjson.loads(head)
+    for name, value in zip(_FROM_DOCUMENT, values, strict=True):
+        setattr(entry, name, value)
+    faults = [(name, Fault(text, page, link and Link._make(link), group)) for name, (text, page, link, group) in rows]
+    return Reading(entry, fragments, faults)
+
+
+def _entry_of(snapshot: Snapshot, *, is_record: bool = True) -> Entry:
+    record = snapshot.record
+    return Entry(
         *(record["url"], record["kind"], record["status"], record["error"], record["location"]),
-        *(record["size"] or 0, record["load_time"] or 0, record.get("change") or "", record["title"] or ""),
-        cause=record["cause"],
+        *(record["size"] or 0, record["load_time"] or 0, record.get("change") or "", record["cause"]),
         diff=record.get("diff"),
         is_record=is_record,
         is_hop=snapshot.is_hop,
         is_disallowed=record["kind"] == "forbidden",
         is_partial=snapshot.is_partial,
     )
-    if not document:
+
+
+def read_snapshot(snapshot: Snapshot, page_rules: Iterable[Rule], *, is_record: bool = True) -> Reading:
+    record, document = snapshot.record, snapshot.document
+    entry = _entry_of(snapshot, is_record=is_record)
+    is_html = entry.kind == "page" or record["content_type"] in HTML_TYPES
+    bulk = _describe_html(entry, document) if document and is_html else _Bulk(_encoded(record["title"] or ""))
+    if not document or (is_html and not entry.is_page):
+        entry.bulk = bulk.pack() if any(bulk) else b""
         return Reading(entry)
-    if entry.kind == "page" or record["content_type"] in HTML_TYPES:
-        _describe_html(entry, document)
-        if not entry.is_page:
-            return Reading(entry)
     links = [link for link in document.links if link.rel != MALFORMED]
-    entry.links = tuple({link.url: None for link in links if link.kind == LINK})
-    entry.other_targets = tuple({link.url: None for link in links if link.kind != LINK})
     entry.is_sitemap = bool(links) and links[0].element in SITEMAP_ELEMENTS
+    entry.bulk = bulk._replace(
+        links=_as_json([*{link.url: None for link in links if link.kind == LINK}]),
+        other_targets=_as_json([*{link.url: None for link in links if link.kind != LINK}]),
+        references=_as_json([*map(tuple, links)]),
+    ).pack()
     faults = [
-        (rule.name, fault if fault.page else Fault(fault.message, entry.url, fault.link, fault.group))
+        (rule.name, fault)
         for rule in (page_rules if entry.is_page else ())
         if (entry.is_indexable or not rule.indexable_only) and not (entry.is_partial and rule.needs_refresh)
         for fault in rule.faults(record, document)
         if not (fault.link and is_exempt(fault.link))
     ]
-    fragments = {(link.url, link.fragment) for link in links if link.fragment and link.kind == LINK}
-    if fragments:
-        fragments -= {(entry.url, anchor) for anchor in document.anchors}
-    return Reading(entry, marshal.dumps([*map(tuple, links)]), fragments, faults)
+    return Reading(entry, _open_fragments(entry.url, links, document.anchors), faults)
+
+
+def _open_fragments(url: str, links: list[Link], anchors: list[str]) -> dict[str, set[str]]:
+    fragments: dict[str, set[str]] = defaultdict(set)
+    for link in links:
+        if link.fragment and link.kind == LINK:
+            fragments[link.url].add(link.fragment)
+    if url in fragments:
+        fragments[url].difference_update(anchors)
+    return {target: names for target, names in fragments.items() if names}
+
+
+def _encoded(text: str) -> bytes:
+    return text.encode(errors="replace")
+
+
+def _as_json(values: Sequence[object]) -> bytes:
+    return orjson.dumps(values) if values else b""
 
 
 def is_exempt(link: Link) -> bool:
@@ -120,30 +244,34 @@ def is_exempt(link: Link) -> bool:
     return link.hints.endswith(IGNORED) or link.url.startswith("/cdn-cgi/", len(origin_of(link.url)))
 
 
-def unpack_links(packed: bytes) -> Iterable[tuple[str, ...]]:
-    links: list[tuple[str, ...]] = marshal.loads(packed)
-    return links
-
-
-def _describe_html(entry: Entry, document: Document) -> None:
-    entry.title, entry.description, entry.canonical = document.title, document.description, document.canonical
+def _describe_html(entry: Entry, document: Document) -> _Bulk:
+    entry.canonical = document.canonical
     entry.noindex = not {"noindex", GOOGLE_NOINDEX}.isdisjoint(document.robots)
     entry.nofollow = "nofollow" in document.robots
+    alternates = []
     for link in [link for link in document.links if link.rel]:
         if link.rel == "hreflang":
-            entry.alternates += (link,)
+            alternates.append(tuple(link))
         elif link.rel == "refresh" and link.url != entry.url:
             entry.refresh = link.url
-    if not entry.is_partial:
-        entry.anchors = "\n".join(["", *document.anchors, ""])
     barrier = barrier_of(document)
     entry.missing_phrase = barrier.words if barrier and barrier.kind is BarrierKind.MISSING else ""
     is_notice = entry.missing_phrase or is_error_page(entry.url)
     entry.is_indexable = not (entry.noindex or entry.refresh or is_notice or names_another_page(entry))
-    if entry.is_page:
-        identity = identity_of(document)
-        entry.sketch, entry.identity = phrase_sketch(document.main_text), identity if document.body else ""
-        entry.twin_key = twin_key(entry.url, identity, (link.url for link in document.links))
+    bulk = _Bulk(
+        title=_encoded(document.title),
+        description=_encoded(document.description),
+        anchors=b"" if entry.is_partial else orjson.dumps(document.anchors),
+        alternates=_as_json(alternates),
+    )
+    if not entry.is_page:
+        return bulk
+    identity = identity_of(document)
+    return bulk._replace(
+        identity=identity.encode() if document.body else b"",
+        twin_key=b"%d" % twin_key(entry.url, identity, {link.url for link in document.links}),
+        sketch=array("I", phrase_sketch(document.main_text)).tobytes(),
+    )
 
 
 def is_error_page(url: str) -> bool:

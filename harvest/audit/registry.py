@@ -56,17 +56,22 @@ class Rule:
                 f"the rule {self.name}: no severity {self.severity!r}; {suggest(self.severity, SEVERITIES)}"
             )
 
-    def faults(self, *subject: Any) -> list[Fault]:
+    @property
+    def is_own(self) -> bool:
+        """Such a page rule looks at nothing but the page's URL and its Document."""
+        return getattr(self.check, "__module__", "") in _OWN_MODULES
+
+    def faults(self, *subject: Any) -> Iterator[Fault]:
         try:
-            faults = list(self.check(*subject) or ())
+            for fault in self.check(*subject) or ():
+                if not isinstance(fault, Fault):
+                    raise HarvestError(f"the rule {self.name} must yield harvest.audit.Fault objects")
+                yield fault
         except HarvestError:
             raise
         except Exception as error:
             where = f" on {subject[0]['url']}" if self.is_for_pages else ""
             raise HarvestError(f"the rule {self.name} failed{where}: {type(error).__name__}: {error}") from error
-        if faults and not all(isinstance(fault, Fault) for fault in faults):
-            raise HarvestError(f"the rule {self.name} must yield harvest.audit.Fault objects")
-        return faults
 
 
 Rules = dict[str, Rule]

@@ -76,7 +76,7 @@ def render_report(audit: Audit) -> Iterator[str]:
 
 def _findings_by_page(audit: Audit, severity: str) -> Counter[str]:
     lists = (findings for name, findings in audit.by_rule.items() if audit.rules[name].severity == severity)
-    return Counter(finding.page for findings in lists for finding in findings)
+    return Counter(page for findings in lists for page in findings.each_page())
 
 
 def _charts(audit: Audit) -> dict[str, list[Bar]]:

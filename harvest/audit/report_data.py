@@ -2,7 +2,8 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain, islice
 from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
@@ -12,11 +13,14 @@ from harvest.audit.auditing import Audit
 from harvest.audit.findings import GROUP, HREF, Finding, SharedCause, short_hash
 from harvest.audit.graph import Site
 from harvest.audit.readings import Entry
+from harvest.audit.registry import Rule
 from harvest.extract.urls import origin_of
 from harvest.formats.diffs import paragraphs_of
 
 # With more links than this, the lists of linking pages would outweigh the rest of the report.
 MAX_LINKS = 300_000
+
+_ROWS_AT_ONCE = 2000
 
 
 class Change(NamedTuple):
@@ -61,16 +65,18 @@ def linking_pages(site: Site) -> list[list[int]] | None:
         return None
     sources: dict[str, list[int]] = {page.url: [] for page in site.pages}
     for number, page in enumerate(site.pages):
-        for url in {*page.links, *(site.moved.get(url, url) for url in page.links)} - {page.url}:
+        links = set(page.links)
+        for url in links.union(site.moved[url] for url in site.moved.keys() & links) - {page.url}:
             sources.get(url, []).append(number)
     return [*sources.values()]
 
 
-def report_json(audit: Audit, errors: Counter[str], changes: list[Change], groups: Iterable[list[str]]) -> str:
-    """Fit to stand in a script element. Texts repeat, so findings hold their numbers in `strings`."""
+def report_json(
+    audit: Audit, errors: Counter[str], changes: list[Change], groups: Iterable[list[str]]
+) -> Iterator[str]:
+    """In pieces that are fit for a script element. Texts repeat, so findings hold their numbers in `strings`."""
     site, local, origin = audit.site, audit.site.local, origin_of(audit.site.home)
     strings: dict[str | None, int] = {None: 0}
-    numbers = {page.url: number for number, page in enumerate(site.pages)}
 
     def number(text: str | None) -> int:
         return strings.setdefault(text, len(strings))
@@ -84,15 +90,15 @@ def report_json(audit: Audit, errors: Counter[str], changes: list[Change], group
             values.append([[number(href), number(text), *rest] for href, text, *rest in finding.spellings])
         return values
 
-    def rule_data(name: str) -> dict[str, Any]:
-        rule = audit.rules[name]
-        causes = [
-            [address_of(each, site), each.kind, each.subject, [*map(row, each.findings)]]
-            for each in audit.causes.get(name, ())
-        ]
-        return {key: getattr(rule, key) for key in ("name", "severity", "title", "reason", "remedy")} | {
-            "causes": causes
-        }
+    def cause_json(cause: SharedCause) -> Iterator[str]:
+        head = _json([address_of(cause, site), cause.kind, cause.subject])
+        yield f"{head[:-1]},"
+        yield from _rows_json(map(row, cause.findings))
+        yield "]"
+
+    def rule_json(rule: Rule) -> Iterator[str]:
+        texts = {key: [_json(getattr(rule, key))] for key in ("name", "severity", "title", "reason", "remedy")}
+        return _object_json(texts | {"causes": _list_json(map(cause_json, audit.causes.get(rule.name, ())))})
 
     def page_row(page: Entry) -> list[Any]:
         url = page.url
@@ -120,18 +126,49 @@ def report_json(audit: Audit, errors: Counter[str], changes: list[Change], group
         answer = "a file" if answer is None and entry.kind != "page" else answer or ""
         return [local(entry.url), entry.title[:300], change.kind, answer, paragraphs, [*map(local, change.others)]]
 
-    data = {
+    facts = {
         "origin": origin,
         "base": local(site.summary.get("base_url") or "/"),
         "isWhole": not (audit.ignored or site.summary.get("is_capped") or audit.rules_needing_refresh()),
         "folder": folder_prefix(site),
         "hasHistory": len(audit.trend) > 1,
-        "rules": [*map(rule_data, audit.rules)],
-        "pages": [*map(page_row, site.pages)],
-        "linking": linking_pages(site),
-        "moved": [[local(url), local(target)] for url, target in site.moved.items()],
-        "groups": {group_name(urls): [numbers[url] for url in urls] for urls in groups if len(urls) > 1},
-        "changes": [*map(change_row, changes)],
-        "strings": [*strings],
     }
-    return orjson.dumps(data).decode().replace("<", "\\u003c")
+    lists = {
+        "rules": _list_json(map(rule_json, audit.rules.values())),
+        "pages": _rows_json(map(page_row, site.pages)),
+        "linking": [_json(linking_pages(site))],
+        "moved": _rows_json([local(url), local(target)] for url, target in site.moved.items()),
+        "groups": [_json(_numbered(groups, site))],
+        "changes": _rows_json(map(change_row, changes)),
+        "strings": _rows_json(strings),  # last, as the rules fill it
+    }
+    return _object_json({name: [_json(value)] for name, value in facts.items()} | lists)
+
+
+def _numbered(groups: Iterable[list[str]], site: Site) -> dict[str, list[int]]:
+    numbers = {page.url: number for number, page in enumerate(site.pages)}
+    return {group_name(urls): [numbers[url] for url in urls] for urls in groups if len(urls) > 1}
+
+
+def _json(value: object) -> str:
+    return orjson.dumps(value).decode().replace("<", "\\u003c")
+
+
+def _rows_json(rows: Iterable[object]) -> Iterator[str]:
+    remaining = iter(rows)
+    batches = iter(lambda: [*islice(remaining, _ROWS_AT_ONCE)], [])
+    yield from _list_json([_json(batch)[1:-1]] for batch in batches)
+
+
+def _list_json(members: Iterable[Iterable[str]], brackets: str = "[]") -> Iterator[str]:
+    """Each member is JSON already, in pieces."""
+    yield brackets[0]
+    for number, pieces in enumerate(members):
+        if number:
+            yield ","
+        yield from pieces
+    yield brackets[1]
+
+
+def _object_json(members: Mapping[str, Iterable[str]]) -> Iterator[str]:
+    return _list_json((chain([f"{_json(name)}:"], pieces) for name, pieces in members.items()), "{}")

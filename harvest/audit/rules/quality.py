@@ -1,7 +1,8 @@
 """What pages lack, and what they share."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
+from operator import attrgetter
 from typing import Any
 
 import orjson
@@ -11,7 +12,7 @@ from harvest.audit.readings import Entry
 from harvest.audit.registry import NOTE, WARNING, Fault, page_rule, site_rule
 from harvest.extract.document import MEDIA, Document, Link
 from harvest.items import Resource
-from harvest.recognise.likeness import similar_groups
+from harvest.recognise.likeness import Sketch, similar_groups
 
 # Search engines cut them at about these lengths.
 MAX_TITLE = 60
@@ -112,25 +113,40 @@ def duplicate_description(site: Site) -> Iterator[Fault]:
     needs_refresh=False,
 )
 def near_duplicate(site: Site) -> Iterator[Fault]:
-    for urls in similar_groups({page.url: page.sketch for page in _distinct_pages(site) if page.sketch}):
+    for urls in similar_groups(_Sketches(site)):
         yield from _as_group(site, sorted(urls), "is much like")
 
 
-def _distinct_pages(site: Site) -> Iterable[Entry]:
-    """One of each set of exact copies, which have a rule of their own."""
-    return {page.identity or page.url: page for page in reversed(site.pages) if page.is_indexable}.values()
+class _Sketches(Mapping[str, Sketch]):
+    """By URL, and read as they are needed. Exact copies have a rule of their own."""
+
+    def __init__(self, site: Site) -> None:
+        self._entries = site.entries
+        self._urls = [page.url for page in site.distinct_pages if page.sketch]
+
+    def __getitem__(self, url: str) -> Sketch:
+        return self._entries[url].sketch
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._urls)
+
+    def __len__(self) -> int:
+        return len(self._urls)
 
 
-def _sharing(pages: Iterable[Entry], field: str) -> list[list[Entry]]:
+def _sharing(pages: list[Entry], field: str) -> list[list[Entry]]:
+    # Most values stand alone, and their hashes tell so without keeping them.
+    hashes = [hash(value) if value else None for value in map(attrgetter(field), pages)]
+    counts = Counter(hashes)
     groups: dict[Any, list[Entry]] = defaultdict(list)
-    for page in pages:
-        if value := getattr(page, field):
-            groups[value].append(page)
+    for page, found in zip(pages, hashes, strict=True):
+        if found is not None and counts[found] > 1:
+            groups[getattr(page, field)].append(page)
     return [group for group in groups.values() if len(group) > 1]
 
 
 def _duplicates(site: Site, field: str) -> Iterator[Fault]:
-    for group in _sharing(_distinct_pages(site), field):
+    for group in _sharing(site.distinct_pages, field):
         text = f'"{getattr(group[0], field)[:300]}"'
         yield from (Fault(f"shares its {field} with other pages", page.url, group=text) for page in reversed(group))
 

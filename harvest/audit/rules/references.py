@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cache
 from ipaddress import ip_address
 from urllib.parse import urlsplit
 
@@ -32,9 +33,12 @@ def role_of(link: Link) -> str:
 
 def faults_of(site: Site, verdict_kind: str, *roles: str) -> Iterator[Fault]:
     for source, link, verdict in site.judged_links:
+        if verdict.kind != verdict_kind:
+            continue
+        role = role_of(link)
         # An error page is served under other URLs, so generators make up the ones that it gives for itself.
-        is_made_up = role_of(link) in {"canonical", "hreflang"} and is_error_page(source.url)
-        if verdict.kind == verdict_kind and (not roles or role_of(link) in roles) and not is_made_up:
+        is_made_up = role in {"canonical", "hreflang"} and is_error_page(source.url)
+        if (not roles or role in roles) and not is_made_up:
             yield Fault(verdict.message, source.url, link)
 
 
@@ -109,10 +113,10 @@ def _missing_fragments(site: Site, url: str, fragments: set[str]) -> set[str]:
     """A page that sends visitors on is taken to pass the fragment along."""
     for _ in range(_MAX_REFRESHES):
         page = site.entries.get(site.hops(url)[-1])
-        if not page or page.anchors is None or (page.missing_phrase and url in site.verdicts):
+        if not page or (ids := page.anchors) is None or (page.missing_phrase and url in site.verdicts):
             break
-        anchors = set(page.anchors.split("\n"))
-        fragments = {fragment for fragment in fragments if not leads_somewhere(fragment, anchors)}
+        anchors = set(ids)
+        fragments = {fragment for fragment in fragments - anchors if not leads_somewhere(fragment, anchors)}
         if not page.refresh:
             return fragments
         url = page.refresh
@@ -164,7 +168,8 @@ def _insecure(site: Site) -> Iterator[tuple[Entry, Link]]:
     secure = [source for source in site.sources if source.url.startswith("https:")]
     plain = (url for url in (site.targets if secure else ()) if url.startswith("http:"))
     # Browsers trust the visitor's own machine.
-    remote = [url for url in plain if not is_loopback(url)]
+    is_local = cache(is_loopback)
+    remote = [url for url in plain if not is_local(origin_of(url))]
     for source, link in site.links_to(remote, secure):
         if link.kind in {MEDIA, ASSET} or link.element in _FRAMES:
             yield source, link
@@ -218,7 +223,8 @@ def _inside_folder(site: Site, url: str) -> str | None:
 def local_link(site: Site) -> Iterator[Fault]:
     # A site that is itself served on this machine may well link to its neighbours there.
     own = None if site.folder else urlsplit(site.home).hostname
-    local = (url for url in site.targets if not site.is_on_site(url) and is_loopback(url))
+    is_local = cache(is_loopback)
+    local = (url for url in site.targets if not site.is_on_site(url) and is_local(origin_of(url)))
     for source, link in site.links_to([url for url in local if urlsplit(url).hostname != own]):
         yield Fault("leads to the visitor's own machine", source.url, link)
 

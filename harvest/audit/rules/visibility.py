@@ -96,7 +96,7 @@ def broken_canonical(site: Site) -> Iterator[Fault]:
 def sitemap_conflict(site: Site) -> Iterator[Fault]:
     # The ban is then the one cause, and the sitemap is right.
     is_site_wide = is_hidden_site_wide(site)
-    for sitemap, link in () if _is_blocked(site) else site.sitemap_links:
+    for sitemap, link in () if _is_blocked(site) else site.sitemap_links():
         if (entry := site.entries.get(link.url)) and entry.is_disallowed:
             yield Fault("robots.txt forbids it", sitemap.url, link)
         elif entry and entry.noindex and not is_site_wide:
@@ -125,7 +125,7 @@ def broken_sitemap(site: Site) -> Iterator[Fault]:
 )
 def sitemap_not_canonical(site: Site) -> Iterator[Fault]:
     yield from faults_of(site, REDIRECTED, "sitemap")
-    for sitemap, link in site.sitemap_links:
+    for sitemap, link in site.sitemap_links():
         if (entry := site.entries.get(link.url)) and names_another_page(entry):
             yield Fault(f"its canonical address is {site.short(entry.canonical or '')}", sitemap.url, link)
 
@@ -138,7 +138,7 @@ def sitemap_not_canonical(site: Site) -> Iterator[Fault]:
     remedy="Add them to the sitemap.",
 )
 def not_in_sitemap(site: Site) -> Iterator[Fault]:
-    listed = {site.destination(link.url) for _, link in site.sitemap_links}
+    listed = {site.destination(link.url) for _, link in site.sitemap_links()}
     for page in site.pages if listed else ():
         if page.is_indexable and page.url not in listed and page.canonical not in listed:
             yield Fault("is not in the sitemap", page.url)
@@ -154,7 +154,7 @@ def not_in_sitemap(site: Site) -> Iterator[Fault]:
 def orphan(site: Site) -> Iterator[Fault]:
     if site.summary.get("is_capped"):
         return
-    listed = (site.entries.get(link.url) for _, link in site.sitemap_links)
+    listed = (site.entries.get(link.url) for _, link in site.sitemap_links())
     for page in [*site.pages, *(entry for entry in listed if entry and not entry.is_record)]:
         if page.is_indexable and site.inlinks[page.url] < 1 and page.url != site.destination(site.home):
             yield Fault("no page links to it", page.url)
@@ -245,21 +245,21 @@ def broken_hreflang(site: Site) -> Iterator[Fault]:
 )
 def hreflang_conflict(site: Site) -> Iterator[Fault]:
     for page in site.pages:
-        for link in page.alternates if page.is_indexable else ():
-            if reason := _hreflang_fault(site, page, link):
+        alternates = page.alternates if page.is_indexable else []
+        for link in alternates:
+            if reason := _hreflang_fault(site, page, link, alternates):
                 yield Fault(reason, page.url, link)
 
 
-def _hreflang_fault(site: Site, page: Entry, link: Link) -> str:
+def _hreflang_fault(site: Site, page: Entry, link: Link, alternates: list[Link]) -> str:
     code = _LANGUAGE_TAG.fullmatch(written := link.text.strip().lower())
     if written != "x-default" and not (code and code[1] in LANGUAGES and (not code[2] or code[2] in REGIONS)):
         return f"{link.text} is no language code like en or en-GB"
-    if any(other.text.lower() == link.text.lower() and other.url != link.url for other in page.alternates):
+    if any(other.text.lower() == link.text.lower() and other.url != link.url for other in alternates):
         return f"{link.text} has several addresses"
     if reason := _why_not_listed(site, link.url):
         return reason
     target = site.entries.get(link.url)
-    if not target or target.anchors is None:
-        return ""
-    names_back = any(is_same_page(each.url, page.url) or each.url == page.canonical for each in target.alternates)
-    return "" if names_back else "it does not name this page in return"
+    named = target.alternate_urls if target else []
+    names_back = page.url in named or page.canonical in named or any(is_same_page(url, page.url) for url in named)
+    return "" if names_back or not target or target.anchors is None else "it does not name this page in return"
