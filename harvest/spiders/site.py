@@ -175,8 +175,7 @@ class SiteSpider(HarvestSpider):
     def _commit(self, task: Task) -> Iterable[Record]:
         """The record to yield, or its rows. It has been stored by then, so no pipeline can change the state."""
         self._open_tasks.discard(task)
-        snapshot = task.visit.snapshot
-        if not (self._plan.commit(task) and snapshot) or snapshot.is_hop or snapshot.is_check:
+        if not (self._plan.commit(task) and (snapshot := task.visit.snapshot)) or snapshot.is_hop or snapshot.is_check:
             return []
         if self._store.stored and (stored := self._store.stored.snapshot_of(task.url)):
             keys = "change", "changed_at", "diff", "error", "cause"

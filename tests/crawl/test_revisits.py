@@ -363,7 +363,7 @@ def test_a_subclass_reads_each_stored_page_once_and_robots_txt_still_holds(serve
         items = list(iter(run.next, None))
     assert len(set(server.asked)) <= 5
     assert sorted(item["is_felled"] for item in items if "seen" in item) == [False] * 18 + [True]
-    assert sum(item.get("figs", 0) > 0 for item in items) == 19
+    assert [item.get("figs", 0) > 0 for item in items if "url" in item] == [True] * 19
     assert "pages not asked for" in run.spider.outcome.summary
     facts = json.loads(harvest("show", "state", "/15", "--json").stdout)
     assert facts["decisions"][0]["reason"] == "its entry in the sitemap has changed"
