@@ -48,6 +48,7 @@ DEFAULTS: dict[str, Any] = {
         "harvest.components.login.guard.GuardMiddleware": 90,
         "harvest.components.download.robots.RobotsMiddleware": 100,
         "harvest.components.sparing.SparingMiddleware": 101,
+        "harvest.components.download.headers.WideAuthMiddleware": 300,
         "harvest.components.download.headers.SiteHeadersMiddleware": 510,
         "harvest.components.download.secrets.SecretsMiddleware": 530,
         "harvest.components.render.middleware.RenderMiddleware": 540,
@@ -95,6 +96,11 @@ def is_set(settings: BaseSettings, name: str) -> bool:
 
 def has_siteless_httpauth(settings: BaseSettings) -> bool:
     return bool(settings["HTTPAUTH_USER"] or settings["HTTPAUTH_PASS"]) and not is_set(settings, "HTTPAUTH_DOMAIN")
+
+
+def has_wide_httpauth(settings: BaseSettings) -> bool:
+    """Whether the credentials have a character outside Latin-1, which Scrapy cannot send."""
+    return any(each > "\xff" for each in f"{settings['HTTPAUTH_USER']}{settings['HTTPAUTH_PASS']}")
 
 
 def check(settings: BaseSettings) -> None:
@@ -167,7 +173,7 @@ def _select_stock(settings: BaseSettings) -> None:
         # It would add a handler to the calling program's log.
         "LogCount": not settings.getbool("HARVEST_EMBEDDED"),
         # Without a domain it refuses to start, and SiteHeadersMiddleware takes the site's own origin.
-        "HttpAuthMiddleware": not has_siteless_httpauth(settings),
+        "HttpAuthMiddleware": not (has_siteless_httpauth(settings) or has_wide_httpauth(settings)),
     }
     stock.select(settings, wanted)
 

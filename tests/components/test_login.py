@@ -225,10 +225,13 @@ def test_a_page_that_repeats_the_credentials_is_redacted(serve, config):
     assert "Zmln" not in record.text
 
 
-def test_scrapys_password_is_sent_as_utf_8(serve):
+@pytest.mark.parametrize(("domain", "sent"), [(None, "fig:śliwka7"), ("{}", "fig:śliwka7"), ("other.test", "")])
+def test_scrapys_password_is_sent_as_utf_8(serve, domain, sent):
     site = serve({"/": page()})
-    Crawler(site.url, delay=0, settings={"HTTPAUTH_USER": "fig", "HTTPAUTH_PASS": "śliwka7"}).crawl()
-    assert base64.b64decode(site.log[-1].headers["Authorization"][6:]).decode() == "fig:śliwka7"
+    settings = {"HTTPAUTH_USER": "fig", "HTTPAUTH_PASS": "śliwka7"}
+    settings |= {"HTTPAUTH_DOMAIN": domain.format(site.url.removeprefix("http://"))} if domain else {}
+    Crawler(site.url, delay=0, settings=settings).crawl()
+    assert base64.b64decode(site.log[-1].headers.get("Authorization", "")[6:]).decode() == sent
 
 
 def save_cookie(app, expires=0):
