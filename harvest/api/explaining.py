@@ -10,6 +10,7 @@ from w3lib.encoding import html_to_unicode
 from harvest.crawl.causes import EXPLANATIONS
 from harvest.crawl.differences import edits_between
 from harvest.crawl.frontier import check_key
+from harvest.crawl.homes import why_copy, why_listing
 from harvest.crawl.packing import unpack_summary
 from harvest.crawl.revisits import Reason
 from harvest.crawl.snapshot import Snapshot
@@ -111,13 +112,11 @@ def _decisions_about(snapshot: Snapshot) -> Iterator[tuple[str, str, str | None]
     if record["location"]:
         yield "a redirect", f"it leads to {record['location']}", None
     if original := record["duplicate_of"]:
-        is_declared = summary and summary.canonical not in {None, record["url"]}
-        reason = "it names a canonical page that is much like it" if is_declared else "its main content is the same"
-        yield f"a copy of {original}", reason, "only=all, which keeps copies in an output"
+        yield f"a copy of {original}", why_copy(snapshot), "only=all, which keeps copies in an output"
     if record["noindex"]:
         yield "left out of the index", "it says noindex", None
     if record.is_listing:
-        reason = "most of its text stands on the pages that its headings link to"
+        reason = why_listing(snapshot)
         yield "a listing, which is left out of feeds and Markdown", reason, "only=all, or main_css in [content]"
     if record.is_skipped:
         yield (

@@ -76,7 +76,7 @@ EXPLANATIONS = {
         "listing it in a sitemap, with sitemap=yes",
     ),
     Exclusion.FACETS: (
-        "it only combines parameters that have been tried, and the pages that link to it say nothing new",
+        "it only sorts a list anew or combines parameters that have been tried, and those have brought nothing new",
         "listing it in a sitemap, with sitemap=yes",
     ),
     Exclusion.DEPTH: ("too many links lie between it and a start URL", "a greater depth"),

@@ -47,12 +47,12 @@ class Duplicates:
                 circle = list(path)[list(path).index(target_url) :]
                 return min(circle), path[min(circle)]
             target = self._outlines.get(target_url)
-            if not (target and target.is_indexable and _are_alike(outline.content, target.content)):
+            if not (target and target.is_indexable and are_alike(outline.content, target.content)):
                 break
             url, outline = target_url, target
             path[url] = outline
         return url, outline
 
 
-def _are_alike(one: Content, other: Content) -> bool:
+def are_alike(one: Content, other: Content) -> bool:
     return one.digest == other.digest or similarity(one.sketch, other.sketch) >= MIN_RESEMBLANCE

@@ -11,6 +11,8 @@ logger = logging.getLogger(__name__)
 
 # Pages in a row with nothing new, after which a space counts as endless
 MAX_BARREN = 50
+# The same, for those with several parameters. Their combinations are bounded anyway, and a list may lie behind them.
+MAX_FILTERED = 500
 # The same, for pages that differ in their own number, as the rows of a long table do
 MAX_NUMBERED = 1000
 
@@ -91,7 +93,8 @@ def _barrenness(url: str, body: str, seen: set[int]) -> int:
     new_lines = {line for line in body.split("\n") if hash(line) not in seen and len(line) > _MIN_NEW_TEXT}
     seen.update(map(hash, new_words), map(hash, new_lines))
     # Facets put the same things in ever new orders.
-    is_faceted = len(split_url(url)[2]) != 1 or token is _LETTERS
+    parameters = len(split_url(url)[2])
+    is_faceted = parameters != 1 or token is _LETTERS
     if new_words - set(_WORD.findall(url)) or (new_lines and not is_faceted):
         return 0
-    return 1 if new_words else MAX_NUMBERED // MAX_BARREN
+    return 1 if new_words else MAX_NUMBERED // (MAX_FILTERED if parameters > 1 and token is _WORD else MAX_BARREN)

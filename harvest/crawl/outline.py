@@ -14,6 +14,7 @@ from harvest.recognise.barriers import MAX_NOTICE_LENGTH, BarrierKind, barrier_o
 from harvest.recognise.likeness import Sketch, digest_of, identity_of, references_that_tell, word_sketch
 from harvest.recognise.listings import may_be_listing
 from harvest.recognise.noise import stable_text
+from harvest.recognise.views import relations_of
 
 _ID = re.compile(r"\b[^\W\d]*\d\w*")
 
@@ -30,6 +31,8 @@ class Content(NamedTuple):
     barrier_words: str = ""
     is_dead_end: bool = False  # it has no link that may be followed
     may_be_listing: bool = False
+    subject: str = ""  # equal for the views of one file
+    plain: str = ""  # the URL of the page of which it may be a variant
 
 
 class Outline(NamedTuple):
@@ -73,6 +76,8 @@ def content_of(document: Document, url: str) -> Content:
     main, barrier = document.main_text, barrier_of(document)
     kind, words = barrier or ("", "")
     content = Content(identity_of(document), word_sketch(main), barrier=kind, barrier_words=words)
+    subject, plain = relations_of(document, url)
+    content = content._replace(subject=subject, plain=plain)
     has_links = any(link.kind == LINK and link.url != url for link in document.links)
     content = content._replace(
         is_dead_end=not has_links or "nofollow" in document.robots, may_be_listing=may_be_listing(document, url)

@@ -9,6 +9,7 @@ from harvest.crawl.duplicates import Duplicates
 from harvest.crawl.endless import EndlessSpaces, Growth, space_of
 from harvest.crawl.facets import Facets
 from harvest.crawl.frontier import LINKED, Facts, Frontier, Vote
+from harvest.crawl.homes import Homes
 from harvest.crawl.links import LinkPolicy
 from harvest.crawl.outline import Outline, Outlines
 from harvest.crawl.packing import pack, unpack
@@ -16,8 +17,8 @@ from harvest.crawl.snapshot import Snapshot
 from harvest.crawl.topics import Topic
 from harvest.crawl.traps import Shape, find_trap, shape_of
 from harvest.extract.urls import is_web_url
-from harvest.recognise.listings import is_listing
 from harvest.recognise.noise import stable_url
+from harvest.recognise.views import rank_as_home
 
 logger = logging.getLogger(__name__)
 
@@ -32,6 +33,7 @@ class PageJudge:
         self._outlines = Outlines(frontier)
         self._changes = changes
         self._duplicates = Duplicates(self._outlines)
+        self._homes = Homes(frontier, changes.desk.tonight if changes else None)
         self._spaces = EndlessSpaces()
         self.facets = Facets()
         self._indexable_pages = 0
@@ -70,8 +72,7 @@ class PageJudge:
             endless = {target for target, _, role in votes if role == LINKED and space_of(target) == space}
             visit.facts |= {(Topic.KEPT_OUT, target): Exclusion.ENDLESS.encode() for target in endless}
             votes = [vote for vote in votes if vote[0] not in endless]
-        if "?" in url and snapshot.document:
-            votes = self._without_spent_facets(url, snapshot.document.body, votes, visit.facts)
+        has_news, votes = self._without_spent_facets(url, snapshot, votes, visit.facts)
         if self._depth:
             # A page must be reached by its shortest way, so those that are nearer to the start go first.
             nearness = self._depth - task.origin.depth
@@ -81,12 +82,17 @@ class PageJudge:
         self._indexable_pages += is_indexable * (1 if task.origin.depth else _MIN_INDEXABLE)
         is_hidden = content.is_login or (record["noindex"] and self._indexable_pages >= _MIN_INDEXABLE)
         visit.is_page = True
-        visit.content = "" if is_hidden or names_another or growth is not Growth.NEW else content.digest
+        is_poor = is_hidden or names_another or growth is not Growth.NEW or not has_news
+        visit.content = "" if is_poor else content.subject or content.digest
         if task.previous and task.previous.record["links"] != record["links"]:
             self._note_spellings(task, task.previous.record["links"] or [], record["links"])
 
         record.is_listing = False
-        needs_all_pages = self._changes and (record["change"] == "changed" or content.may_be_listing)
+        if content.subject:
+            # Of a file's views, its home is to tell of an edit.
+            rank = f" {rank_as_home(url, record['title'] or '', record['depth'])}".encode()
+            visit.facts |= {key: rank for key in visit.facts if key[0] == Topic.EDIT}
+        needs_all_pages = record.get("change") == "changed" or self._homes.must_wait(content)
         if needs_all_pages or not self._duplicates.can_decide(outline):
             self._duplicates.reserve(url, outline, visit.facts)
             visit.facts[Topic.HELD, url] = outline.pack() + b"\n" + pack(snapshot)
@@ -94,27 +100,34 @@ class PageJudge:
         else:
             record["duplicate_of"] = self._duplicates.original_of(url, outline, visit.facts)
 
-    def _without_spent_facets(self, url: str, text: str, votes: list[Vote], facts: Facts) -> list[Vote]:
-        unknown = [target for target, _, role in votes if role == LINKED and not self._frontier.knows(target)]
-        spent = self.facets.spent_among(url, text, unknown)
+    def _without_spent_facets(
+        self, url: str, snapshot: Snapshot, votes: list[Vote], facts: Facts
+    ) -> tuple[bool, list[Vote]]:
+        """Also whether the page has news."""
+        links = [target for target, _, role in votes if role == LINKED and ("?" in url or "?" in target)]
+        unknown = [target for target in links if not self._frontier.knows(target)]
+        if not ((unknown or "?" in url) and snapshot.document):
+            return True, votes
+        has_news, wanted = self.facets.take(url, snapshot.document, unknown)
+        spent = set(unknown).difference(wanted)
         facts |= {(Topic.KEPT_OUT, target): Exclusion.FACETS.encode() for target in spent}
-        return [vote for vote in votes if vote[0] not in spent]
+        resumed = [(target, 1, LINKED) for target in wanted if target not in unknown]
+        return has_news, [vote for vote in votes if vote[0] not in spent] + resumed
 
     def release(self, task: Task) -> None:
         """Finish a held record."""
-        outline, _, packed = (self._frontier.fact(Topic.HELD, task.url) or b"").partition(b"\n")
+        packed_outline, _, packed = (self._frontier.fact(Topic.HELD, task.url) or b"").partition(b"\n")
         task.visit.snapshot = snapshot = unpack(packed)
-        if self._changes and task.previous and snapshot.record["change"] == "changed":
+        record, outline = snapshot.record, Outline.unpack(packed_outline)
+        if self._changes and task.previous and record["change"] == "changed":
             self._changes.desk.settle(snapshot, task.previous)
-        if self._changes and snapshot.summary and snapshot.summary.content.may_be_listing and snapshot.document:
-            snapshot.record.is_listing = is_listing(snapshot.document, task.url, self._text_of)
-        original = self._duplicates.original_of(task.url, Outline.unpack(outline), task.visit.facts)
-        snapshot.record["duplicate_of"] = original
-
-    def _text_of(self, url: str) -> str:
-        page = self._changes and self._changes.desk.tonight(self._outlines.chain(url)[-1])
-        # Of two pages that repeat each other, one must remain.
-        return "" if not page or page.record.is_listing else page.record["text"] or ""
+        home = self._homes.home_of(snapshot, outline)
+        original = home or self._duplicates.original_of(task.url, outline, task.visit.facts)
+        record["duplicate_of"] = original if original != task.url else None
+        record.is_listing = self._homes.is_listing(snapshot, outline)
+        if self._changes and outline.content.subject and record["diff"] and home and home != task.url:
+            page = self._changes.desk.tonight(home)
+            record["diff"] |= {"same_as": home} if page and page.record["change"] == "changed" else {}
 
     def _note_spellings(self, task: Task, old: list[str], new: list[str]) -> None:
         before, after = set(old), set(new)

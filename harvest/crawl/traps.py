@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection
 from hashlib import blake2b
 from typing import NamedTuple
 from urllib.parse import quote, unquote, urlsplit
@@ -13,6 +13,7 @@ from harvest.extract.urls import folder_of
 MAX_GENERATIONS = 6
 MAX_ALIKE_GENERATIONS = 3
 MAX_REPEATS = 10
+MAX_GROWING_REPEATS = 3
 
 _INDEX_FILE = re.compile(r"/(index|default)\.\w+$", re.IGNORECASE)
 
@@ -57,7 +58,7 @@ def shape_of(page: Fingerprint, url: str, parent: Shape) -> Shape:
     return Shape(page.text, page.references, levels, generations, page.wording if generations else "", folders)
 
 
-def find_trap(links: Iterable[str], url: str, shape: Shape, parent: Shape) -> str | None:
+def find_trap(links: Collection[str], url: str, shape: Shape, parent: Shape) -> str | None:
     """Why this page is a trap, or None."""
     if shape.generations and any(
         link.startswith(folder_of(url)) and link.count("/") > url.count("/") for link in links
@@ -67,6 +68,10 @@ def find_trap(links: Iterable[str], url: str, shape: Shape, parent: Shape) -> st
             return "the same page again at an ever deeper URL"
         if shape.generations >= MAX_GENERATIONS:
             return f"the same relative links on {MAX_GENERATIONS} ever deeper pages"
+    if url.count("&") + 1 >= MAX_GROWING_REPEATS:
+        pair, count = Counter(url.partition("?")[2].split("&")).most_common(1)[0]
+        if pair and count >= MAX_GROWING_REPEATS and any(link.count(pair) > url.count(pair) for link in links):
+            return f"{pair!r} stands once more in the URL of each next page"
     parts = re.split("[/?&;]", url)
     if len(parts) < MAX_REPEATS:
         return None

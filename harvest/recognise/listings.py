@@ -32,18 +32,20 @@ def may_be_listing(document: Document, url: str) -> bool:
 
 def is_listing(document: Document, url: str, text_of: Callable[[str], str]) -> bool:
     """Most of its text must stand on the pages that its rows lead to. A hub with words of its own is no listing."""
-    repeated = []
-    for target, text in _rows(document, url):
-        phrases = _phrases(text)
-        if phrases and len(phrases & _phrases(text_of(target))) >= _MIN_SHARE_REPEATED * len(phrases):
-            repeated.append((target, text))
-    return _is_most(document, repeated)
+    rows = [(target, text) for target, text in _rows(document, url) if is_repeated_in(text, text_of(target))]
+    return _is_most(document, rows)
+
+
+def is_repeated_in(text: str, other: str) -> bool:
+    phrases = _phrases(text)
+    return bool(phrases) and len(phrases & _phrases(other)) >= _MIN_SHARE_REPEATED * len(phrases)
 
 
 def without_rows(document: Document, url: str) -> Document:
     """A listing's own words, so that a search finds each text where it belongs."""
     rows = {text for _, text in _rows(document, url)}
-    sections = [each for each in document.sections if each.text not in rows]
+    # One whose rows have no headings is a variant of another page, and has no words of its own.
+    sections = [each for each in document.sections if each.text not in rows] if may_be_listing(document, url) else []
     return replace(document, sections=sections, body="\n".join(each.text for each in sections))
 
 

@@ -121,7 +121,7 @@ def test_a_run_is_judged_by_itself_too(others):
 
 def test_a_link_to_the_login_form_on_every_page_is_no_bad_night():
     paths = [f"/{name}" for name in "abcdefg"]
-    routes = {path: page(*paths, f"/login?next={path}", f"/signup?next={path}", text=path) for path in ["/", *paths]}
+    routes = {path: page(*paths, f"/login?to=.{path}", f"/signup?to=.{path}", text=path) for path in ["/", *paths]}
     assert len(run_plan(routes | {"*": LOGIN}).pages()) == 24
     with pytest.raises(HarvestError, match="login form"):
         run_plan(routes | {"*": LOGIN} | {path: redirect(f"/login?next={path}", 302) for path in paths})

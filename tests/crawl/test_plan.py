@@ -120,7 +120,16 @@ def shop(path):
     return page(*(f"/shop?{urlencode(sorted(each.items()))}" for each in more), text=" ".join(goods))
 
 
-@pytest.mark.parametrize(("start", "answer"), [("/cal?year=2026&month=1", calendar), ("/shop", shop)])
+def test_a_shops_filters_end_with_the_parameters_to_ignore(caplog):
+    assert len(run_plan({"/": page("/shop"), "*": shop}, max=0)) < 200
+    assert re.search("ignore_params = .*g, h", caplog.text)
+
+
+def tokens(path):
+    return page(f"/find?in=all&token={int(path.rpartition('=')[2]) + 1}", text="No results")
+
+
+@pytest.mark.parametrize(("start", "answer"), [("/cal?year=2026&month=1", calendar), ("/find?in=all&token=1", tokens)])
 def test_an_endless_space_ends_with_a_pattern_to_deny_it(start, answer, caplog):
     routes = {"/": page(start), "/event": page(), "*": answer}
     assert 50 < len(run_plan(routes, max=0)) < 1500
