@@ -32,7 +32,10 @@ def relations_of(document: Document, url: str) -> tuple[str, str]:
     if len(paths) <= _MIN_OTHER_VIEWS:
         return "", plain
     project = origin_of(url) + commonpath([urlsplit(each).path for each in paths])
-    return f"{project} {file}" if file else "", plain or ("" if file or project == path else project)
+    if file:
+        return f"{project} {file}", plain
+    # The pages of a manual link to their translations, which have the same file name.
+    return "", plain or ("" if project == path or name.endswith(".html") else project)
 
 
 def revision_of(url: str) -> str:
