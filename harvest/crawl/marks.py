@@ -21,6 +21,7 @@ from harvest.crawl.snapshot import Snapshot
 from harvest.crawl.topics import Topic
 from harvest.extract.document import META
 from harvest.extract.sitemaps import ENTRY, LASTMOD
+from harvest.extract.urls import join
 from harvest.formats.values import as_moment
 
 logger = logging.getLogger(__name__)
@@ -54,8 +55,12 @@ class Marks:
         declared = start.document.links if start.document else ()
         feeds = (link.url for link in declared if link.kind == META and link.text.lower() in _FEED_TYPES)
         own = [url for url in dict.fromkeys(feeds) if links.scope.is_on_site(url)][:MAX_FEEDS]
-        others = [url for url in (*own, *(() if self._follows_sitemaps else sitemaps)) if links.may_ask(url)]
-        self._frontier.note("sources_of_marks", others + sitemaps * self._follows_sitemaps)
+        # A site under a path has no robots.txt of its own, which could name its sitemap.
+        beside_start = join(links.home, "sitemap.xml")
+        followed = sitemaps if self._follows_sitemaps else []
+        sources = dict.fromkeys([*own, *sitemaps, beside_start])
+        others = [url for url in sources if url not in followed and links.may_ask(url)]
+        self._frontier.note("sources_of_marks", others + followed)
         return self._votes(others)
 
     def read_again(self) -> None:

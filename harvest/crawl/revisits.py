@@ -25,7 +25,7 @@ from harvest.crawl.changes import GOOD_KINDS
 from harvest.crawl.frontier import CHECK, EXTRA, HELD, LINKED, Facts, Frontier, History, Lease
 from harvest.crawl.marks import UNSETTLED, Marks
 from harvest.crawl.news import NewsDesk
-from harvest.crawl.outline import Outlines
+from harvest.crawl.outline import Content, Outlines
 from harvest.crawl.snapshot import Snapshot
 from harvest.crawl.topics import Topic
 from harvest.extract.sentences import TARGET
@@ -53,6 +53,7 @@ class Reason(StrEnum):
     LINK = "a page that links to it has changed"
     COPY = "a page with the same content has changed"
     TARGET = "something that it refers to has gone"
+    LISTED = "it lists a page that has changed"
     DISTRUST = "the sitemap is not trusted, as a page has changed though its lastmod did not"
     TURN = "its turn had come"
     SAMPLE = "some pages must answer, to show that the site is sound"
@@ -65,7 +66,8 @@ class _Waiting(NamedTuple):
     role: int
     context: str
     last: dict[str, Any]  # its snapshot's `revisit`
-    content: str  # a page's digest
+    content: str = ""  # a page's digest
+    may_be_listing: bool = False
 
 
 class Revisits:
@@ -87,7 +89,7 @@ class Revisits:
             self._lie = lie | {"at": min(lie["at"], self._now)}
         self._save()
         self._is_first_round = True
-        self._gone: set[str] = set()
+        self._traced: dict[str, set[str]] = defaultdict(set)
         self._gather_signs()
         self._redated: Counter[bool] = Counter()  # the pages with a new lastmod, by whether they are unchanged
         self._remarks: list[str] = []
@@ -167,10 +169,16 @@ class Revisits:
         if task.is_spared and previous:
             snapshot.fetched_at = previous.fetched_at
             if task.is_provisional:
-                content = previous.summary.content.digest if previous.summary else ""
-                facts[Topic.WAITING, url] = orjson.dumps([*task.lease[1:], previous.revisit, content])
+                content = previous.summary.content if previous.summary else Content()
+                waiting = _Waiting(
+                    task.lease.role, task.lease.context, previous.revisit, content.digest, content.may_be_listing
+                )
+                facts[Topic.WAITING, url] = orjson.dumps(tuple(waiting))
             else:
-                facts[Topic.SPARED, task.lease.url] = snapshot.record["kind"].encode()
+                has_lastmod = previous.revisit["marks"].get(LASTMOD)
+                facts[Topic.SPARED, task.lease.url] = (
+                    (b"dated" if has_lastmod else b"undated") if previous.summary else b"file"
+                )
             return
         if not task.revisit or self._is_first:
             return
@@ -206,6 +214,7 @@ class Revisits:
         if snapshot.record["change"] == "removed":
             facts[Topic.GONE, url] = b""
         if before and now:
+            facts |= {} if now.content.may_be_listing else {(Topic.CHANGED, url): b""}
             texts = (text for edit in snapshot.edits for text in edit[:2])
             facts |= {(Topic.IN_EDIT, target): b"" for target in chain(old - new, *map(TARGET.findall, texts))}
         if before and (not now or now.content.digest != before.content.digest):
@@ -244,19 +253,28 @@ class Revisits:
                 yield url, _Waiting(*orjson.loads(packed))
 
     def _with_signs(self) -> dict[str, Reason | None]:
-        gone = {url for url, _ in self._frontier.facts(Topic.GONE)} - self._gone
+        gone, changed = map(self._untraced, (Topic.GONE, Topic.CHANGED))
         found: dict[str, Reason | None] = {}
         for url, waiting in self._waiting():
             # Since its first visit, the run may have been interrupted for days.
             reason = self._own_sign(url, waiting.last, self.marks.of(url)) if self._is_first_round else None
-            reason = reason or self._sign_from_others(url, waiting.last, waiting.content)
-            if reason or (gone and self._refers_to(url, gone)):
-                found[url] = reason or Reason.TARGET
-        self._is_first_round, self._gone = False, self._gone | gone
+            if reason := reason or self._sign_from_others(url, waiting.last, waiting.content):
+                found[url] = reason
+            elif self._refers_to(url, gone):
+                found[url] = Reason.TARGET
+            elif waiting.may_be_listing and self._refers_to(url, changed):
+                found[url] = Reason.LISTED
+        self._is_first_round = False
         return found
 
+    def _untraced(self, topic: str) -> set[str]:
+        """Those that no earlier round has looked for among the stored links."""
+        urls = {url for url, _ in self._frontier.facts(topic)} - self._traced[topic]
+        self._traced[topic] |= urls
+        return urls
+
     def _refers_to(self, url: str, targets: set[str]) -> bool:
-        page = self._history.previous(url)
+        page = self._history.previous(url) if targets else None
         return bool(page and page.summary and not targets.isdisjoint(chain(*page.summary.references)))
 
     def _to_be_sure(self, desk: NewsDesk) -> dict[str, Reason | None]:
@@ -295,16 +313,17 @@ class Revisits:
             desk.settle(snapshot, previous)
         return not snapshot or snapshot.record["change"] != "unchanged"
 
-    def count_spared(self) -> tuple[int, int]:
-        """The pages, and the other URLs."""
+    def count_spared(self) -> tuple[int, int, int]:
+        """The pages, those among them without a lastmod, and the other URLs."""
         kinds = Counter(kind for _, kind in self._frontier.facts(Topic.SPARED))
-        return kinds[b"page"], kinds.total() - kinds[b"page"]
+        return kinds[b"dated"] + kinds[b"undated"], kinds[b"undated"], kinds[b"file"]
 
     def remarks(self) -> list[str]:
         """For the run's outcome."""
-        pages, others = self.count_spared()
-        counts = f"{pages:,} page{'s' * (pages != 1)}" + f" and {others:,} file{'s' * (others != 1)}" * bool(others)
-        remarks = [] if self._is_first else [f"{counts} not asked for", *self._remarks]
+        pages, undated, files = self.count_spared()
+        counts = f"{pages:,} page{'s' * (pages != 1)}" + f" and {files:,} file{'s' * (files != 1)}" * bool(files)
+        caveat = f" ({undated:,} of the pages without a lastmod)" * bool(undated)
+        remarks = [] if self._is_first else [f"{counts} not asked for{caveat}", *self._remarks]
         if (idle := self._redated[True]) >= max(SAMPLE_SIZE, pages):
             remarks.append(f"the sitemap gave {idle:,} unchanged pages a new lastmod")
         return [*remarks, self._distrust()] if self._lie else remarks

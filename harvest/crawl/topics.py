@@ -28,5 +28,6 @@ class Topic(StrEnum):
     SUSPECT = "suspect"  # the pages that differ though their lastmod does not
     ON_CHANGED_PAGE = "on a changed page"
     IN_EDIT = "in an edit"  # the links that are part of a change, and the redirects with a new mark
+    CHANGED = "changed"  # the pages that listings may repeat
     OUTDATED = "outdated"  # the content that changed pages had
     GONE = "gone"  # the removed URLs, and the assets that a changed page has dropped

@@ -208,6 +208,17 @@ def test_the_feed_shows_an_edit_by_its_text_and_a_comment_by_its_entry(orchard):
     assert not {"/32", "/33"} & set(second.asked)
 
 
+def test_a_site_under_a_path_has_its_sitemap_there_or_the_run_tells_of_the_lack(orchard):
+    site = orchard(has_sitemap=False)
+    site.routes["/book/"] = site.routes["/"]
+    site.night(host=f"{SITE}/book/")
+    assert site.night(host=f"{SITE}/book/").remarks == "38 pages not asked for (38 of the pages without a lastmod)"
+    site.routes["/book/sitemap.xml"] = site.sitemap
+    site.night(host=f"{SITE}/book/")
+    site.edit(30)
+    assert site.night(host=f"{SITE}/book/").changes() == changed(30)
+
+
 def test_a_sitemap_index_and_an_entry_that_redirects(orchard):
     site = orchard()
     site.routes["/part.xml"] = site.sitemap
@@ -247,6 +258,20 @@ def test_what_failed_last_night_is_asked_for_and_keeps_its_sign(orchard):
     third = site.night()
     assert third.changes() == {"/30": "changed", "/31": "new"}
     assert "not trusted" not in third.remarks
+
+
+def test_a_listing_is_asked_for_with_the_page_that_it_repeats(orchard):
+    def listing(_):
+        texts = {number: site.routes[f"/{number}"].split("<p>")[1].split("</p>")[0] for number in range(30, 36)}
+        return "".join(f"<h2><a href=/{number}>Tree {number}</a></h2><p>{text}</p>" for number, text in texts.items())
+
+    site = orchard()
+    site.write(39, "", "/archive")
+    site.routes["/archive"] = listing
+    site.night()
+    site.edit(33)
+    assert site.night().changes() == changed(33, "archive")
+    assert decision("/archive") == "asked for: it lists a page that has changed"
 
 
 def test_copies_change_together(orchard):
