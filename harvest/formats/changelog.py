@@ -1,6 +1,6 @@
 """The earlier entries of a change feed, which wait for a reader that polls less often than the site is crawled."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from copy import copy
 from datetime import UTC, datetime, timedelta
 from typing import Any, Generic, TypeVar
@@ -9,9 +9,9 @@ from harvest.formats.selection import is_wanted
 from harvest.formats.values import as_moment
 from harvest.items import Hit, Resource
 
-# The latest entries stay however old they are. The others stay for a while, as far as there is room.
-ALWAYS_KEPT = 100
-KEPT_FOR = timedelta(days=7)
+USUALLY_KEPT = 100
+# A run with more entries than that keeps them for a while, or until the next such run.
+LARGE_RUN_KEPT_FOR = timedelta(days=7)
 MAX_KEPT = 5000
 
 _BULKY_KEYS = {"stems", "links", "markdown"}
@@ -19,12 +19,10 @@ _BULKY_KEYS = {"stems", "links", "markdown"}
 Entry = TypeVar("Entry", bound=Hit | Resource)
 
 
-def is_kept(record: Hit | Resource, place: int) -> bool:
-    """`place` is the number of entries that stand before it in the feed."""
-    if place < ALWAYS_KEPT:
-        return True
-    moment = as_moment(_time_of(record))
-    return bool(place < MAX_KEPT and moment and datetime.now(UTC) - moment < KEPT_FOR)
+def room_with(earlier: Sequence[Hit | Resource]) -> int:
+    """How many entries a feed holds. Only a large run leaves more than usual, and its own are then the oldest."""
+    moment = as_moment(_time_of(earlier[-1])) if len(earlier) > USUALLY_KEPT else None
+    return MAX_KEPT if moment and datetime.now(UTC) - moment < LARGE_RUN_KEPT_FOR else USUALLY_KEPT
 
 
 def change_id(record: Hit | Resource) -> tuple[Any, ...]:
@@ -46,7 +44,7 @@ class ChangeLog(Generic[Entry]):
         self.earlier = list(earlier)
         self._tonight: list[Entry] = []
         # A first run calls the whole site new, and no reader misses that.
-        self._room = ALWAYS_KEPT if is_first_run else MAX_KEPT
+        self._room = USUALLY_KEPT if is_first_run else MAX_KEPT
 
     def note(self, item: Any) -> None:
         is_news = isinstance(item, self._kind) and item.get("change") not in (None, "unchanged")
@@ -61,4 +59,5 @@ class ChangeLog(Generic[Entry]):
 
     def kept(self) -> list[Entry]:
         """What the state is to keep for the next run, the newest first."""
-        return [entry for place, entry in enumerate([*self._tonight, *self.earlier]) if is_kept(entry, place)]
+        is_large = len(self._tonight) > USUALLY_KEPT
+        return self._tonight if is_large else [*self._tonight, *self.earlier][: room_with(self.earlier)]

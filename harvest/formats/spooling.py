@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import IO, Any
 
 from harvest.extract.urls import authority_of
-from harvest.formats.changelog import MAX_KEPT, change_id, is_kept
+from harvest.formats.changelog import MAX_KEPT, change_id, room_with
 from harvest.formats.dataset import Dataset, infer_wk_names
 from harvest.formats.diffs import diff_as_lines
 from harvest.formats.entries import ENTRY_ID, STALE_SINCE, STRUCTURED_KEYS
@@ -73,10 +73,11 @@ class Table:
         if isinstance(item, Hit | Resource) and self._options.only == "changes" and len(self._spool) <= MAX_KEPT:
             self._changes.add(change_id(item))
 
-    def add_earlier(self, records: Iterable[Hit | Resource]) -> None:
+    def add_earlier(self, records: Sequence[Hit | Resource]) -> None:
         """Fill up a change feed with the entries of earlier runs."""
+        room = room_with(records)
         for record in records if self._options.only == "changes" and self._format in FEED_FORMATS else ():
-            if is_kept(record, len(self._spool)) and change_id(record) not in self._changes:
+            if len(self._spool) < room and change_id(record) not in self._changes:
                 self.add(record)
 
     def _adapt_hit(self, hit: Hit, values: dict[str, Any], *, is_whole: bool) -> None:

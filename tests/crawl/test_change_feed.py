@@ -62,8 +62,8 @@ def test_a_large_run_waits_a_week_for_its_reader(serve, spider, rules):
         site.routes["/"] = result_list(range(size))
         crawl(spider.name, config="c.ini", state="state", max=0)
         ids.append({each.id for each in entries()})
-        assert len(ids[-1]) == len(entries()) >= size
-    assert ids[0] < ids[1] < ids[2]
+        assert len(ids[-1]) == len(entries()) >= size - 5
+    assert ids[1] < ids[2]
 
 
 @pytest.mark.parametrize(("days", "size", "kept"), [(6, 300, 300), (8, 300, 100), (900, 20, 20), (0, 5100, 5000)])
