@@ -13,6 +13,7 @@ from harvest.recognise.verbs import words_of
 MAX_NOTICE_LENGTH = 1000
 _MAX_LENGTH = 2500
 _MAX_CRASH_LENGTH = 600
+_CRASH_START = 200
 _MAX_SHELL_LENGTH = 200
 _MAX_NAME_WORDS = 3
 _SITE_NAME_SEPARATOR = re.compile(r" [|–—·•»-] ")
@@ -36,12 +37,20 @@ _NOT_FOUND = (
 _CODE = r"(?:(?:error|http) )?404(?: error)?"
 _MISSING_SENTENCE = re.compile(rf"{_THING} (?:that |you (?:requested|are looking for) )?{_IS_MISSING}")
 
+_BACK_SOON = r"(?:we(?:['’]ll| will) )?(?:(?:be )?back (?:soon|shortly)|be right back)"
+_AWAY = r"(?:closed for|back soon|back shortly|be right back)"
+_OF_THE_SITE = r"\b(?:(?:web)?site|server|maintenance|upgrad\w+|updat\w+|technical)\b"
+
+_DATABASE_ERROR = re.compile(
+    r"\b(?:database|sql|mysqli?) error\b|\berror establishing|too many connections|\bsqlstate\b", re.IGNORECASE
+)
 _CRASH = re.compile(
-    r"\b(?:database|sql|mysqli?|server|connection|fatal|critical) error\b|\berror (?:establishing|connecting)"
-    r"|(?:could not|cannot|can['’]t|unable to|failed to) connect to|too many connections|\bsqlstate\b"
+    rf"{_DATABASE_ERROR.pattern}|\b(?:server|connection|fatal|critical) error\b|\berror connecting"
+    r"|(?:could not|cannot|can['’]t|unable to|failed to) connect to"
     r"|traceback \(most recent|uncaught \w*(?:exception|error)| on line \d+",
     re.IGNORECASE,
 )
+_ERROR_WORD = re.compile(r"\b(?:erro|erreur|fout\b|błąd|ошибк)|fehler|错误|エラー|오류", re.IGNORECASE)
 
 SHELL_ADVICE = "seems to be filled in by its scripts; to run them, set render = playwright"
 
@@ -65,7 +74,8 @@ _HEADINGS = {
         BarrierKind.LOGIN: _LOGIN_REQUIRED,
         BarrierKind.MISSING: rf"{_CODE}|(?:{_CODE}\W+)?(?:{_NOT_FOUND})(?:\W+404)?",
         BarrierKind.CAPTCHA: "captcha|access denied|attention required",
-        BarrierKind.OUTAGE: r"maintenance|(?:site )?unavailable|(?:\d{3} )?(?:internal |server |database )+error",
+        BarrierKind.OUTAGE: rf"maintenance|{_BACK_SOON}|(?:site )?unavailable"
+        r"|(?:\d{3} )?(?:internal |server |database )+error",
     }.items()
 }
 # These count anywhere in a short page.
@@ -76,8 +86,10 @@ _PHRASES = {
         re.MULTILINE,
     ),
     BarrierKind.OUTAGE: re.compile(
-        r"back (soon|shortly)|be right back|(down|closed|offline) for|under (maintenance|construction)"
-        r"|^\W*maintenance\W*$|(scheduled|undergoing|planned) maintenance|maintenance (mode|in progress)"
+        rf"(down|offline) for|under (maintenance|construction)|^\W*(maintenance|{_BACK_SOON})\W*$"
+        # A shop is closed and back soon too, so these words must be about the site.
+        rf"|{_AWAY}.*{_OF_THE_SITE}|{_OF_THE_SITE}.*{_AWAY}"
+        r"|(scheduled|undergoing|planned) maintenance|maintenance (mode|in progress)"
         r"|(service|temporarily) unavailable|try again (later|in a)|too many requests"
         r"|wartungsarbeiten|en maintenance|en mantenimiento",
         re.MULTILINE,
@@ -125,9 +137,19 @@ def barrier_of(document: Document, url: str = "", asked_url: str = "") -> Barrie
     return None
 
 
-def is_crash_message(text: str, title: str = "") -> bool:
-    """An article about such a message names it in its title, or has more to say."""
-    return len(text) < _MAX_CRASH_LENGTH and bool(_CRASH.search(text)) and not _CRASH.search(title)
+def is_database_error(text: str, title: str) -> bool:
+    """A stack trace of any length may follow. An article about such an error names it in its title."""
+    return bool(_DATABASE_ERROR.search(text[:_CRASH_START])) and not _ERROR_WORD.search(title)
+
+
+def is_crash_message(text: str, title: str) -> bool:
+    is_short_one = len(text) < _MAX_CRASH_LENGTH and _CRASH.search(text) and not _CRASH.search(title)
+    return bool(is_short_one) or is_database_error(text, title)
+
+
+def speaks_of_trouble(text: str) -> bool:
+    """Many an article does, so this needs other evidence beside it."""
+    return bool(_ERROR_WORD.search(text) or any(each.search(text.lower()) for each in _PHRASES.values()))
 
 
 def is_shell(markup: str, text: str) -> bool:

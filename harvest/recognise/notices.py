@@ -1,11 +1,14 @@
-"""Telling a hit's own page from a notice at its address: an outage, a captcha or a request for consent."""
+"""Telling a hit's own page from a notice at its address: an outage, a crash, a captcha or a request for consent."""
 
 import re
 from collections import Counter
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from harvest.recognise.barriers import is_crash_message, speaks_of_trouble
+
 _SHORT = 600  # characters
+_VERY_SHORT = 250
 # Chinese, Japanese and Korean are compared by their characters, as they have no spaces or long words.
 _WORD = re.compile(r"[\u3400-\ud7af]|[^\W_\u3400-\ud7af]{4,}")
 # With fewer, a title may be a label such as "Read more", which no article repeats.
@@ -39,6 +42,18 @@ def _is_notice(page: Opened, copies: int) -> bool:
     if 3 * len(title & words) > len(title) or 2 * len(teaser & words) > len(teaser):
         return False
     return len(title) >= (1 if is_short else _WORDS_OF_A_REAL_TITLE)
+
+
+def notice_under_title(page: Opened, earlier: str) -> str:
+    """The words that stand in place of an article whose title is still there. `earlier` is its content as last read."""
+    text = page.content.replace(page.title, "", 1).strip()
+    words, title, teaser = _stems(text), _stems(page.title), _stems(page.teaser)
+    if 2 * len(teaser & words) > len(teaser) > 1:
+        return ""
+    has_collapsed = len(earlier) > 4 * (len(text) + len(page.title)) and text not in earlier
+    is_foreign = words.isdisjoint(title) and speaks_of_trouble(text) and not speaks_of_trouble(page.title)
+    is_notice = len(text) < _VERY_SHORT and (has_collapsed or is_foreign)
+    return text[:60] if is_notice or is_crash_message(text, page.title) else ""
 
 
 def _stems(text: str) -> set[str]:

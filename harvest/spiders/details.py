@@ -23,8 +23,8 @@ from harvest.items import Hit
 from harvest.listings.detail import Detail, DetailError, DetailReader
 from harvest.listings.fragments import PageParts
 from harvest.listings.identity import change_urls
-from harvest.recognise.barriers import MAX_NOTICE_LENGTH, BarrierKind, is_crash_message, is_outage_status
-from harvest.recognise.notices import Opened, notices
+from harvest.recognise.barriers import BarrierKind, is_database_error, is_outage_status
+from harvest.recognise.notices import Opened, notice_under_title, notices
 from harvest.spiders.base import HarvestSpider
 from harvest.spiders.responses import content_type_header, result_page
 from harvest.storage.seen import SeenHits
@@ -45,6 +45,7 @@ class DetailPages:
         self._spider = spider
         self._reader = reader
         self._seen = seen
+        self._accepts_all = spider.settings.getbool("HARVEST_ACCEPT")
         self._slots = asyncio.Semaphore(MAX_AT_ONCE)
         self._outages: Counter[str] = Counter()
         self._failed: set[str] = set()
@@ -101,7 +102,7 @@ class DetailPages:
         # Links into one page may well share its text.
         refused = notices({link: opened[link] for link in opened if len(pages[link.partition("#")[0]]) == 1})
         for link, detail in fetched.items():
-            if words := refused.get(link) or self._fault_in(detail, details.get(link), opened[link].title):
+            if words := refused.get(link) or self._fault_in(detail, details.get(link), opened[link]):
                 self._warn(link, f"it shows a notice, {words!r}")
                 continue
             details[link] = detail
@@ -109,17 +110,11 @@ class DetailPages:
                 self._seen.add_detail(self._reader.key(link), detail._asdict())
         return details
 
-    def _fault_in(self, detail: Detail, earlier: Detail | None, title: str) -> str:
-        """The words that stand under the hit's title in place of its article."""
+    def _fault_in(self, detail: Detail, earlier: Detail | None, page: Opened) -> str:
         text, before = (
             plain_text((each.declared | each.found).get("content", "")) for each in (detail, earlier or _NOTHING)
         )
-        text = text.replace(title, "", 1).strip()
-        has_collapsed = (
-            len(text) < MAX_NOTICE_LENGTH / 4 and len(before) > 4 * (len(text) + len(title)) and text not in before
-        )
-        is_accepted = self._spider.settings.getbool("HARVEST_ACCEPT")
-        return text[:60] if not is_accepted and (has_collapsed or is_crash_message(text, title)) else ""
+        return "" if self._accepts_all else notice_under_title(page._replace(content=text), before)
 
     def _opened(self, url: str, hit: Hit, detail: Detail, wk_names: Mapping[str, str]) -> Opened:
         roles = _roles(hit, wk_names)
@@ -166,6 +161,8 @@ class DetailPages:
                 break
             parts.append(own)
             content = main_html(result_page(response, getattr(self._spider.options, "search_encoding", None)).text, url)
+            if is_database_error(plain_text(content), plain_text(parts[0])) and not self._accepts_all:
+                raise DetailError(f"its next part, {url}, shows a database error")
         return "\n".join([*parts, content])
 
     async def _download(self, url: str) -> Response | None:
@@ -201,6 +198,10 @@ class DetailPages:
             raise DetailError(f"not logged in; it leads to the login at {page.url}")
         parts = PageParts(page) if links != [url] and not page.is_json and page.selector.type == "html" else None
         title = "" if page.is_json else " ".join(page.selector.css("title::text, h1 ::text").getall())
+        # Where there is content, that is judged later, with what the list says of it.
+        is_judged_here = not ("content" in self._reader.fields or page.is_json or self._accepts_all)
+        if is_judged_here and is_database_error(words := page.words().replace(page.heading, ""), title):
+            raise DetailError(f"it shows a notice, {words.strip()[:60]!r}")
         details = {}
         for link in links:
             fragment = link.partition("#")[2]

@@ -148,6 +148,35 @@ def test_a_lone_notice_fails_but_missing_pages_and_copies_are_findings():
     assert len(run_plan({"/": page(*(f"/a?from={number}" for number in range(9))), "*": page(text="A")})) == 10
 
 
+@pytest.mark.parametrize(
+    "shown",
+    [
+        "Closed for lunch, back soon",
+        "<title>Bakery</title><h1>Closed for lunch, back soon</h1>",
+        "<title>Bakery</title><h1>Bakery</h1><p>We are closed for the holidays, and will be right back in May.",
+    ],
+)
+def test_a_shop_that_is_closed_is_no_outage(shown):
+    assert run_plan({"/": shown}).pages() == ["/"]
+    night({"/": "<title>Bakery</title>Fresh bread from seven"})
+    assert night({"/": shown}).changes() == {"/": "changed"}
+
+
+@pytest.mark.parametrize(
+    "shown",
+    [
+        "Back soon",
+        "<title>Bakery</title>Back soon",
+        "<title>Bakery</title><h1>We’ll be back soon!</h1><p>Sorry for the trouble.",
+        "<title>Bakery</title>Our website is closed for an update.",
+        "<title>Bakery</title>We are closed for maintenance.",
+    ],
+)
+def test_a_site_that_is_closed_is_an_outage(shown):
+    with pytest.raises(HarvestError, match="the notice"):
+        run_plan({"/": shown})
+
+
 def test_a_failed_crawl_in_redis_starts_afresh(redis_url):
     with pytest.raises(HarvestError, match="HTTP 500"):
         run_plan({"/": HEALTHY["/"], "*": (500, {}, "")}, redis=redis_url)

@@ -153,6 +153,61 @@ def test_a_notice_on_one_page_is_told_by_the_title(site, title, page, is_article
     assert [bool(hit.content) for hit in search(site, AUTO)] == [is_article]
 
 
+TRACE = "".join(f"<p>#{n} /srv/www/lib/db.php(4{n}): PDO->query('SELECT * FROM posts')" for n in range(30))
+ERRORS = [
+    "<p>Error establishing a database connection",
+    "<p>Fehler beim Aufbau einer Datenbankverbindung",
+    "<p>Ошибка подключения к базе данных",
+    "<p>The website encountered an unexpected error. Please try again later.",
+    "<p>This service is temporarily unavailable.",
+    f"<p>SQLSTATE[HY000] [2002] Connection refused{TRACE}",
+]
+
+
+def under_title(site, text, teaser=""):
+    title = "Quinces ripen before the frost"
+    site.routes["/find"] = f"<meta charset=utf-8><li class=hit><a href=/item/1>{title}</a><i>{teaser}</i>"
+    site.routes["/item/1"] = f"<meta charset=utf-8><title>{title}</title><main><h1>{title}</h1>{text}</main>"
+
+
+@pytest.mark.parametrize("rule", [AUTO, "[detail]\ncontent_css = main"])
+@pytest.mark.parametrize("error", ERRORS, ids=range(len(ERRORS)))
+def test_an_error_under_the_title_is_no_content(site, rule, error):
+    under_title(site, error)
+    assert search(site, rule, state="state")[0].content is None
+    under_title(site, "<p>They are picked in October.")
+    assert "October" in search(site, rule, state="state")[0].content
+    under_title(site, error)
+    assert "October" in search(site, f"{rule}\nrefresh = always", state="state")[0].content
+
+
+@pytest.mark.parametrize(
+    ("text", "teaser"),
+    [
+        ("<p>It was an error to pick the quinces before the frost.", ""),
+        ("<p>A database error has lost our picking dates.", "A database error has lost our picking dates"),
+        ("<p>Bug fixes and small improvements.", ""),
+    ],
+)
+def test_a_short_article_may_speak_of_an_error(site, text, teaser):
+    under_title(site, text, teaser)
+    assert text in search(site, f"summary_css = i\n{AUTO}")[0].content
+
+
+@pytest.mark.parametrize("rules", ["about_css = main p", "name_css = h1\nabout_css = p.about"])
+def test_an_error_replaces_no_other_field(site, rules):
+    for text in ("<p class=about>They are picked in October.", ERRORS[0]):
+        under_title(site, text)
+        (hit,) = search(site, f"[detail]\n{rules}\nrefresh = always", state="state")
+    assert (hit.about, hit.change) == ("They are picked in October.", "unchanged")
+
+
+def test_an_error_is_no_later_part_of_an_article(site):
+    site.routes["/item/1"] = article(1).replace("</main>", "<p><a href=/item/1/2/>Page 2</a></main>")
+    site.routes["/item/1/2/"] = f"<title>Hit 1</title><main><h1>Hit 1</h1>{ERRORS[0]}</main>"
+    assert search(site, AUTO)[0].content is None
+
+
 def test_requests_are_polite_and_carry_headers_to_the_own_site_alone(site, serve):
     other = serve({"/9": article(9), "/3": article(3)})
     rows = f'<li class=hit><a href="{other.url}/9">Hit 9</a><li class=hit><a href="/big.mp3">Song</a>'
