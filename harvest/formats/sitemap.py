@@ -11,9 +11,11 @@ from urllib.parse import quote
 
 from harvest.atomicfile import FileOptions, StagedFile, writing
 from harvest.errors import HarvestError
+from harvest.extract.head import GOOGLE_NOINDEX
 from harvest.extract.markup import escape_attribute
 from harvest.extract.urls import folder_of, is_web_url, join, normalise, origin_of
 from harvest.formats.values import as_moment, as_text
+from harvest.items import Resource
 
 logger = logging.getLogger(__name__)
 
@@ -37,6 +39,9 @@ class Sitemap:
     def add(self, record: Mapping[str, Any]) -> None:
         url = as_text(record.get("url"))
         if not is_web_url(url) or len(url) > MAX_URL_LENGTH or record.get("noindex"):
+            return
+        # Search engines alone read a sitemap, and Google reports such an entry as an error, as the audit does.
+        if isinstance(record, Resource) and record.document and GOOGLE_NOINDEX in record.document.robots:
             return
         canonical = normalise(as_text(record.get("canonical"))) or url
         # The host does not count, as the pages of a staging site name their twins in production.

@@ -10,8 +10,10 @@ import feedparser
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from loopback import page
 from programs import crawl
 
+import harvest
 from harvest.errors import HarvestError
 from harvest.exporters.streams import SitemapExporter
 from harvest.formats import sitemap
@@ -240,6 +242,16 @@ def test_a_sitemap_lists_the_canonical_indexable_pages_with_a_true_lastmod(caplo
         "https://h.test/undated": None,
     }
     assert "lacks 1 canonical URLs, such as https://h.test/unlinked" in caplog.text
+
+
+def test_a_sitemap_leaves_out_what_the_audit_would_find_in_it(serve):
+    hidden = {"/meta": page(text="Figs", head="<meta name=googlebot content=noindex>")}
+    hidden["/header"] = 200, {"X-Robots-Tag": "googlebot: noindex"}, page(text="Plums")
+    site = serve({"/": page(*hidden, "/bing"), "/bing": page(head="<meta name=bingbot content=noindex>")} | hidden)
+    crawl("site", "-O", "map.xml:sitemap", host=site.url, state="state")
+    harvest.export("state", "again.xml:sitemap")
+    for name in ("map.xml", "again.xml"):
+        assert list(locations(Path(name).read_text())) == [f"{site.url}/", f"{site.url}/bing"]
 
 
 def publish_sitemap(count, self_link="", *, fails=False):
