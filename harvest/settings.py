@@ -1,11 +1,14 @@
 """The project's settings. The spiders' download stack is in harvest.components.stack; docs/settings.md lists both."""
 
+import os
+
 from harvest import addon
 
 BOT_NAME = "harvest"
 SPIDER_MODULES = ["harvest.spiders"]
 SPIDER_LOADER_CLASS = "harvest.spiders.loader.ConfigSpiderLoader"
-COMMANDS_MODULE = "harvest.commands"
+# A Scrapyd that was started with SCRAPY_SETTINGS_MODULE uses these settings also for the jobs of `harvest run`.
+COMMANDS_MODULE = "harvest.jobs.node" if os.environ.get("SCRAPY_PROJECT") == "harvest-jobs" else "harvest.commands"
 ASYNCIO_EVENT_LOOP = "uvloop.Loop"
 
 # Both would listen on a port and run Python code sent to it.

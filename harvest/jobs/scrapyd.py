@@ -3,6 +3,7 @@
 import io
 import json
 import logging
+import re
 import time
 import zipfile
 from base64 import b64encode
@@ -32,6 +33,8 @@ POLL_INTERVAL = 0.5
 REQUEST_TIMEOUT = 30
 # How long a node may be silent in the middle of a job
 PATIENCE = 60
+
+_OTHER_SETTINGS = "another project's settings in SCRAPY_SETTINGS_MODULE"
 
 
 class NodeError(HarvestError):
@@ -75,6 +78,8 @@ class Node:
             raise NodeError(f"{self.url} is not Scrapyd 1.6 or later") from error
         if status != "ok":
             cause = str(answer.get("message")).strip().rpartition("\n")[2]
+            # Every harvest has the spiders that a job names.
+            cause += f"; it seems to have {_OTHER_SETTINGS}" if re.fullmatch("spider .* not found", cause) else ""
             raise HarvestError(f"the node {self.url} refused {name}: {cause}")
         return answer
 
@@ -188,7 +193,8 @@ class NodeAttempt:
         return Result.parse(data, f"{self._node.url}/{path}") if data else None
 
     def cause_of_death(self) -> str:
-        return f"it left no outcome on the node {self._node.url}: it was killed, or the node has no logs_dir"
+        causes = f"it was killed, or the node has no logs_dir, or {_OTHER_SETTINGS}"
+        return f"it left no outcome on the node {self._node.url}: {causes}"
 
     def stop(self, *, by_force: bool) -> None:
         with suppress(HarvestError):

@@ -1,7 +1,8 @@
 """harvest run --scrapyd, with real nodes."""
 
+import os
 import threading
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import feedparser
@@ -75,6 +76,20 @@ def test_the_next_call_picks_up_the_job_of_a_killed_one(node, serve):
     harvest("run", "--scrapyd", node)
     assert site.asked == ["/"] and inbox.titles == ["news has 1 new hit"]
     assert statuses()["news"]["outcome"] == "done"
+
+
+def test_a_node_that_was_started_with_a_settings_module(serve, tmp_path, monkeypatch):
+    listing_job("news", serve({"*": result_list([1])}).url)
+    (tmp_path / "shop_settings.py").write_text("")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
+    for module, status in (("harvest.settings", 0), ("shop_settings", 1)):
+        with ExitStack() as stack:
+            with monkeypatch.context() as patch:
+                patch.setenv("SCRAPY_SETTINGS_MODULE", module)
+                url = stack.enter_context(scrapyd(tmp_path / module.replace("_", "-"), free_port()))
+            said = harvest("run", "news", "--move", "--scrapyd", url, status=status).stderr
+        assert ("SCRAPY_SETTINGS_MODULE" in said) == bool(status)
+    assert len(feedparser.parse("feeds/news.atom").entries) == 1
 
 
 def test_a_job_that_hangs_is_cancelled(node, serve):
