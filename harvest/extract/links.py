@@ -131,6 +131,10 @@ def _references_of(element: Element) -> Iterator[tuple[str | None, str, str, str
         attribute, kind = _SOURCES[tag]
         text = one_line(get("alt") or get("title") or "")
         more = [get("poster"), *_srcset_urls(get("srcset"))] if kind == MEDIA else []
+        if tag in {"img", "source"}:
+            # A script loads the real picture from these.
+            more += [get("data-src"), get("data-lazy-src"), get("data-original")]
+            more += [url for name in ("data-srcset", "data-lazy-srcset") for url in _srcset_urls(get(name))]
         yield from ((href, text, "", kind) for href in (get(attribute), *more))
 
 

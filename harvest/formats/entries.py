@@ -17,7 +17,7 @@ from harvest.formats.options import OutputOptions
 from harvest.formats.values import Values, as_link, as_moment, as_text, select, summary_html, well_known
 
 # The keys whose lists and maps an entry needs whole, where other formats take them as text
-STRUCTURED_KEYS = frozenset({"categories", "authors", "enclosures", "diff"})
+STRUCTURED_KEYS = frozenset({"categories", "authors", "enclosures", "itunes", "diff"})
 # When a page stopped answering. It is set only on the record that tells of this.
 STALE_SINCE = "stale_since"
 ENTRY_ID = "_entry_id"
@@ -45,6 +45,7 @@ class FeedEntry(NamedTuple):
     image: str
     source: str
     urn: str  # its id in Atom, if the record has one
+    itunes: Any  # a podcast's own tags
 
 
 def require(data: Dataset, format_name: str, *alternatives: str) -> None:
@@ -76,6 +77,7 @@ def entry_of(data: Dataset, record: Values) -> FeedEntry:
         _web_url(record.get("image"), link),
         one_line(printable(as_text(record.get("source")))),
         record.get(ENTRY_ID) or "",
+        record.get("itunes"),
     )
 
 

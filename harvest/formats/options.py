@@ -68,6 +68,12 @@ def _function(value: Any) -> Any:
     return value
 
 
+def _tags(value: Any) -> dict[str, Any]:
+    if not isinstance(value, Mapping):
+        raise ValueError("comes from the podcast that is read")
+    return dict(value)
+
+
 def _wk_names(value: Any) -> dict[str, str]:
     if not isinstance(value, Mapping):
         raise ValueError("belongs in the [wk_names] section")
@@ -101,6 +107,7 @@ class OutputOptions(FileOptions):
     description: str = option(str, "")
     image_title: str = option(single, "")
     image_url: str = option(single, "")
+    itunes: dict[str, Any] | None = option(_tags, None)
     # Users write `self`, which cannot be a keyword argument of Scrapy's methods.
     self_link: str = option(_web_url, "")
     # These two name an Atom feed, whatever its title. They are set by harvest.

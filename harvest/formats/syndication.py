@@ -1,25 +1,28 @@
 """The XML formats that feed readers take: rdf (RSS 0.9), rss (2.0) and atom."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
 from email.utils import format_datetime
+from typing import Any
 
 from harvest.extract.markup import escape, escape_attribute, one_line
 from harvest.formats.dataset import Dataset
 from harvest.formats.entries import FeedEntry, dates_of, entries, entry_urn, require, urn
 from harvest.formats.options import OutputOptions
-from harvest.formats.values import as_link, select
+from harvest.formats.values import as_link, as_text, select
 
 RDF_ITEMS = 15  # the limit of RSS 0.9
 
 _DECLARATION = '<?xml version="1.0" encoding="utf-8"?>\n'
 _ATOM = "http://www.w3.org/2005/Atom"
 _MEDIA = "http://search.yahoo.com/mrss/"
+_ITUNES = "http://www.itunes.com/dtds/podcast-1.0.dtd"
 _RSS_NAMESPACES = (
     f'xmlns:dc="http://purl.org/dc/elements/1.1/" xmlns:content="http://purl.org/rss/1.0/modules/content/" '
     f'xmlns:atom="{_ATOM}" xmlns:media="{_MEDIA}"'
 )
+_TAG_NAME = re.compile(r"itunes:[A-Za-z][A-Za-z0-9_-]*")
 _URI = re.compile(r"(?:https?|urn|tag):\S+")
 
 
@@ -38,8 +41,10 @@ def write_rdf(data: Dataset, options: OutputOptions) -> Iterator[str]:
 
 def write_rss(data: Dataset, options: OutputOptions) -> Iterator[str]:
     require(data, "rss", "title", "summary", "url")
-    yield f'{_DECLARATION}<rss version="2.0" {_RSS_NAMESPACES}>\n<channel>\n'
+    podcast = f' xmlns:itunes="{_ITUNES}"' if options.itunes or "itunes" in data.fields else ""
+    yield f'{_DECLARATION}<rss version="2.0" {_RSS_NAMESPACES}{podcast}>\n<channel>\n'
     yield _channel(options) + _elements(generator="harvest")
+    yield from _itunes(options.itunes)
     if options.self_link:
         yield _empty("atom:link", rel="self", type="application/rss+xml", href=options.self_link)
     if options.image_url:
@@ -65,7 +70,25 @@ def _rss_item(entry: FeedEntry) -> Iterator[str]:
     for each in entry.enclosures:
         yield _empty("enclosure", url=each.url, length=str(each.length or 0), type=each.type)
     yield entry.image and _empty("media:thumbnail", url=entry.image)
+    yield from _itunes(entry.itunes)
     yield f'    <guid isPermaLink="false">{escape(entry.id)}</guid>\n'
+
+
+def _itunes(tags: Any) -> Iterator[str]:
+    """A config's own field of this name may hold anything."""
+    for name, value in tags.items() if isinstance(tags, Mapping) else ():
+        if not _TAG_NAME.fullmatch(tag := f"itunes:{name}"):
+            continue
+        if name == "image":
+            yield _empty(tag, href=as_link(value))
+        elif name == "category" and isinstance(value, list):
+            for first, *others in filter(None, value):
+                inner = "".join(_empty(tag, text=each) for each in others)
+                yield f'    <{tag} text="{escape_attribute(first)}">\n{inner}    </{tag}>\n'
+        elif isinstance(value, Mapping):
+            yield f"    <{tag}>\n{''.join(_itunes(value))}    </{tag}>\n"
+        else:
+            yield f"    <{tag}>{escape(as_text(value))}</{tag}>\n"
 
 
 def write_atom(data: Dataset, options: OutputOptions) -> Iterator[str]:

@@ -1,7 +1,7 @@
 """What the readers of all feed formats produce."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from harvest.extract.markup import one_line, text_as_html
 from harvest.extract.urls import is_web_url
@@ -13,7 +13,7 @@ from harvest.listings.identity import hit_url
 
 class Feed(NamedTuple):
     hits: list[Hit]
-    channel: dict[str, str]  # defaults for the outputs: title, link, description and image_url
+    channel: dict[str, Any]  # defaults for the outputs: title, link, description, image_url and itunes
     wk_names: dict[str, str]
 
 

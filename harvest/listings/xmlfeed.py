@@ -9,17 +9,19 @@ from typing import Any
 from w3lib.encoding import html_to_unicode
 
 from harvest.errors import HarvestError, LayoutChangedError
-from harvest.extract.markup import one_line, without_controls
+from harvest.extract.markup import one_line, text_as_html, without_controls
 from harvest.extract.text import plain_text
 from harvest.extract.urls import is_web_url
 from harvest.items import Hit
 from harvest.listings.dates import DateReader
+from harvest.listings.feedextensions import Extensions, read_extensions, without_captions
 from harvest.listings.identity import digest, distinct, enclosure, hit_url, make_hit, with_absolute_links
 from harvest.listings.parsed_feed import Feed, FeedDates, set_content, web_link
 
 logger = logging.getLogger(__name__)
 
 _END_OF_FEED = re.compile(r"</(\w+:)?(rss|feed|RDF)\b")
+_LATE_PICTURE = re.compile(r"\sdata-(?:src|lazy|original|url)")
 _REFERENCES = re.compile(rb"(?:&#(?:\d{5,20}|[xX][0-9a-fA-F]{4,20});)+")
 _CDATA_OR_BARE_AMPERSAND = re.compile(
     r"<!\[CDATA\[.*?(?:\]\]>|\Z)|(&)(?![\w.:-]+;|#\d+;|#[xX][0-9a-fA-F]+;)", re.DOTALL
@@ -36,7 +38,7 @@ def read_xml_feed(body: bytes, name: str, content_type: str | None, reader: Date
     _check(parsed, name, is_whole=bool(_END_OF_FEED.search(text[-2000:])))
     feed = parsed.feed
     base = name if is_web_url(name) else _base_of_file(feed)
-    channel = {
+    channel: dict[str, Any] = {
         "title": _text(feed, "title"),
         "link": web_link(base, _page_link(feed, feed)),
         "description": _text(feed, "subtitle"),
@@ -45,18 +47,44 @@ def read_xml_feed(body: bytes, name: str, content_type: str | None, reader: Date
     # Only Atom's entries inherit the feed's authors. In RSS those are the editor and the webmaster.
     authors = _authors(feed) if parsed.version.startswith("atom") else []
     dates = FeedDates(reader, feed.get("language") or "", (_written(each, "published") for each in parsed.entries))
-    hits = [_entry(entry, feed, base, authors, dates) for entry in parsed.entries]
+    channel["itunes"], extensions = read_extensions(mended)
+    captionless = without_captions(mended)
+    entries = parsed.entries if captionless == mended else _entries_like(parsed, captionless)
+    # feedparser's sanitiser drops the attribute that has the real picture. The content is cleaned in any case.
+    uncleaned = _entries_like(parsed, captionless, sanitize_html=False) if _LATE_PICTURE.search(mended) else entries
+    hits = [_entry(*pair, feed, base, authors, dates) for pair in zip(entries, uncleaned, strict=True)]
     for hit, identity in zip(hits, _ids(parsed, name), strict=True):
         hit["id"] = identity
+    if len(extensions) == len(hits):
+        _extend(hits, extensions)
     return Feed(hits, {key: value for key, value in channel.items() if value}, {})
 
 
-def _parse(body: bytes) -> Any:
+def _entries_like(parsed: Any, text: str, **options: bool) -> Any:
+    """The entries of a second reading, unless the feed is so malformed that they are not the same ones."""
+    entries = _parse(text.encode(), **options).entries
+    return entries if len(entries) == len(parsed.entries) else parsed.entries
+
+
+def _extend(hits: list[Hit], extensions: list[Extensions]) -> None:
+    """Only a feed that has an extension gains its key."""
+    has_captions, is_podcast = (any(each) for each in zip(*extensions, strict=True)) if hits else (False, False)
+    for hit, own in zip(hits, extensions, strict=True):
+        if has_captions:
+            hit["caption"] = own.caption
+        if own.caption and not hit["summary"]:
+            # A video's entry often has no other description.
+            hit.update(summary=own.caption, raw=hit["raw"] or text_as_html(own.caption))
+        if is_podcast:
+            hit["itunes"] = own.itunes or None
+
+
+def _parse(body: bytes, **options: bool) -> Any:
     import feedparser
 
     # Given a string, feedparser would open it as a URL or a path.
     source = io.BytesIO(_REFERENCES.sub(_valid_references, body.lstrip(b" \t\r\n")))
-    return feedparser.parse(source, response_headers={"content-type": "application/xml; charset=utf-8"})
+    return feedparser.parse(source, response_headers={"content-type": "application/xml; charset=utf-8"}, **options)
 
 
 def _valid_references(references: re.Match[bytes]) -> bytes:
@@ -114,7 +142,7 @@ def _basic_values(entry: Any, base: str) -> dict[str, Any]:
     }
 
 
-def _entry(entry: Any, feed: Any, base: str, feed_authors: list[str], dates: FeedDates) -> Hit:
+def _entry(entry: Any, uncleaned: Any, feed: Any, base: str, feed_authors: list[str], dates: FeedDates) -> Hit:
     hit = make_hit(_basic_values(entry, base))
     hit["url"] = hit_url(base, _page_link(entry, feed)) or hit["url"]
     page = web_link(base, hit["url"]) or base
@@ -122,7 +150,7 @@ def _entry(entry: Any, feed: Any, base: str, feed_authors: list[str], dates: Fee
     hit["date"] = dates.read(_written(entry, "published")) or updated
     authors = _authors(entry) or _authors(entry.get("source", {})) or list(feed_authors)
     hit["author"] = hit["author"] or next(iter(authors), None)
-    text, is_html = _content(entry)
+    text, is_html = _content(uncleaned)
     if hit["raw"] and is_html:
         hit["raw"] = with_absolute_links(hit["raw"], page)
     set_content(hit, text, page, is_html=is_html)

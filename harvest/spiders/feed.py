@@ -66,6 +66,8 @@ class FeedSpider(HitSpider):
             self.feed_defaults |= feed.channel | self.own_feed_defaults | {"wk_names": feed.wk_names}
             for name in {"link", "image_url"} & feed.channel.keys():
                 self.feed_defaults[name] = self.secrets.without_credentials(self.feed_defaults[name])
+            if image := (itunes := feed.channel.get("itunes", {})).get("image"):
+                itunes["image"] = self.secrets.without_credentials(str(image))
             once: dict[str, Hit] = {}
             for hit in self.without_credentials(feed.hits):
                 once.setdefault(hit.id, hit)

@@ -1,10 +1,13 @@
 """Reading feeds: all that an entry has, under the id that it always had."""
 
 import json
+from pathlib import Path
+from xml.etree import ElementTree
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from programs import crawl, read_jsonl
 
 from harvest import HarvestError
 from harvest.listings.dates import DateReader
@@ -114,6 +117,47 @@ def test_a_faulty_entry_is_mended(body, title):
 def test_a_date_is_right_or_absent(language, text, date):
     item = f"<language>{language}</language><item><title>x</title><pubDate>{text}</pubDate></item>"
     assert hits(f"<rss version='2.0'><channel>{item}</channel></rss>".encode())[0].date == date
+
+
+@pytest.mark.parametrize("late", ['data-src="/a.jpg"', 'data-srcset="/small.jpg 1x, /a.jpg 2x"'])
+def test_a_picture_that_loads_late(late):
+    (hit,) = hits(rss(f'<description><![CDATA[Figs<img src="blank.gif" {late}><script>x()</script>]]></description>'))
+    assert hit.content == 'Figs<img src="http://h.test/a.jpg">'
+    assert "script" not in hit.raw
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_medias_description_is_a_caption(order):
+    caption = '<media:content url="/a.png"><media:description>A Vec&lt;Pear&gt;</media:description></media:content>'
+    marked_up = '<media:description type="html">&lt;b&gt;Figs&lt;/b&gt;</media:description>'
+    both = "".join(["<description>On &lt;b&gt;pears&lt;/b&gt;</description>", caption][::order])
+    described, video, other, plain = hits(rss(both, f"<title>x</title>{caption}", marked_up, "<title>y</title>"))
+    assert (described.summary, described.content, described.caption) == ("On pears", "On <b>pears</b>", "A Vec<Pear>")
+    assert (video.summary, other.summary, plain.caption) == ("A Vec<Pear>", "Figs", None)
+
+
+def test_a_republished_podcast_keeps_its_tags():
+    show = (
+        '<itunes:author>Ann &amp; Bo</itunes:author><itunes:image href="http://h.test/a.png"/>'
+        '<itunes:category text="Arts"><itunes:category text="Food"/></itunes:category><itunes:category text="News"/>'
+        "<itunes:owner><itunes:name>Ann</itunes:name><itunes:email>a@h.test</itunes:email></itunes:owner>"
+        "<itunes:explicit>false</itunes:explicit>"
+    )
+    episode = "<itunes:duration>1:02:03</itunes:duration><itunes:episodeType>full</itunes:episodeType>"
+    moved = "<itunes:new-feed-url>http://h.test/new</itunes:new-feed-url>"
+    Path("in.rss").write_bytes(
+        rss(f"<title>One</title>{episode}").replace(b"<channel>", f"<channel>{show}{moved}".encode())
+    )
+    crawl("feed", "-O", "out.rss", "-O", "out.jsonl", url="in.rss")
+    written = ElementTree.parse("out.rss")
+    for path, tags in (("channel", show), ("channel/item", episode)):
+        expected = ElementTree.fromstring(f"<x {NAMESPACES}>{tags}</x>")
+        assert shape(each for each in written.find(path) if "itunes" in each.tag) == shape(expected)
+    assert read_jsonl("out.jsonl")[0]["itunes"] == {"duration": "1:02:03", "episodeType": "full"}
+
+
+def shape(elements):
+    return [(each.tag, each.attrib, (each.text or "").strip(), shape(each)) for each in elements]
 
 
 def test_json_feed():
