@@ -129,6 +129,8 @@ class Check:
             arguments = {name: value for name, value in defaults.items() if name not in given} | place | self.arguments
             # A maintenance notice or a login form has no broken links, and must not pass for a sound site.
             settings = self.settings | {"HARVEST_NEEDS_CONTENT": not given & {"folder", "max_loss"}}
+            if patterns := self.accepted.patterns_of_whole_targets():
+                settings["HARVEST_IGNORED_LINKS"] = patterns
             # A preview says nofollow on every page. Elsewhere it marks endless corners, such as a wiki's special pages.
             may_choose = "host" in place and "obey_nofollow" not in given
             state = self._crawl(arguments, settings, stops_at_nofollow=may_choose)

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
-from itertools import chain
+from itertools import chain, filterfalse
 from typing import Any
 
 from harvest.audit.findings import Collector, Finding, Findings, SharedCause, causes_of
@@ -29,6 +29,7 @@ class Audit:
         self.stems: dict[str, int] = {}
         self.trend: list[dict[str, Any]] = []  # the audited runs, this one last
         self.ignored = 0
+        self._spared: set[str] = set()  # URLs on other sites that the ignore file kept the crawl from
         self.address_note = ""  # which URL a folder was taken to have, and why
         with _without_garbage_collection():
             self.site = Site(summary, readings)
@@ -53,10 +54,30 @@ class Audit:
         )
         self.by_rule = {findings.rule.name: findings for findings in remaining if findings}
         self.ignored = before - self.counts().total()
+        if self._asks_other_sites:
+            off_site = filterfalse(self.site.is_on_site, self._unasked)
+            self._spared = set(filter(accepted.accepts_target, off_site))
+
+    @property
+    def _asks_other_sites(self) -> bool:
+        return self.site.summary.get("external") == "check"
+
+    @cached_property
+    def _unasked(self) -> list[str]:
+        return [url for url in self.site.targets if url not in self.site.entries and url not in self.site.verdicts]
 
     def findings(self) -> Iterator[Finding]:
         """Worst first, and those of one cause together."""
         return (finding for causes in self.causes.values() for cause in causes for finding in cause.findings)
+
+    def new_targets(self) -> Iterator[tuple[Finding, int]]:
+        """For each rule and target with new errors or warnings, the first of them and their number."""
+        for name, findings in self.by_rule.items():
+            if findings.rule.severity != NOTE and findings.count_new():
+                counts = Counter(finding.url for finding in findings if finding.new)
+                for finding in chain.from_iterable(cause.findings for cause in self.causes[name]):
+                    if finding.new and finding.url in counts:
+                        yield finding, counts.pop(finding.url)
 
     def counts(self) -> Counter[str]:
         counts = Counter(dict.fromkeys(SEVERITIES, 0))
@@ -96,8 +117,7 @@ class Audit:
         site, caveats = self.site, [self.address_note] if self.address_note else []
         if cap := cap_of(site.summary):
             caveats.append(f"This is part of the site: the crawl {cap}.")
-        unasked = [url for url in site.targets if url not in site.entries and url not in site.verdicts]
-        on_site = sum(map(site.is_on_site, unasked))
+        on_site = sum(map(site.is_on_site, self._unasked))
         if names := self.rules_needing_refresh():
             caveats.append(
                 "An earlier version of harvest stored this crawl, without link texts, anchors or assets. "
@@ -105,10 +125,9 @@ class Audit:
             )
         elif on_site:
             caveats.append(f"{counted(on_site, 'URL')} on the site lay outside the crawl's limits, unchecked.")
-        if (off_site := len(unasked) - on_site) and site.summary.get("external") != "check":
-            caveats.append(
-                f"{counted(off_site, 'URL')} on other sites went unchecked; harvest check --external asks them."
-            )
+        if off_site := len(self._unasked) - on_site - len(self._spared):
+            why = ", as the crawl left them out" if self._asks_other_sites else "; harvest check --external asks them"
+            caveats.append(f"{counted(off_site, 'URL')} on other sites went unchecked{why}.")
         if unfollowed := self._pages_behind_nofollow():
             caveats.append(
                 f"{counted(unfollowed, 'page')} can be reached only through pages that say nofollow, "

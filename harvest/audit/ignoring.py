@@ -24,6 +24,7 @@ class _Line:
     rule: str
     url: re.Pattern[str]
     page: re.Pattern[str]
+    is_for_whole_targets: bool  # it holds for any rule and page
     is_used: bool = False
 
 
@@ -59,7 +60,7 @@ class IgnoreList:
         if len(words) > 2 or not all(map(_is_url_pattern, words)):
             raise ConfigError(f"{place}: write RULE URL PAGE, where a URL starts with http, / or *, and a space is %20")
         url, page = (_spelled(word) for word in [*words, _ANY, _ANY][:2])
-        self._lines.append(line := _Line(place, rule, _pattern(url), _pattern(page)))
+        self._lines.append(line := _Line(place, rule, _pattern(url), _pattern(page), rule == page == _ANY))
         self._by_url[_ANY if _ANY in url else url].append(line)
 
     @property
@@ -76,12 +77,26 @@ class IgnoreList:
             for line in self._by_url.get(key, ())
             if line.rule in {_ANY, finding.rule} and any(map(line.url.match, urls)) and any(map(line.page.match, pages))
         ]
-        for line in matching:
-            line.is_used = True
-        return bool(matching)
+        return _note_use(matching)
+
+    def patterns_of_whole_targets(self) -> list[str]:
+        """Regular expressions for the unquoted URLs of which any finding is accepted. Asking for them is no use."""
+        return [line.url.pattern for line in self._lines if line.is_for_whole_targets]
+
+    def accepts_target(self, url: str) -> bool:
+        """For a URL on another site."""
+        url = unquote(url)
+        lines = (line for key in (_ANY, url) for line in self._by_url.get(key, ()))
+        return _note_use([line for line in lines if line.is_for_whole_targets and line.url.match(url)])
 
     def unused_places(self) -> list[str]:
         return [line.place for line in self._lines if not line.is_used]
+
+
+def _note_use(lines: list[_Line]) -> bool:
+    for line in lines:
+        line.is_used = True
+    return bool(lines)
 
 
 def _is_url_pattern(word: str) -> bool:

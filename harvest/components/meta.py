@@ -8,6 +8,7 @@ PART_OF_PAGE = "harvest_part_of_page"  # asked for by a page's script, so it com
 TRUSTED = "harvest_trusted"  # the user named this host, so it may have a private address
 START = "harvest_start"  # the start URL or a redirect from it, whose cookies stay for the whole crawl
 START_COOKIES = "harvest_start_cookies"  # the start URL sets cookies, so a process that lacks them fetches it first
+OFF_SITE = "harvest_off_site"  # a link to another site, which is only checked
 GUARDED = "harvest_guarded"  # a page gave this URL, so with credentials it is refused if it looks harmful
 FIRST_BYTES = "harvest_first_bytes"  # this many bytes of the body are enough
 SPARED = "harvest_spared"  # it is answered with a 304, and never sent

@@ -45,6 +45,7 @@ DEFAULTS: dict[str, Any] = {
     "DOWNLOADER_MIDDLEWARES": {
         "harvest.components.download.stand_ins.FolderMiddleware": 10,
         "harvest.components.download.stand_ins.OfflineMiddleware": 11,
+        "harvest.components.ignored.IgnoredLinksMiddleware": 80,
         "harvest.components.login.guard.GuardMiddleware": 90,
         "harvest.components.download.robots.RobotsMiddleware": 100,
         "harvest.components.sparing.SparingMiddleware": 101,

@@ -24,6 +24,7 @@ def request_meta(task: Task, *, renders: bool) -> dict[str, Any]:
     values |= {meta.SAMPLE: "files", meta.READ_TYPES: task.read_types} if task.read_types else {meta.SAMPLE: "all"}
     values[meta.RENDER] = renders and role == LINKED and not task.is_spared
     values[meta.SPARED] = task.is_spared
+    values[meta.OFF_SITE] = not task.is_on_site
     values[meta.START] = not task.origin.depth
     if task.origin.redirects or task.is_repeated:
         values["redirect_urls"] = list(task.origin.redirects) or [task.url]

@@ -50,6 +50,7 @@ class Exclusion(StrEnum):
     SCOPE = auto()
     ALLOW = auto()
     DENY = auto()
+    IGNORED = "the ignore file"
     ROBOTS = "robots.txt"
     NOFOLLOW = auto()
     REL_NOFOLLOW = "rel=nofollow"
@@ -67,6 +68,7 @@ EXPLANATIONS = {
     Exclusion.SCOPE: ("it lies outside the crawl's scope", "a wider scope, or external=check"),
     Exclusion.ALLOW: ("no pattern of allow matches it", "another pattern in allow"),
     Exclusion.DENY: ("a pattern of deny matches it", "taking that pattern out of deny"),
+    Exclusion.IGNORED: ("it lies on another site, and the ignore file names it", "taking that line out of the file"),
     Exclusion.ROBOTS: ("robots.txt forbids it", "obey_robots=no"),
     Exclusion.NOFOLLOW: ("the pages that link to it say nofollow", "obey_nofollow=no"),
     Exclusion.REL_NOFOLLOW: ("the links to it say rel=nofollow", "listing it in a sitemap, with sitemap=yes"),

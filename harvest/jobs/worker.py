@@ -21,10 +21,9 @@ from harvest.api.loop import quieten_scrapy, run_in_this_process
 from harvest.arguments import Given
 from harvest.atomicfile import save
 from harvest.audit.auditing import Audit
-from harvest.audit.findings import Finding
 from harvest.audit.history import audit_stored
 from harvest.audit.ignoring import IgnoreList
-from harvest.audit.registry import NOTE, load_rules
+from harvest.audit.registry import load_rules
 from harvest.audit.report import render_report
 from harvest.components.outcome import Outcome, outcome_of
 from harvest.config.secrets import Secrets
@@ -170,13 +169,9 @@ def _audit(task: Assignment) -> Audit:
 
 def _note_findings(task: Assignment, result: Result, audit: Callable[[], Audit]) -> None:
     # A broken link in a footer is one piece of news, however many pages have it.
-    by_target: dict[tuple[str, str], list[Finding]] = {}
-    for finding in audit().findings() if task.wants_findings else ():
-        if finding.new and finding.severity != NOTE:
-            by_target.setdefault((finding.rule, finding.url), []).append(finding)
-    for (rule, url), (first, *others) in by_target.items():
-        pages = f"{first.page} and {len(others):,} more" if others else first.page
-        result.findings.add(f"{rule}: {first.message}", f"{url} on {pages}" if pages and pages != url else url)
+    for first, count in audit().new_targets() if task.wants_findings else ():
+        url, pages = first.url, f"{first.page} and {count - 1:,} more" if count > 1 else first.page
+        result.findings.add(f"{first.rule}: {first.message}", f"{url} on {pages}" if pages != url else url)
     result.owes_findings = False
 
 

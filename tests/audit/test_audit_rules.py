@@ -6,11 +6,13 @@ import random
 from pathlib import Path
 
 import pytest
-from checking import check, sitemap, write_site
+from checking import check, path_of, sitemap, write_site
 from checking import sound_page as page
 from loopback import redirect
 from programs import ROOT, free_port
 
+from harvest.api.checking import Check
+from harvest.audit.ignoring import IgnoreList
 from harvest.audit.registry import load_rules
 from harvest.errors import HarvestError
 from harvest.recognise.likeness import phrase_sketch, similar_groups
@@ -208,6 +210,21 @@ def test_off_site_links_are_gone_or_could_not_be_checked(serve):
     assert sorted(result.messages("broken-link")) == ["/410", "/moved"]
     assert sorted(result.messages("unchecked-link")) == ["/403", "/429", "/500", "/down"]
     assert len(other.asked) == len(set(other.asked))
+
+
+def test_other_sites_are_not_asked_for_what_the_ignore_file_names(serve):
+    other, spared = serve({}), serve({})
+    links = [f"{spared.url}/a", *(other.url + path for path in ("/café", "/rule", "/page"))]
+    site = serve({"/": page("Home", "/own", *links, body=f'<img alt="" src="{spared.url}/a.png">')})
+    site.routes["/own"] = page("Own", "/gone")
+    lines = [f"{spared.url}/*", f"{other.url}/café", f"unchecked-link {other.url}/rule", f"* {other.url}/page /own"]
+    Path("ignore").write_text("\n".join([*lines, f"{site.url}/own*"]))
+    accepted = IgnoreList("ignore", rules := load_rules())
+    audit = Check(site.url, rules, accepted, arguments={"external": "check", "state": "state"}).audit()
+    assert (spared.log, set(other.asked) - {"/robots.txt"}) == ([], {"/rule", "/page"})
+    assert sorted(path_of(each.url) for each in audit.findings()) == ["/gone", "/page", "/rule"]
+    assert (audit.caveats(), accepted.unused_places()) == ([], ["ignore:3", "ignore:4", "ignore:5"])
+    assert "3 URLs on other sites went unchecked, as the crawl left them out" in check("state").err
 
 
 def test_a_folders_off_site_checks_refuse_private_addresses(serve):
