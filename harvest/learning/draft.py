@@ -1,6 +1,6 @@
 """A config in the making."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 from harvest.config.files import Config
@@ -38,6 +38,10 @@ class Draft:
 
     def __or__(self, other: "Draft") -> "Draft":
         return Draft(*(section | vars(other)[title] for title, section in vars(self).items()))
+
+    def without_dates(self) -> "Draft":
+        """For the trials of other rules, as dates take most of the time that a long list needs."""
+        return replace(self, hit={key: value for key, value in self.hit.items() if not key.startswith("date_")})
 
     def text(self) -> str:
         blocks = [

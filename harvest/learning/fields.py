@@ -43,6 +43,7 @@ _BYLINE_NAME = re.compile("author|meta|date|time|byline|share|social|stats|price
 _MIN_DESCRIPTION = 20
 _AFTER_THE_LINK = r"(?s)</a>(.*)"
 _DECORATION = re.compile(r"icon|avatar|logo|smil|emoji|spacer|blank|pixel|button|rating|stars?\b|flag|^data:")
+_MAX_WRAPPER_SIZE = 100  # elements
 _ENCLOSURE = re.compile(r"\.(mp3|m4a|ogg|oga|opus|flac|wav|mp4|m4v|webm|mov|epub|pdf|torrent)(?=$|[?#])", re.IGNORECASE)
 
 
@@ -98,7 +99,9 @@ def _title_features(column: Column, table: Grid, example: str) -> Features:
 
 
 def _wraps(outer: Element, inner: Element) -> bool:
-    return outer.tag in HEADINGS or text_of(outer) == text_of(inner)
+    # Above a row lies the whole list, whose text is slow to read.
+    is_small = len([*islice(outer.iter(), _MAX_WRAPPER_SIZE)]) < _MAX_WRAPPER_SIZE
+    return outer.tag in HEADINGS or (is_small and text_of(outer) == text_of(inner))
 
 
 def _link_around(cell: Element, row: Element) -> Element | None:

@@ -50,10 +50,10 @@ class Learner:
             self._learn_json(draft, page, empty) if page.is_json else await self._learn_html(draft, page, empty)
         )
         hits = self._trials.paging(draft).read(page)
-        paging = await self._trials.proven_paging(draft, guessed.paging)
+        paging = await self._trials.proven_paging(draft.without_dates(), guessed.paging)
         pages = [page, paging.second_page] if paging else [page]
         least = max(paging.hits if paging else len(hits), (guessed.last_page - 1) * len(hits) // 2)
-        count = self._trials.proven_count(draft, guessed.count, pages, empty, least)
+        count = self._trials.proven_count(draft.without_dates(), guessed.count, pages, empty, least)
         count = _explained(count, "How many results the site claims")
         draft |= count | self._paging_rules(paging) if paging else self._without_paging(draft, count, page, guessed)
         if paging and not page.is_json and _leaves_the_list(paging, page):
@@ -136,7 +136,7 @@ class Learner:
         return _explained(paging.rule, "The way to the next page")
 
     def _without_paging(self, draft: Draft, count: Draft, page: ResultPage, guessed: Guesses) -> Draft:
-        paging = self._trials.paging(draft | count)
+        paging = self._trials.paging(draft.without_dates() | count)
         claim = f"shows {len(paging.read(page))}"
         if not paging.expects_more():
             self._notes.append(
@@ -155,7 +155,7 @@ class Learner:
         return count | Draft(search=comment("Paging: none. Add next_css here, or search_page_param under [options]."))
 
     def _marker(self, draft: Draft, guessed: Guesses, pages: list[ResultPage], empty: ResultPage) -> Draft:
-        marker = self._trials.proven_marker(draft, guessed.no_results, pages, empty)
+        marker = self._trials.proven_marker(draft.without_dates(), guessed.no_results, pages, empty)
         if marker.search:
             return _explained(marker, "Tells a search without matches from a changed layout")
         if empty.is_json == pages[0].is_json and draft.extractor().extract(empty).hits:

@@ -26,6 +26,11 @@ _IN_FIGURES = re.compile(
 _ZONE_NAME = re.compile(r"(?<=[\dMm]) \(?(?![AP]M)([A-Z]{2,5})\)?$")
 # In English these mean what they do in North America, though other zones share some of the names.
 _AMERICAN_ZONES = {"E": "America/New_York", "C": "America/Chicago", "M": "America/Denver", "P": "America/Los_Angeles"}
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_MONTH = "|".join([*_MONTHS, "january|february|march|april|june|july|august|september|october|november|december"])
+_ENGLISH_DAY = re.compile(
+    rf"(?:(?P<month>{_MONTH}) (?P<day>\d\d?)|(?P<day_before>\d\d?) (?P<month_after>{_MONTH})),? (?P<year>[12]\d{{3}})"
+)
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _YEAR_OR_MONTH = re.compile(r"(?:[^\W\d]+\.?,? )?\d{4}|\d{4}-\d\d")
 _HAS_YEAR = re.compile(r"\d{4}|\d+[/.-]\d+[/.-]\d+|'\d\d\b")
@@ -134,6 +139,8 @@ class DateReader:
         # Themes and forums leave English untranslated.
         own = [code for code in re.split("[-_]", page_language.lower())[:1] if _language_data(code)]
         languages = [*dict.fromkeys([*(each for each in self._languages if each != "en"), *own, "en"])]
+        if languages == ["en"] and (day := _read_english_day(text)):
+            return DateReading(day)
         # The site's day may have begun before ours, so "5 Jan" on the 4th is not last year's.
         tomorrow = now + timedelta(days=1)
         if numbers := _figures_of(text):
@@ -227,6 +234,15 @@ def _language_data(code: str) -> dict[str, Any]:
 @lru_cache(maxsize=64)
 def _weekdays_of(languages: tuple[str, ...]) -> set[str]:
     return {word.lower() for code in languages for day in _WEEKDAYS for word in _language_data(code).get(day, ())}
+
+
+def _read_english_day(text: str) -> str | None:
+    """The commonest way to write a date, for which dateparser takes a millisecond."""
+    if parts := _ENGLISH_DAY.fullmatch(text.lower()):
+        with suppress(ValueError):
+            month = _MONTHS.index((parts["month"] or parts["month_after"])[:3]) + 1
+            return date(int(parts["year"]), month, int(parts["day"] or parts["day_before"])).isoformat()
+    return None
 
 
 def _read_standard(text: str) -> str | None:

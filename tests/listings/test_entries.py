@@ -112,6 +112,9 @@ def test_a_faulty_entry_is_mended(body, title):
         ("es", "mar, 14 jul 2026 09:00:00 +0200", "2026-07-14T07:00:00+00:00"),
         ("de", "04.09.2026", "2026-09-04T00:00:00+00:00"),
         ("en", "04/09/2026", None),
+        ("en", "September 4, 2026", "2026-09-04T00:00:00+00:00"),
+        ("en", "04 Sep 2026", "2026-09-04T00:00:00+00:00"),
+        ("en", "February 30, 2026", None),
     ],
 )
 def test_a_date_is_right_or_absent(language, text, date):
