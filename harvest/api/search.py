@@ -15,7 +15,7 @@ from harvest.listings.requests import SiteQuery
 from harvest.spiders.search import SearchSpider
 
 
-class Results:
+class SearchHits:
     """A search's hits, for `for` or `async for`. A page is fetched when the hits before it are used up.
 
     Each loop starts from the first hit, and what was fetched is not fetched again.
@@ -91,12 +91,13 @@ class Search:
         self._arguments = {"config": config, **options}
         self._settings = settings or {}
 
-    def results(self, query: str | None = None, max: int | None = None) -> Results:
+    def results(self, query: str | None = None, max: int | None = None) -> SearchHits:
         given = {name: value for name, value in {"query": query, "max": max}.items() if value is not None}
         base = Path(self._settings.get("HARVEST_DIR") or ".").expanduser()
         folder = (base / Path(self._state).expanduser()).resolve() if self._state else None
-        return Results(EmbeddedRun(SearchSpider, self._arguments | given, self._settings, state=folder), self._wk_names)
+        run = EmbeddedRun(SearchSpider, self._arguments | given, self._settings, state=folder)
+        return SearchHits(run, self._wk_names)
 
-    def results_async(self, query: str | None = None, max: int | None = None) -> Results:
+    def results_async(self, query: str | None = None, max: int | None = None) -> SearchHits:
         """The same as `results`, which does not block: use either with `async for`."""
         return self.results(query, max)

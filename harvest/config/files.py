@@ -65,7 +65,7 @@ def load_config(reference: str | Path | None) -> Config:
     path = Path(written).expanduser()
     if "/" in written or path.is_file():
         return Config.parse(read_text(path), written)
-    known = config_files()
+    known = known_configs()
     file = known.get(written.lower().removesuffix(".ini"))
     if file is None:
         raise ConfigError(f"config: {written!r} is neither a file nor a name in configs/; {suggest(written, known)}")
@@ -73,7 +73,7 @@ def load_config(reference: str | Path | None) -> Config:
     return Config.parse(text, file.name)
 
 
-def config_files() -> dict[str, Traversable]:
+def known_configs() -> dict[str, Traversable]:
     """By their lower-cased names. Of two with one name, that of the nearer folder counts."""
     return {
         file.name.lower().removesuffix(".ini"): file

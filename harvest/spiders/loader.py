@@ -10,7 +10,7 @@ from scrapy.settings import BaseSettings
 from scrapy.spiderloader import SpiderLoader
 
 from harvest import spiders
-from harvest.config.files import config_files, deployed_eggs, load_config
+from harvest.config.files import deployed_eggs, known_configs, load_config
 from harvest.errors import ConfigError
 
 
@@ -21,7 +21,7 @@ class ConfigSpiderLoader(SpiderLoader):
         # Scrapyd puts the deployed egg after site-packages, where an installed harvest hides the user's own spiders.
         spiders.__path__ += {f"{egg}/harvest/spiders" for egg in deployed_eggs()} - {*spiders.__path__}
         super().__init__(settings)
-        self._configs = {file.name[: -len(".ini")]: file for file in config_files().values()}
+        self._configs = {file.name[: -len(".ini")]: file for file in known_configs().values()}
 
     def list(self) -> builtins.list[str]:
         return [*dict.fromkeys([*super().list(), *self._configs])]
