@@ -43,7 +43,8 @@ class ReadingCache:
         # A project's rule may look at the record, the clock or anything else.
         self._is_used = bool(folder) and all(rule.is_own for rule in page_rules)
         if folder and self._is_used:
-            self._context = _digest_of_code() + repr([rule.name for rule in page_rules]).encode()
+            uses = [(each.name, each.check.__name__, each.indexable_only, each.needs_refresh) for each in page_rules]
+            self._context = _digest_of_code() + repr(uses).encode()
             with suppress(OSError):
                 self._open_last(folder / CACHE_NAME)
             with suppress(HarvestError):

@@ -59,7 +59,8 @@ class Rule:
     @property
     def is_own(self) -> bool:
         """Such a page rule looks at nothing but the page's URL and its Document."""
-        return getattr(self.check, "__module__", "") in _OWN_MODULES
+        # A project's wrapper around one of them may have copied its __module__.
+        return getattr(self.check, "__globals__", {}).get("__name__") in _OWN_MODULES
 
     def faults(self, *subject: Any) -> Iterator[Fault]:
         try:

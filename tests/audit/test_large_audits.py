@@ -25,10 +25,12 @@ from harvest.storage.audits import KeySet
 
 CACHE = Path("state/audit.cache")
 RULE = """
-import os
+import functools, os
 from harvest.audit import Fault, page_rule
+from harvest.audit.rules.quality import missing_lang
 
 @page_rule("missing-lang", "note", title="T", reason="R", remedy="R")
+@functools.wraps(missing_lang)
 def moody(page, document):
     yield Fault(os.environ["MOOD"])
 """
