@@ -17,6 +17,7 @@ from harvest.learning.features import TITLE_NAME, Features, mean, width
 from harvest.learning.layout import Layout
 from harvest.learning.likelihood import weighted
 from harvest.learning.rows import link_selector, row_rule, without_parent_folder
+from harvest.learning.selectors import select
 from harvest.listings.rules import markup_of
 
 # Set by hand, and checked by benchmarks/learn.py
@@ -40,6 +41,7 @@ _TITLE_WEIGHTS = {
 _BLOCKS = ("p", "div", "li", "td", "time", *HEADINGS)
 _DESCRIPTION_NAME = re.compile("desc|summary|snippet|excerpt|abstract|teaser|context")
 _BYLINE_NAME = re.compile("author|meta|date|time|byline|share|social|stats|price|lastpost")
+_MARKED_AUTHOR = ".vcard.author .fn, .vcard.author a, .p-author .p-name, .p-author, a[rel~=author]"
 _MIN_DESCRIPTION = 20
 _AFTER_THE_LINK = r"(?s)</a>(.*)"
 _DECORATION = re.compile(r"icon|avatar|logo|smil|emoji|spacer|blank|pixel|button|rating|stars?\b|flag|^data:")
@@ -62,7 +64,8 @@ def hit_rules(listing: Listing, layout: Layout, empty: Layout | None, example: s
     others = [column for column in table.columns if not column.touches(title)]
     date = next(date_choices(table, title, layout.page.language), Draft())
     draft = Draft(hit=rows | {"url_css": link + not_upwards, "title_css": title_css})
-    return draft | _description(table, others, has_date=bool(date.hit)) | date | _image(table) | _enclosure(table)
+    draft |= _description(table, others, has_date=bool(date.hit)) | date | _author(table, others)
+    return draft | _image(table) | _enclosure(table)
 
 
 def _title(table: Grid, link_css: str, example: str) -> tuple[Column, str]:
@@ -161,6 +164,17 @@ def _description(table: Grid, columns: list[Column], *, has_date: bool) -> Draft
         texts = [plain_text(rest[1]) if rest else "" for rest in rests]
         if _prose_length(texts) >= _MIN_DESCRIPTION * (1 + has_date) and not (has_date and _is_form(texts)):
             return Draft(hit={"description_re": _AFTER_THE_LINK})
+    return Draft()
+
+
+def _author(table: Grid, columns: list[Column]) -> Draft:
+    """Only where the microformats mark one, as a class such as "author" often holds a whole byline."""
+    marked = {each for row in table.rows for each in select(_MARKED_AUTHOR, row)}
+    # The innermost has the name without "By".
+    names = marked.difference(outer for each in marked for outer in each.iterancestors())
+    for column in columns:
+        if names.issuperset(column.cells.values()) and column.texts and (css := table.selector(column)):
+            return Draft(hit={"author_css": css})
     return Draft()
 
 

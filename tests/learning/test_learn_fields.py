@@ -104,6 +104,12 @@ def test_a_second_link_in_a_row_is_no_second_hit(serve):
     assert [(hit.title, bool(hit.date)) for hit in run()] == [(title, True) for title in titles()]
 
 
+def test_an_author_that_a_microformat_marks(serve):
+    byline = '<address class="vcard author">By <a class="url fn" href="/ann">Ann Lee</a></address>'
+    learned(serve({"/": HEAD + rows(f'<article><h2><a href="/t{{n}}">{{title}}</a></h2>{byline}</article>')}).url)
+    assert [(hit.title, hit.author) for hit in run()] == [(title, "Ann Lee") for title in titles()]
+
+
 def test_pictures_and_recordings(serve):
     row = (
         '<article><img class=icon src="/i{n}.png"><img src="/wait.gif" data-src="/p{n}.jpg">'
