@@ -16,6 +16,7 @@ import sys
 from tempfile import TemporaryDirectory
 
 from harvest import Crawler, Index
+from harvest.storage.crawls import open_crawl
 
 TOP = 5
 COLUMNS = (
@@ -44,7 +45,10 @@ def row_of(application):
     _, requests = crawl(url, max=0)
     capped, _ = crawl(url, max=2 * count)
     with TemporaryDirectory() as state:
-        pages, requests_with_state = crawl(url, max=0, state=state)
+        _, requests_with_state = crawl(url, max=0, state=state)
+        # Only the stored records say whether they are listings.
+        with open_crawl(state) as stored:
+            pages = [each.record for each in stored if each.record["kind"] == "page"]
         Index(state).update()
         found = [bool(is_item(each["url"])) for each in Index(state).query(application["query"], limit=TOP)]
     items = [each for each in pages if is_item(each.url)]
