@@ -33,9 +33,10 @@ class _Query(NamedTuple):
     values: Pairs  # a list of values counts as each of them, and an empty one as none
     order: Pairs  # those of them that sort
     rows: Pairs  # the others, with each list as it is written
+    has_repeats: bool
 
 
-@dataclass
+@dataclass(eq=False)
 class _Views:
     """Those of one path."""
 
@@ -94,6 +95,7 @@ class Facets:
         self._remembered = 0
         self._passed_over: set[str] = set()
         self._needed: set[str] = set()
+        self._repeating: tuple[_Views, _Query] | None = None
 
     def take(self, url: str, document: Document, unknown: list[str]) -> tuple[bool, list[str]]:
         """Whether the page has news, and what to follow. `unknown` are its links that the crawl has not met yet."""
@@ -134,7 +136,10 @@ class Facets:
     def _is_wanted(self, url: str, query: _Query, added: Pairs, *, has_news: bool, is_pager: bool) -> bool:
         views = self._views_of(url)
         if query.values and (query.rows, query.order) in views.followed:
-            return False
+            # One list whose parameters repeat is followed on, so that the run can name the trap.
+            if query.has_repeats and not self._repeating:
+                self._repeating = views, query
+            return self._repeating == (views, query)
         if is_pager:
             is_in_order = views.orders.setdefault(query.rows - added, query.order) == query.order
             return is_in_order or has_news or views.is_untried(query)
@@ -168,9 +173,7 @@ def _query_of(url: str) -> _Query:
     pairs = set(written)
     order = frozenset(pair for pair in pairs if _SORTING.fullmatch("=".join(pair)))
     values = frozenset((name, each) for name, value in pairs for each in value.split(","))
-    # A value that is repeated makes another URL, so that a trap shows.
-    repeats = {("", str(len(written)))} if len(written) > len(pairs) else set()
-    return _Query(values, order, frozenset(pairs - order | repeats))
+    return _Query(values, order, frozenset(pairs - order), len(written) > len(pairs))
 
 
 def _in_twos(pairs: Iterable[Pair]) -> set[Pairs]:

@@ -1,7 +1,7 @@
 """Each piece of content has one home. Which pages only show it again is known once every page has been read."""
 
 from collections.abc import Callable
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 
 from harvest.crawl.duplicates import are_alike
 from harvest.crawl.frontier import Frontier
@@ -28,7 +28,13 @@ class Homes:
         """Whether the page may turn out to be a view or a listing."""
         if content.subject or not self._has_state:
             return bool(content.subject)
-        return content.may_be_listing or bool(content.plain and self._frontier.knows(content.plain))
+        return content.may_be_listing or self.may_be_variant(content)
+
+    def may_be_variant(self, content: Content) -> bool:
+        """A script such as index.php is seldom a page without its parameters."""
+        if not (self._has_state and content.plain):
+            return False
+        return "." not in content.plain.rpartition("/")[2] or self._frontier.knows(content.plain)
 
     def home_of(self, snapshot: Snapshot, outline: Outline) -> str | None:
         """That of a file is its own home."""
@@ -49,7 +55,7 @@ class Homes:
         if not (self._has_state and document):
             return False
         if outline.content.may_be_listing:
-            return is_listing(document, url, self._text_of)
+            return is_listing(document, url, partial(self._text_of, url, outline.content))
         plain = self._plain_page(outline.content)
         return bool(plain and plain.document and adds_only_rows(document, url, plain.document, self._listed_page))
 
@@ -78,10 +84,13 @@ class Homes:
         held = self._frontier.fact(Topic.HELD, url)
         return unpack(held.partition(b"\n")[2]) if held else None
 
-    def _text_of(self, url: str) -> str:
+    def _text_of(self, listing: str, content: Content, url: str) -> str:
+        """Of two pages that repeat each other, one must remain. So a listing or a copy of this one has no text."""
         page = self._tonight(self._outlines.chain(url)[-1])
-        # Of two pages that repeat each other, one must remain.
-        return "" if not page or page.record.is_listing else page.record["text"] or ""
+        if not page or page.record.is_listing:
+            return ""
+        is_copy = page.summary and (page.summary.content.digest == content.digest or page.summary.canonical == listing)
+        return "" if is_copy else page.record["text"] or ""
 
     def _listed_page(self, url: str) -> tuple[str, str]:
         """Its title and text, if it is sure to remain in the index."""

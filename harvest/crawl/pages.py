@@ -94,7 +94,9 @@ class PageJudge:
             visit.facts |= {key: rank for key in visit.facts if key[0] == Topic.EDIT}
         needs_all_pages = record.get("change") == "changed" or self._homes.must_wait(content)
         if needs_all_pages or not self._duplicates.can_decide(outline):
-            self._duplicates.reserve(url, outline, visit.facts)
+            # A variant leaves the first place to the page at its plain address, which may come later.
+            if not self._homes.may_be_variant(content):
+                self._duplicates.reserve(url, outline, visit.facts)
             visit.facts[Topic.HELD, url] = outline.pack() + b"\n" + pack(snapshot)
             visit.snapshot = None
         else:

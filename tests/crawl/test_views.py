@@ -178,3 +178,15 @@ def test_a_variant_is_a_copy_or_a_listing_unless_it_has_words_of_its_own():
     records = night(routes | {"/": page("/list")})
     assert [path for path in records if records[path].duplicate_of] == ["/list?v=0"]
     assert [path for path in records if records[path].is_listing] == ["/list?v=1"]
+
+
+def test_a_thread_is_at_home_at_its_plain_address_though_a_post_led_to_it():
+    thread = f"<h2><a href=/thread/>Oiling</a></h2><p>{MANUAL}"
+    records = night({"/": page("/thread/?post=7"), "/thread/?post=7": thread, "/thread/": thread})
+    assert [path for path, record in records.items() if is_wanted(record, None, "md")] == ["/", "/thread/"]
+
+
+def test_of_two_copies_that_list_each_other_one_remains():
+    thread = f"<h2><a href=/b>Oiling</a></h2><p>{MANUAL}"
+    records = night({"/": page("/a"), "/a": thread, "/b": thread})
+    assert [path for path, record in records.items() if is_wanted(record, None, "md")] == ["/", "/a"]
