@@ -276,13 +276,13 @@ def test_a_listing_is_asked_for_with_the_page_that_it_repeats(orchard):
 
 def test_copies_change_together(orchard):
     site = orchard()
-    site.write(0, "", "/30?print")
-    site.routes["/30?print"] = lambda _: site.routes["/30"]
+    site.write(0, "", "/print-30")
+    site.routes["/print-30"] = lambda _: site.routes["/30"]
     first = site.night()
-    assert site.night()["/30"].duplicate_of == first["/30"].duplicate_of == f"{SITE}/30?print"
+    assert site.night()["/30"].duplicate_of == first["/30"].duplicate_of == f"{SITE}/print-30"
     site.edit(30)
     third = site.night()
-    assert third.changes() == {"/30": "changed", "/30?print": "changed"}
+    assert third.changes() == {"/30": "changed", "/print-30": "changed"}
     assert sum(bool(record.duplicate_of) for record in third.values()) == 1
 
 
