@@ -87,7 +87,8 @@ class Homes:
     def _text_of(self, listing: str, content: Content, url: str) -> str:
         """Of two pages that repeat each other, one must remain. So a listing or a copy of this one has no text."""
         page = self._tonight(self._outlines.chain(url)[-1])
-        if not page or page.record.is_listing:
+        # The later pages of a thread may quote the first, to which their headings link.
+        if not page or page.record.is_listing or url == content.plain:
             return ""
         is_copy = page.summary and (page.summary.content.digest == content.digest or page.summary.canonical == listing)
         return "" if is_copy else page.record["text"] or ""

@@ -190,3 +190,9 @@ def test_of_two_copies_that_list_each_other_one_remains():
     thread = f"<h2><a href=/b>Oiling</a></h2><p>{MANUAL}"
     records = night({"/": page("/a"), "/a": thread, "/b": thread})
     assert [path for path, record in records.items() if is_wanted(record, None, "md")] == ["/", "/a"]
+
+
+def test_the_second_page_of_a_thread_is_no_listing_of_the_first():
+    post = f"<h2><a href=/thread/>Oiling</a></h2><p>{MANUAL}"
+    routes = {"/thread/": f"{post} <a href=?page=2>2</a>", "/thread/?page=2": f"{post} Not with linseed."}
+    assert is_wanted(night(routes | {"/": page("/thread/")})["/thread/?page=2"], None, "md")
