@@ -7,16 +7,12 @@ import nh3
 from turbohtml import Element, Text
 
 from harvest.extract.markup import printable
+from harvest.extract.pictures import source_of
 from harvest.extract.urls import join
 
-# Where scripts that load pictures late keep the address, the most usual first
-_LATE_SOURCES = ("data-src", "data-lazy-src", "data-original", "data-lazy", "data-url")
-_SOURCE_SETS = ("data-srcset", "data-lazy-srcset", "srcset")
-_CANDIDATE = re.compile(r"[\s,]*(\S*[^\s,])(?:,+|\s+(?:([\d.]+)[wx])?[^,]*|$)")
 _LANGUAGE = re.compile(
     r"(?:^|\s)(?:(?:language|lang|highlight(?:-source)?)-|brush: ?)(?!default|none|text|source)([\w+#-]+)"
 )
-_MAX_SOURCES = 10
 _CODE_OR_SPACE = re.compile(r"(<pre>.*?</pre>)|[ \t\n]{2,}", re.DOTALL)
 _PIXEL = 'img[width="1"][height="1"], img[width="0"], img[height="0"]'
 _URL_ATTRIBUTES = ("href", "src", "poster", "cite")
@@ -78,25 +74,11 @@ def _mend_pictures(root: Element) -> None:
             before.extract()
     root.remove(f"noscript:not(:has(img)), {_PIXEL}")
     for image in root.select("img"):
-        if source := _source_of(image):
+        if source := source_of(image):
             image.attrs["src"] = source
         else:
             image.extract()
     root.remove("picture > source")
-
-
-def _source_of(image: Element) -> str:
-    before = islice(image.previous_siblings, _MAX_SOURCES)
-    holders = [image, *(each for each in before if isinstance(each, Element) and each.tag == "source")]
-    late = [image.attr(name) for name in _LATE_SOURCES]
-    sets = [_largest(holder.attr(name) or "") for holder in holders for name in _SOURCE_SETS]
-    candidates = ((each or "").strip() for each in (*late, *sets[:2], image.attr("src"), *sets[2:]))
-    return next((each for each in candidates if each and not each.startswith("data:")), "")
-
-
-def _largest(source_set: str) -> str:
-    candidates = _CANDIDATE.findall(source_set)
-    return max(candidates, key=lambda each: float(each[1].partition(".")[0] or 1), default=("",))[0]
 
 
 def _name_languages(root: Element) -> None:

@@ -9,6 +9,7 @@ from turbohtml import Element
 from harvest.errors import HarvestError
 from harvest.extract.document import ASSET, LINK, MEDIA, META, Link
 from harvest.extract.markup import one_line, without_controls
+from harvest.extract.pictures import late_pictures, srcset_urls
 from harvest.extract.urls import folder_of, is_web_url, join, normalise, resolve
 
 MAX_LINKS = 100_000
@@ -35,7 +36,6 @@ _META_RELS = {"canonical", "alternate"}
 _PICTURES = {"og:image", "og:image:url", "og:image:secure_url", "twitter:image"}
 _HINTS = ("data-method", "data-turbo-method", "data-confirm", "data-turbo-confirm", "onclick", "hx-delete", "hx-post")
 _LABELS = ("class", "id", "title", "aria-label")
-_SRCSET_URL = re.compile(r"[\s,]*+(\S*[^\s,])(?:,+|[^,]*)")
 _REFRESH = re.compile(r"\s*+[\d.]++(?:\s*+[;,]|\s)\s*+(?:url\s*+=\s*+)?(.*)", re.IGNORECASE | re.DOTALL)
 _CSS_TOKEN = re.compile(
     r"""/\*.*?(?:\*/|\Z)|@namespace[^;]*+"""
@@ -115,7 +115,7 @@ def _references_of(element: Element) -> Iterator[tuple[str | None, str, str, str
     elif tag == "link":
         rel = (get("rel") or "").lower()
         if _LOADED_RELS.search(rel):
-            yield from ((href, "", rel, ASSET) for href in (get("href"), *_srcset_urls(get("imagesrcset"))))
+            yield from ((href, "", rel, ASSET) for href in (get("href"), *srcset_urls(get("imagesrcset"))))
         elif not _META_RELS.isdisjoint(rel.split()):
             language = get("hreflang")
             yield get("href"), language or get("type") or "", "hreflang" if language else rel.strip(), META
@@ -130,16 +130,9 @@ def _references_of(element: Element) -> Iterator[tuple[str | None, str, str, str
     elif tag != "input" or (get("type") or "").lower() == "image":
         attribute, kind = _SOURCES[tag]
         text = one_line(get("alt") or get("title") or "")
-        more = [get("poster"), *_srcset_urls(get("srcset"))] if kind == MEDIA else []
-        if tag in {"img", "source"}:
-            # A script loads the real picture from these.
-            more += [get("data-src"), get("data-lazy-src"), get("data-original")]
-            more += [url for name in ("data-srcset", "data-lazy-srcset") for url in _srcset_urls(get(name))]
+        more = [get("poster"), *srcset_urls(get("srcset"))] if kind == MEDIA else []
+        more += late_pictures(element) if tag in {"img", "source"} else []
         yield from ((href, text, "", kind) for href in (get(attribute), *more))
-
-
-def _srcset_urls(srcset: str | None) -> list[str]:
-    return _SRCSET_URL.findall((srcset or "").rstrip(", \t\n"))
 
 
 def _label(anchor: Element) -> str:

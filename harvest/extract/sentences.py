@@ -14,6 +14,7 @@ from harvest.extract.html import as_html
 from harvest.extract.links import base_of
 from harvest.extract.markup import one_line
 from harvest.extract.narrowing import Narrowing
+from harvest.extract.pictures import source_of
 from harvest.extract.reading import Headers, content_type_of, is_text
 from harvest.extract.sections import read_sections
 from harvest.extract.text import drop_unread, parse_tree
@@ -67,7 +68,7 @@ def _spell_out(tree: Tree, base: str) -> None:
             element.extract()
     for element in body.select(f"img, iframe, video, audio, source, embed, {_BUTTONS}"):
         words = element.attr("value") or element.attr("alt") or ""
-        source = element.attr("data-src") or element.attr("src")
+        source = source_of(element)
         target = source and resolve(base, source)
         element.insert_before(Text(f" [{words or element.tag}]" + (f" ⟨{target}⟩ " if target else " ")))
     body.remove(f"img, {_BUTTONS}")

@@ -7,6 +7,7 @@ from itertools import islice
 
 from parsel import Selector
 
+from harvest.extract.pictures import LATE_SOURCES
 from harvest.extract.text import plain_text
 from harvest.learning.candidates import Listing
 from harvest.learning.columns import Column, Grid
@@ -180,7 +181,7 @@ def _author(table: Grid, columns: list[Column]) -> Draft:
 
 def _image(table: Grid) -> Draft:
     """A picture that differs from row to row. Where a script loads it, `src` is the same placeholder throughout."""
-    for column in table.with_attribute("data-src", "data-lazy-src", "data-original", "src"):
+    for column in table.with_attribute(*LATE_SOURCES, "src"):
         sources, size = column.texts, column.first.get("width", "")
         is_small = size.isdecimal() and int(size[:6]) < 50
         names = f"{column.names} {names_of(column.first.getparent())}"

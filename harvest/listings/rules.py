@@ -17,6 +17,7 @@ from parsel.csstranslator import css2xpath
 from harvest.errors import ConfigError
 from harvest.extract.markup import one_line, printable, without_controls
 from harvest.extract.patterns import Pattern
+from harvest.extract.pictures import LATE_SOURCES
 from harvest.extract.text import plain_text
 from harvest.listings.identity import unescape_url
 from harvest.listings.page import ResultPage
@@ -138,7 +139,7 @@ def _text_of(found: Any, name: str) -> str:
         return one_line(found.attrib.get("content", ""))
     if name in {"image", "enclosure", "enclosures", _ANY_URL} and not found.xpath("normalize-space()").get():
         # Pages that load pictures late keep a placeholder in src.
-        sources = (found.xpath(f"descendant-or-self::*/@{each}").get() for each in ("data-src", "src", "href"))
+        sources = (found.xpath(f"descendant-or-self::*/@{each}").get() for each in (*LATE_SOURCES, "src", "href"))
         return next(filter(None, sources), "").strip()
     if found.type == "xml":
         return _text_of(found.xpath("string()").get(""), name)
