@@ -63,7 +63,7 @@ def main():
         own = medians(costs["harvest"])
         print(f"\n{title} manual, {len(pages):,} pages; medians of {options.rounds}, and as multiples of harvest's")
         for name, each in costs.items():
-            cells = zip(("CPU", "wall", "memory"), medians(each), ("s", "s", "MB"), own, strict=True)
+            cells = zip(("CPU", "wall", "memory"), medians(each), ("s", "s", "MB"), own, strict=False)
             print(
                 f"{name:16}"
                 + "".join(f"{what} {value:6.1f} {unit} {value / base:5.2f}x   " for what, value, unit, base in cells)

@@ -37,7 +37,7 @@ def three_tools(url, lychee, pagefind):
         # wget2 exits 8 for a broken link.
         download = ["sh", "-c", f"wget2 -q -r -l 0 -nH --max-threads 16 {url}; true"]
         steps = download, lychee_command(lychee, scratch), [pagefind, "--site", scratch]
-        cpu, wall, memory = zip(*(measure(*step, cwd=scratch, **QUIET) for step in steps), strict=True)
+        cpu, wall, memory, _ = zip(*(measure(*step, cwd=scratch, **QUIET) for step in steps), strict=True)
         assert Path(scratch, "pagefind/pagefind.js").exists()
     return Cost(sum(cpu), sum(wall), max(memory))
 

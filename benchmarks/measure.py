@@ -29,6 +29,7 @@ class Cost(NamedTuple):
     cpu: float  # seconds, child processes included
     wall: float
     memory: float  # MB, the peak of all its processes together, in which shared memory counts once
+    unmapped: float = 0  # the same without mapped files, which the system drops when it needs the room
 
 
 def manual(name):
@@ -42,11 +43,11 @@ def manual(name):
 def measure(*words, **options):
     started = time.perf_counter()
     process = subprocess.Popen(list(map(str, words)), **options)
-    peaks, ended = [0.0], threading.Event()
+    peaks, ended = [(0.0, 0.0)], threading.Event()
 
     def watch():
         while not ended.wait(0.25):
-            peaks.append(memory_of(process.pid))
+            peaks.append((memory_of(process.pid, "Pss"), memory_of(process.pid, "Pss_Anon")))
 
     threading.Thread(target=watch, daemon=True).start()
     _, status, usage = os.wait4(process.pid, 0)
@@ -54,18 +55,20 @@ def measure(*words, **options):
     process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode:
         sys.exit(f"failed: {words}")
-    return Cost(usage.ru_utime + usage.ru_stime, time.perf_counter() - started, max(usage.ru_maxrss / 1024, *peaks))
+    memory, unmapped = map(max, zip(*peaks, strict=True))
+    cpu, wall = usage.ru_utime + usage.ru_stime, time.perf_counter() - started
+    return Cost(cpu, wall, max(usage.ru_maxrss / 1024, memory), unmapped)
 
 
-def memory_of(process_id):
+def memory_of(process_id, kind):
     """MB, with its descendants."""
     folder = Path("/proc", str(process_id))
     try:
-        own = re.search(r"Pss: +(\d+)", (folder / "smaps_rollup").read_text())
+        own = re.search(rf"{kind}: +(\d+)", (folder / "smaps_rollup").read_text())
         children = [child for file in folder.glob("task/*/children") for child in file.read_text().split()]
     except OSError:
         return 0
-    return (int(own[1]) / 1024 if own else 0) + sum(map(memory_of, children))
+    return (int(own[1]) / 1024 if own else 0) + sum(memory_of(child, kind) for child in children)
 
 
 def medians(costs):

@@ -17,9 +17,8 @@ LATENCY, CONCURRENCY = 0.1, 16
 
 def show(name, cost, pages):
     per_page = 1000 * cost.cpu / pages
-    print(
-        f"{name:32}CPU {per_page:5.2f} ms a page   wall {cost.wall:6.1f} s   memory {cost.memory:4.0f} MB", flush=True
-    )
+    memory = f"memory {cost.memory:4.0f} MB, {cost.unmapped:4.0f} without mapped files"
+    print(f"{name:32}CPU {per_page:5.2f} ms a page   wall {cost.wall:6.1f} s   {memory}", flush=True)
 
 
 def crawl(site, pages, output="pages.jsonl", *flags, **arguments):
