@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import heapq
+import os
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
@@ -46,7 +47,7 @@ def render_report(audit: Audit) -> Iterator[str]:
     return template("report.html").generate(
         audit=audit,
         site=site,
-        name=site.folder or authority_of(site.home),
+        name=os.path.basename(os.path.abspath(site.folder)) if site.folder else authority_of(site.home),
         folder_prefix=folder_prefix(site),
         counts=audit.counts(),
         worst=audit.worst_causes(_FIX_FIRST),

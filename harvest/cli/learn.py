@@ -17,7 +17,7 @@ from harvest.config.options import web_url
 from harvest.errors import ConfigError
 from harvest.extract.markup import one_line
 from harvest.extract.urls import authority_of
-from harvest.jobs.config import Job
+from harvest.jobs.config import CONFIGS, SPIDERS, Job
 from harvest.learning.draft import Draft
 from harvest.learning.editing import ConfigText
 from harvest.learning.saving import ConfigFile, config_text, find_config_file, missing_fields
@@ -102,7 +102,10 @@ def _learn(options: Namespace) -> None:
     if old and old.has_credentials and not lender:
         notes.append(f"[headers] and [login] were left out, as they are not for this site. They are in {output}.bak")
     query = ["-a", f"query={options.query}"] if options.query else []
-    command = one_line(shlex.join(["harvest", "crawl", "search", "-a", f"config={output}", *query]))
+    # A config in that folder is a spider, unless one of harvest's own has its name.
+    is_spider = output.parent == CONFIGS and output.suffix == ".ini" and output.stem not in SPIDERS
+    spider = [output.stem] if is_spider else ["search", "-a", f"config={output}"]
+    command = one_line(shlex.join(["harvest", "crawl", *spider, *query]))
     subject = f"{'Search results' if options.query else 'A listing'} of {authority_of(options.url)}."
     text = config_text(draft, [subject, f"  {command}", *notes, *learned.doubts], lender, old)
     notes += missing_fields(Config.parse(text, str(output)), draft)

@@ -11,7 +11,7 @@ from harvest.crawl.frontier import CHECK, LINKED, SITEMAP, URGENT, Frontier, His
 from harvest.crawl.links import LinkPolicy
 from harvest.crawl.snapshot import Snapshot
 from harvest.crawl.topics import Topic
-from harvest.errors import SiteUnavailableError
+from harvest.errors import HarvestError, SiteUnavailableError
 from harvest.extract.urls import origin_of
 
 logger = logging.getLogger(__name__)
@@ -51,8 +51,10 @@ class Sitemaps:
         if self._options.sitemap == "auto" and task.origin.depth == 1 and not self._frontier.recall("sitemaps"):
             visit.facts[Topic.BAD_SITEMAPS, task.url] = b"guessed"
             return False
-        if record["cause"] in OUTAGES or self._options.sitemap == "only":
+        if record["cause"] in OUTAGES:
             raise SiteUnavailableError(f"the sitemap {task.url}: {record['error']}")
+        if self._options.sitemap == "only":
+            raise HarvestError(f"the sitemap {task.url}: {record['error']}; sitemap = only has no other pages to visit")
         logger.warning("the sitemap %s cannot be used: %s", task.url, record["error"])
         visit.facts[Topic.BAD_SITEMAPS, task.url] = b""
         return True

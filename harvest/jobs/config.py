@@ -26,7 +26,7 @@ CONFIGS = Path("configs")
 _EVENTS = ("failure", "recovery", *CHANGES, "findings")
 # For a check, in place of what the environment gives
 _STAND_INS = {"every": "1d", "notify_on": "new"}
-_SPIDERS = ("site", "search", "feed", "merge")
+SPIDERS = ("site", "search", "feed", "merge")
 # Also of a file that cannot be parsed, or whose heading is misspelt
 _SIGN_OF_A_JOB = re.compile(rb"^\W*?\[\s*job|^\s*every\s*=", re.IGNORECASE | re.MULTILINE)
 _JOB_SECTION = re.compile(r"^\s*\[\s*job\s*\].*?(?=^\s*\[|\Z)", re.IGNORECASE | re.MULTILINE | re.DOTALL)
@@ -53,7 +53,7 @@ def _path(example: str) -> Callable[[Any], str]:
 class JobOptions:
     every: float | None = option(duration, None)
     timeout: float | None = option(duration, None)
-    spider: str = option(one_of(_SPIDERS), "")
+    spider: str = option(one_of(SPIDERS), "")
     report: str = option(_path("a file; name one, such as feeds/{name}.html"), "")
     index: str = option(_index, "")
     static_search: str = option(_path("a folder; name one, such as feeds/{name}-search"), "")

@@ -51,8 +51,8 @@ def notice_under_title(page: Opened, earlier: str) -> str:
     if 2 * len(teaser & words) > len(teaser) > 1:
         return ""
     has_collapsed = len(earlier) > 4 * (len(text) + len(page.title)) and text not in earlier
-    is_foreign = words.isdisjoint(title) and speaks_of_trouble(text) and not speaks_of_trouble(page.title)
-    is_notice = len(text) < _VERY_SHORT and (has_collapsed or is_foreign)
+    is_foreign = words.isdisjoint(title) and not speaks_of_trouble(page.title)
+    is_notice = len(text) < _VERY_SHORT and (has_collapsed or (is_foreign and speaks_of_trouble(text)))
     return text[:60] if is_notice or is_crash_message(text, page.title) else ""
 
 

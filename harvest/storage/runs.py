@@ -22,6 +22,7 @@ from harvest.crawl.packing import rewritten, unpack, unpack_body
 from harvest.crawl.snapshot import Snapshot, timestamp
 from harvest.errors import ConfigError
 from harvest.items import Resource
+from harvest.storage.audits import CACHE_NAME
 from harvest.storage.database import locked, open_database, rewrite, storage_errors
 from harvest.storage.sqlite_frontier import FORMAT, SCHEMA, UPGRADE, SqliteFrontier, read_note, write_note
 
@@ -116,9 +117,11 @@ class Run:
                 ("records", "url"): config.secrets.hide,
                 ("notes", "value"): config.hide,
             }
-            if rewrite(db, columns) and (index := self.path.with_name("index")).exists():
-                shutil.rmtree(index)
-                logger.warning("removed %s, as it held a secret; harvest index makes it anew", index)
+            if rewrite(db, columns):
+                self.path.with_name(CACHE_NAME).unlink(missing_ok=True)
+                if (index := self.path.with_name("index")).exists():
+                    shutil.rmtree(index)
+                    logger.warning("removed %s, as it held a secret; harvest index makes it anew", index)
         with db:
             write_note(db, "start_url", start_url)
             write_note(db, "is_private", True)
@@ -201,6 +204,8 @@ class FinishedRun:
     def __init__(self, folder: Path) -> None:
         self._path = folder / FILE_NAME
         if not self._path.is_file():
+            if (folder / "hits.sqlite").exists():
+                raise ConfigError(f"{folder} keeps the hits of a list, and no pages; harvest validate tries its rules")
             raise ConfigError(
                 f"{folder} keeps no crawl; make one with: harvest crawl site -a host=URL -a state={folder}"
             )

@@ -208,13 +208,14 @@ def test_what_was_read_with_a_secret_is_private(serve, monkeypatch):
 def test_a_crawl_that_holds_a_key_is_cleaned(monkeypatch, key):
     shutil.copytree(ROOT / "tests/stored/keyed-format-2", "state", ignore=shutil.ignore_patterns("hits*", "*.atom"))
     harvest("index", "state")
+    harvest("check", "state", "--fail-on", "never")
     monkeypatch.setenv("KEY", key)
     query = f"?access_token={key}"
     pages = {f"http://site.invalid/{query}": f'<title>Home</title><a href="/fig{query}">ripe</a>'}
     pages[f"http://site.invalid/fig{query}"] = "figs"
     records = Crawler("http://site.invalid/?access_token=${KEY}", ua=pages, state="state").crawl()
     assert [record.change for record in records.values()] == ["unchanged"] * 2
-    assert KEY.encode() not in all_bytes()
+    assert KEY.encode() not in all_bytes() and not Path("state/audit.cache").exists()
 
 
 def test_stored_hits_lose_the_key_and_keep_their_ids(serve, monkeypatch):
@@ -231,6 +232,7 @@ def test_stored_hits_lose_the_key_and_keep_their_ids(serve, monkeypatch):
         crawl("feed", "-O", "news.atom", "-O", "news.jsonl", url="${FEED}", state="state")
         old, new = ([each.id for each in feedparser.parse(folder / "news.atom").entries] for folder in (stored, Path()))
         assert (new, [hit["new"] for hit in read_jsonl("news.jsonl")]) == (old, [False] * 3)
+    assert "keeps the hits of a list" in harvest("show", "state", "/", status=2).stderr
     assert KEY.encode() not in all_bytes()
 
 

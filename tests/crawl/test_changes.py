@@ -154,6 +154,7 @@ def test_a_cache_that_still_has_the_old_page_hides_nothing():
         ("<a href=/a>Prices</a>", "<a href=/b>Prices</a>"),
         ("<a href=mailto:a@site.test>Write</a>", "<a href=mailto:b@site.test>Write</a>"),
         ("<img src=/old.gif>", "<img src=/new.gif>"),
+        ('<img src=/wait.gif data-srcset="/old.gif 2x">', '<img src=/wait.gif data-srcset="/new.gif 2x">'),
         ("<title>Figs</title>", "<title>Plums</title>"),
         ("<meta name=description content=Figs>", "<meta name=description content=Plums>"),
         ("<p>One", "<p>One<p>Two"),
@@ -351,6 +352,8 @@ def test_depth_counts_the_shortest_way():
 def test_a_sitemap_alone():
     records = night({"/": page("/a"), "/sitemap.xml": f"{SITE}/b", "/b": page("/c")}, sitemap="only")
     assert (list(records), records.kept_out) == (["/", "/b"], {"/a": "sitemap=only", "/c": "sitemap=only"})
+    with pytest.raises(HarvestError, match=r"^the sitemap \S+: HTTP 404; sitemap = only has no other pages"):
+        night({"/": page("/a")}, sitemap="only")
 
 
 def titled(text):

@@ -236,7 +236,8 @@ def test_when_it_cannot_it_says_why(serve, routes, query, message):
 def test_the_command_shows_hits_and_overwrites_nothing_unasked(serve):
     site = serve({"/s": search_page("cards")})
     words = "learn", f"{site.url}/s?q=fig", "--query", "fig", "-o", "configs/c.ini"
-    assert "The fig no. 0" in harvest(*words).stdout
+    printed = harvest(*words).stdout
+    assert "The fig no. 0" in printed and "run it with: harvest crawl c -a query=fig" in printed
     Path("configs/c.ini").write_text("mine")
     assert "--force" in harvest(*words, status=2).stderr
     site.stop()
