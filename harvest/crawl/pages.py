@@ -11,6 +11,7 @@ from harvest.crawl.facets import Facets
 from harvest.crawl.frontier import LINKED, Facts, Frontier, Vote
 from harvest.crawl.homes import Homes
 from harvest.crawl.links import LinkPolicy
+from harvest.crawl.news import keep_unchanged
 from harvest.crawl.outline import Outline, Outlines
 from harvest.crawl.packing import pack, unpack
 from harvest.crawl.snapshot import Snapshot
@@ -127,9 +128,14 @@ class PageJudge:
         original = home or self._duplicates.original_of(task.url, outline, task.visit.facts)
         record["duplicate_of"] = original if original != task.url else None
         record.is_listing = self._homes.is_listing(snapshot, outline)
-        if self._changes and outline.content.subject and record["diff"] and home and home != task.url:
-            page = self._changes.desk.tonight(home)
-            record["diff"] |= {"same_as": home} if page and page.record["change"] == "changed" else {}
+        is_view = home not in {None, task.url} or (record.is_listing and not outline.content.may_be_listing)
+        if is_view and self._changes and task.previous and record["diff"] and "same_as" not in record["diff"]:
+            page = self._changes.desk.tonight(home) if home and outline.content.subject else None
+            if page and page.record["change"] == "changed":
+                record["diff"]["same_as"] = home
+            elif "pages" not in record["diff"]:
+                # It has no words of its own, and tells of no other page's edit.
+                keep_unchanged(snapshot, task.previous)
 
     def _note_spellings(self, task: Task, old: list[str], new: list[str]) -> None:
         before, after = set(old), set(new)

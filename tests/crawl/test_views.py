@@ -178,6 +178,9 @@ def test_a_variant_is_a_copy_or_a_listing_unless_it_has_words_of_its_own():
     records = night(routes | {"/": page("/list")})
     assert [path for path in records if records[path].duplicate_of] == ["/list?v=0"]
     assert [path for path in records if records[path].is_listing] == ["/list?v=1"]
+    routes["/list?v=1"] += row.format("Pear")
+    routes["/list?v=2"] += " or sulphur"
+    assert night(routes | {"/": page("/list")}).news() == ["/list?v=2"]
 
 
 def test_a_thread_is_at_home_at_its_plain_address_though_a_post_led_to_it():
