@@ -36,7 +36,7 @@ def main():
     print(f"{len(files):,} files; medians of {ROUNDS}")
     base = medians(costs["bare loop"]).wall
     for name, each in costs.items():
-        cpu, wall, memory = medians(each)
+        cpu, wall, memory, _ = medians(each)
         print(f"{name:33}wall {wall:5.2f} s {wall / base:5.2f}x   CPU {cpu:5.2f} s   memory {memory:3.0f} MB")
 
 

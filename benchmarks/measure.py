@@ -46,8 +46,9 @@ def measure(*words, **options):
     peaks, ended = [(0.0, 0.0)], threading.Event()
 
     def watch():
-        while not ended.wait(0.25):
-            peaks.append((memory_of(process.pid, "Pss"), memory_of(process.pid, "Pss_Anon")))
+        # Each look holds up the process, so a long run is looked at less often.
+        while not ended.wait(min(0.25 + (time.perf_counter() - started) / 100, 2)):
+            peaks.append(memory_of(process.pid))
 
     threading.Thread(target=watch, daemon=True).start()
     _, status, usage = os.wait4(process.pid, 0)
@@ -60,15 +61,16 @@ def measure(*words, **options):
     return Cost(cpu, wall, max(usage.ru_maxrss / 1024, memory), unmapped)
 
 
-def memory_of(process_id, kind):
-    """MB, with its descendants."""
+def memory_of(process_id):
+    """MB, with its descendants: all of it, and what is not a mapped file."""
     folder = Path("/proc", str(process_id))
     try:
-        own = re.search(rf"{kind}: +(\d+)", (folder / "smaps_rollup").read_text())
+        sizes = dict(re.findall(r"(\w+): +(\d+)", (folder / "smaps_rollup").read_text()))
         children = [child for file in folder.glob("task/*/children") for child in file.read_text().split()]
     except OSError:
-        return 0
-    return (int(own[1]) / 1024 if own else 0) + sum(memory_of(child, kind) for child in children)
+        return 0, 0
+    own = [int(sizes.get(name, 0)) / 1024 for name in ("Pss", "Pss_Anon")]
+    return tuple(map(sum, zip(own, *map(memory_of, children), strict=True)))
 
 
 def medians(costs):
