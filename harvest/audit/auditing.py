@@ -34,6 +34,9 @@ class Audit:
         with _without_garbage_collection():
             self.site = Site(summary, readings)
             self.by_rule = {name: found for name, rule in self.rules.items() if (found := self._findings_of(rule))}
+        site = self.site
+        self._unasked = [url for url in site.targets if url not in site.entries and url not in site.verdicts]
+        site.free_what_rules_need()
 
     def _findings_of(self, rule: Rule) -> Findings:
         site = self.site
@@ -61,10 +64,6 @@ class Audit:
     @property
     def _asks_other_sites(self) -> bool:
         return self.site.summary.get("external") == "check"
-
-    @cached_property
-    def _unasked(self) -> list[str]:
-        return [url for url in self.site.targets if url not in self.site.entries and url not in self.site.verdicts]
 
     def findings(self) -> Iterator[Finding]:
         """Worst first, and those of one cause together."""

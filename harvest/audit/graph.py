@@ -2,10 +2,12 @@
 
 import os
 import sys
+from array import array
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import chain
+from operator import attrgetter
 from typing import Any
 from urllib.parse import unquote
 
@@ -67,6 +69,11 @@ class Site:
         entry.url, entry.canonical = sys.intern(entry.url), entry.canonical and sys.intern(entry.canonical)
         entry.kind, entry.change, entry.size = map(self._shared, (entry.kind, entry.change, entry.size))
 
+    def free_what_rules_need(self) -> None:
+        """The report has better use for the memory."""
+        for name in ("targets", "distinct_pages", "sources", "judged_links"):
+            vars(self).pop(name, None)
+
     def is_on_site(self, url: str) -> bool:
         return url.startswith(f"{self._origin}/") or (
             self.summary.get("scope") != "web" and self._scope.is_on_site(url)
@@ -113,7 +120,11 @@ class Site:
     @cached_property
     def distinct_pages(self) -> list[Entry]:
         """Of those that are meant for search results, one of each set of exact copies."""
-        return [*{page.identity or page.url: page for page in reversed(self.pages) if page.is_indexable}.values()]
+        pages = [page for page in reversed(self.pages) if page.is_indexable]
+        stand_ins: dict[str, Entry | None] = {}
+        for copies in sharing(pages, "identity"):
+            stand_ins |= {each.url: None for each in copies} | {copies[0].url: copies[-1]}
+        return [kept for page in pages if (kept := stand_ins.get(page.url, page))]
 
     @cached_property
     def targets(self) -> set[str]:
@@ -178,6 +189,20 @@ class Site:
         for sitemap in (each for each in self.sources if each.is_sitemap):
             links = sitemap.references_to(set(filter(self.is_on_site, sitemap.targets)))
             yield from ((sitemap, link) for link in links if link.element == "sitemap")
+
+
+def sharing(pages: list[Entry], field: str) -> list[list[Entry]]:
+    """The groups that have one value in the field. Most values are alone in their hash slot, and are never kept."""
+    filled = bytearray(16 * len(pages))
+    slots = array("q", (hash(value) % len(filled) if value else -1 for value in map(attrgetter(field), pages)))
+    for slot in slots:
+        if slot >= 0 and filled[slot] < 2:
+            filled[slot] += 1
+    groups: dict[Any, list[Entry]] = defaultdict(list)
+    for page, slot in zip(pages, slots, strict=True):
+        if slot >= 0 and filled[slot] > 1:
+            groups[getattr(page, field)].append(page)
+    return [group for group in groups.values() if len(group) > 1]
 
 
 def _is_read(entry: Entry) -> bool:

@@ -35,6 +35,8 @@ def audit_stored(
     with open_crawl(place, start_url) as crawl:
         stored = read_audits(folder) if folder else []
         runs = [run for run in stored if _is_before(run, crawl.summary)]
+        for older in runs[:-1]:
+            older.update(without_keys(older))
         before = crawl.before() if isinstance(crawl, FinishedRun) else None
         # If nobody audited the run before this one, do it now, while its records are still there.
         if before and not (runs and runs[-1]["run"] == before.summary["run"]):

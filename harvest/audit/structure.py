@@ -36,7 +36,8 @@ class Branch(NamedTuple):
 
 def link_tree(site: Site, tones: Mapping[str, str]) -> list[Wedge]:
     """A sunburst. Each page stands outside the one that leads to it, as wide as all the pages behind it."""
-    children, sizes = defaultdict(list), dict.fromkeys(site.parents, 1)
+    children: dict[str, list[str]] = defaultdict(list)
+    sizes = dict.fromkeys(site.parents, 1)
     for url, parent in reversed(site.parents.items()):
         children[parent].append(url)
         sizes[parent] = sizes.get(parent, 0) + sizes[url]
@@ -45,7 +46,8 @@ def link_tree(site: Site, tones: Mapping[str, str]) -> list[Wedge]:
 
     def draw(parents: list[str], ring: int, start: float) -> Iterator[Wedge]:
         groups = defaultdict(list)
-        for url in sorted((url for parent in parents for url in children[parent]), key=lambda url: (-sizes[url], url)):
+        by_name = sorted(url for parent in parents for url in children.get(parent, ()))
+        for url in sorted(by_name, key=sizes.__getitem__, reverse=True):
             groups[url if sizes[url] / total >= _MIN_SHARE else tones.get(url, SOUND)].append(url)
         for urls in groups.values():
             end = start + sum(sizes[url] for url in urls) / total

@@ -1,14 +1,10 @@
 """What pages lack, and what they share."""
 
-from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
-from operator import attrgetter
-from typing import Any
 
 import orjson
 
-from harvest.audit.graph import Site
-from harvest.audit.readings import Entry
+from harvest.audit.graph import Site, sharing
 from harvest.audit.registry import NOTE, WARNING, Fault, page_rule, site_rule
 from harvest.extract.document import MEDIA, Document, Link
 from harvest.items import Resource
@@ -75,7 +71,7 @@ def duplicate_page(site: Site) -> Iterator[Fault]:
     # In a folder, the further URLs of a page are one file.
     twins = [] if site.folder else [site.entries[url] for url in sorted(site.originals)]
     pages = [page for page in [*site.pages, *twins] if page.is_indexable]
-    for group in _sharing(pages, "identity"):
+    for group in sharing(pages, "identity"):
         if len({page.canonical or page.url for page in group}) > 1:
             yield from _as_group(site, [page.url for page in group], "is the same as")
 
@@ -134,19 +130,8 @@ class _Sketches(Mapping[str, Sketch]):
         return len(self._urls)
 
 
-def _sharing(pages: list[Entry], field: str) -> list[list[Entry]]:
-    # Most values stand alone, and their hashes tell so without keeping them.
-    hashes = [hash(value) if value else None for value in map(attrgetter(field), pages)]
-    counts = Counter(hashes)
-    groups: dict[Any, list[Entry]] = defaultdict(list)
-    for page, found in zip(pages, hashes, strict=True):
-        if found is not None and counts[found] > 1:
-            groups[getattr(page, field)].append(page)
-    return [group for group in groups.values() if len(group) > 1]
-
-
 def _duplicates(site: Site, field: str) -> Iterator[Fault]:
-    for group in _sharing(site.distinct_pages, field):
+    for group in sharing(site.distinct_pages, field):
         text = f'"{getattr(group[0], field)[:300]}"'
         yield from (Fault(f"shares its {field} with other pages", page.url, group=text) for page in reversed(group))
 
