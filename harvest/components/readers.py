@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from contextlib import suppress
 from typing import NamedTuple
 
 from harvest.config.options import SiteOptions
@@ -23,6 +24,8 @@ MAX_WORKERS = 4
 MAX_SIZE_IN_LOOP = 3_000_000
 MAX_SECONDS = 60
 MAX_MEMORY = 2 * 10**9
+# Handing over a small page takes half as long as reading it, so they go in batches.
+_MAX_BATCH, _MAX_BATCH_SIZE = 8, 200_000
 # Workers pay once reading has taken this long in all, and this share of the crawl's time.
 _MIN_READING_TIME = 0.1
 _MIN_READING_SHARE = 0.2
@@ -43,7 +46,8 @@ class Readers:
         self._ignored = options.ignore_params
         self._count = min(usable_cores(), MAX_WORKERS) if max_workers is None else max_workers
         self._is_for_speed = max_workers is not None or usable_cores() > 1
-        self._workers: Workers[_Body, ReadPage | str] | None = None
+        self._workers: Workers[list[_Body], list[ReadPage | str]] | None = None
+        self._bodies: list[_Body] = []  # of the batch that is still open
         self._started = self._reading_time = 0.0
 
     async def read(self, task: Task, answer: Answer) -> None:
@@ -55,11 +59,9 @@ class Readers:
         is_record = role == LINKED and not task.first_look and content_type != "text/css"
         body = _Body(answer.body, task.url, answer.headers, role, is_record)
         is_risky = content_type == "application/pdf" or len(answer.body) > MAX_SIZE_IN_LOOP
-        if not self._workers and self._count and (is_risky or self._is_behind()) and can_fork():
-            self.stemmer.load()
-            self._workers = Workers(self._read_and_pack, self._count, MAX_MEMORY)
+        needs_worker = self._workers or (self._count and (is_risky or self._is_behind()) and can_fork())
         try:
-            result = await self._in_worker(self._workers, body) if self._workers else self._timed(body)
+            result = await self._in_worker(body, is_risky) if needs_worker else self._timed(body)
         except OSError:
             answer.error, answer.cause = f"its reader died, or took over {MAX_SECONDS} s", Cause.READER_DIED
             return
@@ -68,11 +70,36 @@ class Readers:
         else:
             answer.page = result
 
-    async def _in_worker(self, workers: Workers[_Body, ReadPage | str], body: _Body) -> ReadPage | str:
+    async def _in_worker(self, body: _Body, is_risky: bool) -> ReadPage | str:
+        if not is_risky:
+            # If a batch fails, its pages are read alone, which shows the one to blame.
+            with suppress(OSError):
+                batch, place = self._join_batch(body)
+                return (await batch)[place]
+        return (await self._submit([body]))[0]
+
+    def _join_batch(self, body: _Body) -> tuple[asyncio.Task[list[ReadPage | str]], int]:
+        """A task begins once all that are ready have had their turn, so the answers that came together go together."""
+        size = sum(len(each.content) for each in self._bodies)
+        if not 0 < len(self._bodies) < _MAX_BATCH or size > _MAX_BATCH_SIZE:
+            self._bodies = []
+            self._batch = asyncio.create_task(self._submit(self._bodies))
+        self._bodies.append(body)
+        return self._batch, len(self._bodies) - 1
+
+    async def _submit(self, bodies: list[_Body]) -> list[ReadPage | str]:
+        if bodies is self._bodies:
+            self._bodies = []
+        if not self._count:
+            raise ChildProcessError
+        if not self._workers:
+            self.stemmer.load()
+            self._workers = Workers(lambda batch: [*map(self._read_and_pack, batch)], self._count, MAX_MEMORY)
+        workers = self._workers
         try:
-            return await asyncio.wrap_future(workers.submit(body, MAX_SECONDS))
+            return await asyncio.wrap_future(workers.submit(bodies, MAX_SECONDS))
         except RuntimeError as error:
-            # The death of an idle worker breaks the whole pool. The next page starts another.
+            # The death of an idle worker breaks the whole pool. The next batch starts another.
             if self._workers is workers:
                 self._workers = None
                 workers.close()

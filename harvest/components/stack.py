@@ -45,10 +45,10 @@ DEFAULTS: dict[str, Any] = {
     "DOWNLOADER_MIDDLEWARES": {
         "harvest.components.download.stand_ins.FolderMiddleware": 10,
         "harvest.components.download.stand_ins.OfflineMiddleware": 11,
-        "harvest.components.ignored.IgnoredLinksMiddleware": 80,
+        "harvest.components.download.ignored.IgnoredLinksMiddleware": 80,
         "harvest.components.login.guard.GuardMiddleware": 90,
         "harvest.components.download.robots.RobotsMiddleware": 100,
-        "harvest.components.sparing.SparingMiddleware": 101,
+        "harvest.components.download.stand_ins.SparingMiddleware": 101,
         "harvest.components.download.headers.WideAuthMiddleware": 300,
         "harvest.components.download.headers.SiteHeadersMiddleware": 510,
         "harvest.components.download.secrets.SecretsMiddleware": 530,

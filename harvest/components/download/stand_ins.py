@@ -12,7 +12,7 @@ from scrapy.responsetypes import responsetypes
 
 from harvest.components.context import context_of
 from harvest.components.download.failures import KeptOut, Unfetchable
-from harvest.components.meta import LOAD_TIME, MEASURED, READ_TYPES, SAMPLE
+from harvest.components.meta import LOAD_TIME, MEASURED, READ_TYPES, SAMPLE, SPARED
 from harvest.config.options import SiteOptions
 from harvest.crawl.causes import Cause, Exclusion
 from harvest.crawl.folder import FileAnswer, FileError, Folder
@@ -93,6 +93,13 @@ class OfflineMiddleware:
             raise KeptOut("the state keeps no answer for it", Exclusion.OFFLINE)
         request.meta["dont_retry"] = True
         return stored_response(request, snapshot, self._run.body(snapshot.body) if snapshot.body else b"")
+
+
+class SparingMiddleware:
+    """It answers for a URL that `revisit` spares. It stands behind robots.txt, whose new rules hold for those too."""
+
+    def process_request(self, request: Request) -> Response | None:
+        return Response(request.url, status=304, request=request) if request.meta.get(SPARED) else None
 
 
 def stored_response(
