@@ -1,7 +1,7 @@
 """What a page or a section is called. A query that is a whole name, or its start, counts far more than its words."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 from urllib.parse import unquote
 
@@ -32,11 +32,17 @@ _CODE = re.compile(r"[%@^$]\{[^{}]*\}\w?|%[<>]?\w|\w+[~^](?!\{)\d*")
 
 def spelled(text: str) -> str:
     """Without letter case, accents and punctuation, except that of C++ and ->>."""
-    return " ".join(word for chunk in text.split() for word in symbols(chunk) or spellings(chunk))
+    return " ".join(word for chunk in text.split() for word in _words(chunk, spellings))
 
 
 def stemmed(text: str, analyzer: Analyzer) -> str:
-    return " ".join(word for chunk in text.split() for word in symbols(chunk) or analyzer.stems(chunk))
+    return " ".join(word for chunk in text.split() for word in _words(chunk, analyzer.stems))
+
+
+def _words(chunk: str, words_of: Callable[[str], list[str]]) -> list[str]:
+    """A sign between words, as in Cart::add, is punctuation."""
+    signs = symbols(chunk)
+    return signs if any(map(str.isalnum, "".join(signs))) else words_of(chunk) or signs
 
 
 def names_of(heading: str, anchor: str = "") -> list[str]:

@@ -112,6 +112,8 @@ MANUAL = {
     "docs/v20/notes.html": """<html lang=en><title>Pull and rebase</title>Set pull.rebase, pull.rebase...
         and push, push.<p>Replays a tree with --force-with-lease.""",
     "request.html": "<title>The request</title><h1>The request</h1>A virtual host may rewrite the request: AH00534",
+    "reader.html": "<title>Reader</title><h1>Json::Reader</h1>Parses.",
+    "value.html": "<title>Values</title><h2>Value::resize</h2>Grows.",
     "variables.html": "<title>Variables</title>Try %{THE_REQUEST} there.",
     "folded.html": "<title>Folded</title>İncir, كَتَبَ, שָׁלוֹם, Ελλάδα, Straße, ﬁsh, 10,000 and 🍐",
 }
@@ -138,6 +140,11 @@ def both(folder, browser):
 def first_hits(both, query):
     published, index = both
     return [*published.search(query)["hits"][:1], *(each.as_json() for each in index.search(query).matches[:1])]
+
+
+def test_a_sign_between_words_is_no_name(both):
+    assert [Path(hit["url"]).name for hit in first_hits(both, "Value::resize")] == ["value.html"] * 2
+    assert first_hits(both, "Qqq::zzzz") == []
 
 
 NAMES = [

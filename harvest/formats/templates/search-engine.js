@@ -93,7 +93,10 @@ class Scoring {
     const {index, text} = this, last = this.words.at(-1);
     if (!this.wanted.length) return this;
     const {AS_WRITTEN, SPELLED, STEMMED, LINK_TEXT, TITLE, LITERAL} = index.names, {NAME_WEIGHTS, NAME_BEGINNING_WEIGHTS} = index.scoring;
-    const wordsOf = text => text.split(/\s+/).flatMap(chunk => index.symbols(chunk).length ? index.symbols(chunk) : index.spellings(chunk));
+    const wordsOf = text => text.split(/\s+/).flatMap(chunk => {
+      const signs = index.symbols(chunk), words = index.spellings(chunk);
+      return /[a-z0-9]/.test(signs.join("")) || !words.length ? signs : words;
+    });
     const keys = {[AS_WRITTEN]: text.replace(new RegExp(index.scoring.CALL), ""), [SPELLED]: wordsOf(text).join(" ")};
     if (last.beginning?.endsWith("_") && last.isHalfTyped) keys[SPELLED] += " ";
     keys[LITERAL] = text.replace(/\(\)$/, "");
