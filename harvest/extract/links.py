@@ -87,7 +87,7 @@ def html_references(tree: Tree, *, with_hints: bool = False) -> Iterator[Referen
         return f"{hints}\n{IGNORED}".lstrip() if ignored and element in ignored else hints
 
     for element in tree.iter_elements("a"):
-        if (href := element.attr("href")) is not None:
+        if (href := element.attr("href")) is not None or (href := element.attr("xlink:href")):
             text = one_line(element.text[: 5 * MAX_TEXT])[:MAX_TEXT] or _label(element)
             yield (
                 href,

@@ -54,10 +54,10 @@ def test_every_kind_of_reference_is_found():
         <p style="background:URL(b)">
         <video src=5 poster=6><source src=7></video><audio src=8></audio><img src="data:image/gif,x">
         <img src=9 data-src=10.png data-srcset="11.png 2x" data-lazy=true data-original="a_{width}.jpg">
-        <iframe src=f></iframe><template><a href=no></a></template>""")
+        <iframe src=f></iframe><svg><a xlink:href=g></a></svg><template><a href=no></a></template>""")
     assert paths(page, MEDIA) == ["/1", "/2", "/3,a", "/4", "/5", "/6", "/7", "/8", "/9", "/10.png", "/11.png"]
     assert paths(page, ASSET) == ["/s", "/i", "/m", "/u", "/j", "/b"]
-    assert (paths(page, META), paths(page, LINK)) == (["/c", "/de", "/og"], ["/f"])
+    assert (paths(page, META), paths(page, LINK)) == (["/c", "/de", "/og"], ["/g", "/f"])
     assert page.canonical == f"{SITE}/c"
 
 
