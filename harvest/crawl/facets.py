@@ -41,6 +41,7 @@ class _Views:
     """Those of one path."""
 
     words: set[int] = field(default_factory=set)
+    count: int = 0
     barren: int = 0
     followed: set[tuple[Pairs, Pairs]] = field(default_factory=set)
     shown: set[Pairs] = field(default_factory=set)  # in any order
@@ -52,6 +53,11 @@ class _Views:
     numbers: dict[tuple[str, str], str] = field(default_factory=dict)  # the first for each parameter and link text
     pagers: set[str] = field(default_factory=set)
     orders: dict[Pairs, Pairs] = field(default_factory=dict)  # for each list, the order in which it is paged through
+
+    @property
+    def is_spent(self) -> bool:
+        """Whether most have brought nothing. A link to one more, such as a view's "edit this query", is no news."""
+        return self.barren >= _MIN_BARREN and 2 * self.barren > self.count
 
     def follow(self, query: _Query) -> None:
         self.followed.add((query.rows, query.order))
@@ -110,8 +116,9 @@ class Facets:
         has_news = self._has_new_text(views, document.body) or "?" not in url
         # A filter keeps some of the page's values, and an item has its own.
         items = ((self._views_of(target), query) for target, query in targets.items() if not query.values & own.values)
-        has_news = has_news or any(other.is_untried(query) for other, query in items)
+        has_news = has_news or any(other.is_untried(query) and not other.is_spent for other, query in items)
         views.barren += not has_news
+        views.count += 1
 
         if has_news and not is_first:
             self._needed.update(name for name, _ in own.values)
@@ -125,7 +132,7 @@ class Facets:
             is_pager = any(self._views_of(target).turns_page(link, added) for link in links[target])
             # One with a number may name an item or turn the pages, and must never be ignored.
             self._needed.update(name for name, value in added if is_pager or value.isdecimal())
-            if self._is_wanted(target, query, added, has_news=has_news, is_pager=is_pager):
+            if self._is_wanted(target, query, added, views, has_news=has_news, is_pager=is_pager):
                 self._views_of(target).follow(query)
                 wanted.append(target)
             else:
@@ -133,7 +140,9 @@ class Facets:
         due, views.due = views.due, []
         return has_news, wanted + due
 
-    def _is_wanted(self, url: str, query: _Query, added: Pairs, *, has_news: bool, is_pager: bool) -> bool:
+    def _is_wanted(
+        self, url: str, query: _Query, added: Pairs, source: _Views, *, has_news: bool, is_pager: bool
+    ) -> bool:
         views = self._views_of(url)
         if query.values and (query.rows, query.order) in views.followed:
             # One list whose parameters repeat is followed on, so that the run can name the trap.
@@ -147,7 +156,9 @@ class Facets:
             return True
         if query.rows in views.shown:
             return False
-        if has_news or views.barren < _MIN_BARREN or (added <= views.fruitful and views.is_promising(query)):
+        # A view's export has no pages of its own to go by.
+        barren = (views if views.count else source).barren
+        if has_news or barren < _MIN_BARREN or (added <= views.fruitful and views.is_promising(query)):
             return True
         for pair in added - views.fruitful:
             views.parked[pair].append(url)

@@ -35,6 +35,22 @@ def test_a_crawl_of_facets_ends_with_every_item():
     assert "facets" in records.kept_out.values()
 
 
+def test_a_views_own_query_page_and_export_are_no_news():
+    def with_extras(path):
+        address, _, query = path.partition("?")
+        if address == "/issues.csv":
+            return 200, {"Content-Type": "text/csv"}, ""
+        if address == "/sql":
+            return page(text="Edit this query")
+        extras = f'<a href="/sql?id={query.encode().hex()}">SQL</a> <a href="/issues.csv?{query}">CSV</a>'
+        return tracker(path) + extras * bool(query)
+
+    records = run_plan({"*": with_extras}, max=0)
+    views, exports = (sum(path.startswith(start) for path in records.asked) for start in ("/issues?", "/issues.csv"))
+    assert sum(path.startswith("/issue/") for path in records) == 50
+    assert exports < views < len([*product(*FACETS.values())]) / 3
+
+
 def test_ignored_parameters_make_no_other_page(serve):
     site = serve(
         {
