@@ -6,6 +6,7 @@ left, those with a sign are asked for, round after round. Then the others get th
 """
 
 import logging
+import math
 import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -35,6 +36,8 @@ logger = logging.getLogger(__name__)
 
 # If over this percentage of the pages without a sign have changed or failed, all are asked for. So many tell that.
 MAX_SURPRISES, SAMPLE_SIZE = 20, 20
+# Of a small site this share is enough, as long as none of it differs.
+SAMPLE_SHARE = 0.2
 # Runs do not start on the second, and one that is a little late must not bring every page's turn forward.
 _PUNCTUALITY = 0.95
 _AGAIN = "again "
@@ -148,7 +151,7 @@ class Revisits:
 
     def _is_due(self, url: str, asked_at: float) -> bool:
         """Each URL has a fixed moment in the period. That spreads them, whenever they were last asked for."""
-        moment = crc32(url.encode()) * 0x9E3779B1 % 2**32 / 2**32 * self._period
+        moment = _spread(url) * self._period
         has_passed = (self._now - moment) // self._period != (asked_at - moment) // self._period
         # A time in the future comes from a clock that was wrong.
         return has_passed or not 0 <= self._now - asked_at <= self._period - self._until_next_run
@@ -285,9 +288,10 @@ class Revisits:
             if everything := [url for url, _ in self._waiting()]:
                 self._remarks = [f"all were asked for, as {sum(sample):,} of {len(sample):,} had changed or failed"]
             return dict.fromkeys(everything, Reason.DOUBT)
-        pages = ((each.last["asked_at"], url) for url, each in self._waiting() if each.content)
-        missing = (SAMPLE_SIZE if is_doubtful else 1) - len(sample)
-        return {url: Reason.SAMPLE for _, url in nsmallest(missing, pages)}
+        # In the order of their URLs, the pages would all come from one part of the site.
+        pages = [(each.last["asked_at"], _spread(url), url) for url, each in self._waiting() if each.content]
+        enough = SAMPLE_SIZE if any(sample) else min(math.ceil(SAMPLE_SHARE * (len(pages) + len(sample))), SAMPLE_SIZE)
+        return {url: Reason.SAMPLE for *_, url in nsmallest(enough - len(sample), pages)}
 
     def _look_for_lie(self, desk: NewsDesk) -> None:
         if self._lie and self._lie["at"] == self._now:
@@ -331,6 +335,11 @@ class Revisits:
 
 def is_second_visit(lease: Lease) -> bool:
     return lease.url.startswith(_AGAIN)
+
+
+def _spread(url: str) -> float:
+    """From 0 to 1, and far apart for URLs that are alike."""
+    return crc32(url.encode()) * 0x9E3779B1 % 2**32 / 2**32
 
 
 def _sign_of_marks(old: dict[str, str], new: dict[str, str]) -> Reason | None:

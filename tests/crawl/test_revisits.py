@@ -19,6 +19,7 @@ from harvest.api.explaining import KnownUrl
 from harvest.api.loop import EmbeddedRun
 from harvest.config.durations import DAY, HOUR
 from harvest.crawl import revisits
+from harvest.crawl.revisits import SAMPLE_SHARE
 from harvest.errors import ConfigError, HarvestError
 from harvest.extract.sitemaps import read_sitemap
 from harvest.spiders.site import SiteSpider
@@ -56,6 +57,12 @@ class Orchard:
     def night(self, after=1, **arguments):
         self.now += after
         return night(self.routes, **{"revisit": "7d"} | arguments)
+
+
+@pytest.fixture(autouse=True)
+def _a_sample_of_one_page(monkeypatch):
+    """So that the requests show which signs were seen."""
+    monkeypatch.setattr(revisits, "SAMPLE_SHARE", 0.001)
 
 
 @pytest.fixture
@@ -311,6 +318,16 @@ def test_spared_pages_do_not_hide_a_site_that_is_down(orchard, has_sitemap, answ
     site = orchard(100, has_sitemap=has_sitemap)
     site.night()
     site.routes |= dict.fromkeys(site.dates, answer)
+    with pytest.raises(HarvestError, match="pages are lost"):
+        site.night()
+
+
+def test_the_sample_comes_from_all_parts_of_a_site(orchard, monkeypatch):
+    monkeypatch.setattr(revisits, "SAMPLE_SHARE", SAMPLE_SHARE)
+    site = orchard(36)
+    site.night()
+    assert site.night().remarks == "28 pages not asked for"
+    site.routes |= dict.fromkeys(sorted(site.dates)[12:], (503, {}, ""))
     with pytest.raises(HarvestError, match="pages are lost"):
         site.night()
 
