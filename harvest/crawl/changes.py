@@ -1,6 +1,7 @@
 """A record's `change` and `diff`: how it differs from the last run's."""
 
 import re
+from codecs import BOM_UTF8
 from dataclasses import replace
 from datetime import datetime, timedelta
 
@@ -10,9 +11,12 @@ from harvest.crawl.differences import UNSETTLED, Edit, NoiseFilter, edits_betwee
 from harvest.crawl.frontier import Frontier, History
 from harvest.crawl.news import NewsDesk, keep_unchanged
 from harvest.crawl.snapshot import Snapshot, timestamp
+from harvest.errors import HarvestError
 from harvest.extract.markup import one_line
 from harvest.extract.reading import is_text
 from harvest.extract.sentences import TARGET, Sentence, sentences_of_body, sentences_of_document
+from harvest.extract.sitemaps import read_sitemap
+from harvest.extract.urls import origin_of
 from harvest.formats.values import as_moment, as_text
 from harvest.items import RESOURCE_KEYS, Resource
 from harvest.recognise.noise import stable_query, stable_url
@@ -51,7 +55,7 @@ class Changes:
 
     def needs_second_look(self, task: Task, snapshot: Snapshot) -> bool:
         """Only asking again tells a text that was replaced from one that differs on every request."""
-        if not (task.previous and self._are_comparable(task.previous, snapshot)):
+        if not (task.previous and self._are_comparable(task, snapshot)):
             return False
         self._versions[task] = versions = self._read_versions(task, snapshot)
         edits = self._filter(task.previous, snapshot, known=False).real(_edits(task.previous, *versions))
@@ -70,7 +74,7 @@ class Changes:
             elif record.is_skipped:
                 keep_unchanged(snapshot, previous)
             elif before["kind"] in GOOD_KINDS or record["kind"] not in GOOD_KINDS:
-                if self._are_comparable(previous, snapshot):
+                if self._are_comparable(task, snapshot):
                     versions = versions or self._read_versions(task, snapshot)
                 self._describe(previous, snapshot, versions, second_look)
         self.desk.take(snapshot, previous, task.visit.facts)
@@ -129,12 +133,17 @@ class Changes:
         is_another_page = sum(each.end - each.start for each in again) > max(len(first) / 2, _FEW_SENTENCES)
         return [] if is_another_page else again
 
-    def _are_comparable(self, previous: Snapshot, snapshot: Snapshot) -> bool:
+    def _are_comparable(self, task: Task, snapshot: Snapshot) -> bool:
         """Whether there are two versions of a text that may differ."""
+        previous, record = task.previous, snapshot.record
+        assert previous
         is_settled = snapshot.body == previous.body and not _unsettled(previous)
-        is_same = is_settled or previous.record["kind"] != snapshot.record["kind"]
+        is_same = is_settled or previous.record["kind"] != record["kind"]
         has_text = previous.body or previous.record["text"] is not None
-        return bool(snapshot.body and has_text) and not is_same and not self._rules.skips(snapshot.record["url"])
+        if is_same or not (snapshot.body and has_text) or self._rules.skips(record["url"]):
+            return False
+        # The pages tell of their own changes, unless the feed itself is what the user watches.
+        return not (task.origin.depth and record["kind"] == "file" and _is_own_feed(task.visit.body, record["url"]))
 
     def _read_versions(self, task: Task, snapshot: Snapshot) -> tuple[list[Sentence], list[Sentence]]:
         previous = task.previous
@@ -163,6 +172,15 @@ class Changes:
         moments = (then, now) if then and now else None
         restless = previous.restless if known else ()
         return NoiseFilter(self._rules.noise, moments, snapshot.record["lang"], restless, previous.noise)
+
+
+def _is_own_feed(body: bytes, url: str) -> bool:
+    """Whether it is a feed or a sitemap, and all its entries are pages of its own site."""
+    try:
+        links = read_sitemap(body, url).links if body.lstrip(BOM_UTF8 + b" \t\r\n").startswith(b"<") else []
+    except HarvestError:
+        return False
+    return bool(links) and all(origin_of(link.url) == origin_of(url) for link in links)
 
 
 def _unsettled(snapshot: Snapshot) -> list[list[str]]:

@@ -25,7 +25,8 @@ MAX_EDITS = 20
 MAX_PAGES = 20
 _MAX_LENGTH = 600
 _CONTEXT_WORDS = 12
-_WORD = re.compile(r"\w+")
+# A row often sets its date right against its title.
+_WORD = re.compile(r"\d+|[^\W\d]+")
 # A row of a list repeats the page that it links to, or the other rows, but for this share of its words.
 _MAX_OWN_WORDS = 0.1
 

@@ -265,6 +265,32 @@ def test_a_list_that_only_shifted_is_no_news():
     assert night(blog([0, 1, 2, 3, 5, 6])).changes() == {"/post/4": "removed"}
 
 
+def test_a_row_whose_time_touches_its_title_has_only_shifted():
+    for posts in (3, 4):
+        titles = dict(enumerate(["Kelp notes", "Ovens of the north", "Herons at dawn", "A seal in the lock"][:posts]))
+        routes = {f"/{n}": f"<title>{title}</title><p><time>1{n}:{n}0</time><p>In full" for n, title in titles.items()}
+        routes["/"] = "".join(f"<li><time>1{n}:{n}0</time><a href=/{n}>{title}</a>" for n, title in titles.items())
+        records = night(routes)
+    assert records.news() == ["/3"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "host", "news"),
+    [
+        ({}, SITE, ["/post/6"]),
+        ({}, "http://other.test", ["/post/6", "/rss"]),
+        ({"urls": f"{SITE}/rss", "depth": 0}, SITE, ["/rss"]),
+    ],
+)
+def test_a_feed_of_the_sites_own_pages_is_news_only_if_it_is_watched_itself(arguments, host, news):
+    for numbers in (range(6), range(7)):
+        routes, items = blog(numbers), (f"<item><link>{host}/post/{each}</link></item>\n" for each in numbers)
+        routes["/rss"] = 200, {"Content-Type": "text/xml"}, f"<rss><channel>\n{''.join(items)}</channel></rss>"
+        routes["/post/0"] += "<a href=/rss>Feed</a>"
+        records = night(routes, **arguments)
+    assert records.news() == news
+
+
 def test_an_edit_that_a_list_repeats_is_told_by_the_post():
     night(blog(range(6)))
     assert night(blog(range(7), "We recall all {}.")).news() == ["/post/3", "/post/6"]
