@@ -149,14 +149,14 @@ class Facets:
             if query.has_repeats and not self._repeating:
                 self._repeating = views, query
             return self._repeating == (views, query)
-        if is_pager:
+        # A view's export has no pages of its own to go by, or to turn.
+        if is_pager and views.count:
             is_in_order = views.orders.setdefault(query.rows - added, query.order) == query.order
             return is_in_order or has_news or views.is_untried(query)
         if views.is_untried(query):
             return True
         if query.rows in views.shown:
             return False
-        # A view's export has no pages of its own to go by.
         barren = (views if views.count else source).barren
         if has_news or barren < _MIN_BARREN or (added <= views.fruitful and views.is_promising(query)):
             return True

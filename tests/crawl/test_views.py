@@ -11,6 +11,8 @@ from planning import SITE, night, run_plan
 from programs import harvest
 
 from harvest import Crawler, Index
+from harvest.crawl.facets import Facets
+from harvest.extract.document import Document
 from harvest.formats.selection import is_wanted
 
 FACETS = {"sort": "abcd", "label": ["", *"vwxyz"], "author": ["", *"mnop"], "state": ["open", "closed"], "page": "123"}
@@ -35,7 +37,19 @@ def test_a_crawl_of_facets_ends_with_every_item():
     assert "facets" in records.kept_out.values()
 
 
-def test_a_views_own_query_page_and_export_are_no_news():
+def test_a_link_to_one_more_of_many_barren_pages_is_no_news():
+    facets, document = Facets(), Document(body="The same words")
+    news = []
+    for number in range(6):
+        query_page = f"{SITE}/sql?id={number}"
+        has_news, wanted = facets.take(f"{SITE}/list?colour={number}", document, [query_page])
+        assert wanted == [query_page]
+        facets.take(query_page, document, [])
+        news.append(has_news)
+    assert news == [True] * 4 + [False] * 2
+
+
+def test_the_exports_of_barren_views_are_passed_over():
     def with_extras(path):
         address, _, query = path.partition("?")
         if address == "/issues.csv":
