@@ -24,7 +24,7 @@ MAX_WORKERS = 4
 MAX_SIZE_IN_LOOP = 3_000_000
 MAX_SECONDS = 60
 MAX_MEMORY = 2 * 10**9
-# Handing over a small page takes half as long as reading it, so they go in batches.
+# Handing over each small page alone would slow a crawl by a tenth.
 _MAX_BATCH, _MAX_BATCH_SIZE = 8, 200_000
 # Workers pay once reading has taken this long in all, and this share of the crawl's time.
 _MIN_READING_TIME = 0.1
