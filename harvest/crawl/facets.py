@@ -116,7 +116,10 @@ class Facets:
         has_news = self._has_new_text(views, document.body) or "?" not in url
         # A filter keeps some of the page's values, and an item has its own.
         items = ((self._views_of(target), query) for target, query in targets.items() if not query.values & own.values)
-        has_news = has_news or any(other.is_untried(query) and not other.is_spent for other, query in items)
+        # Where one script serves all pages, its barren views say nothing about its items.
+        has_news = has_news or any(
+            other.is_untried(query) and (other is views or not other.is_spent) for other, query in items
+        )
         views.barren += not has_news
         views.count += 1
 
