@@ -20,7 +20,7 @@ TARGET, PAGE, HREF, GROUP = "target", "page", "href", "group"
 Spellings = tuple[tuple[str | None, str | None, int | None, int], ...]  # the href, text, line and count of each
 
 
-class Detail(NamedTuple):
+class Particulars(NamedTuple):
     """A finding apart from its page."""
 
     message: str
@@ -72,7 +72,7 @@ class Findings:
     rule: Rule
     file_of: Callable[[str], str | None]
     pages: list[str]
-    details: list[Detail]
+    details: list[Particulars]
     new: bytearray
     rows: Sequence[int]  # those that count, of the three columns above
 
@@ -113,23 +113,25 @@ class Collector:
     def __init__(self, rule_name: str) -> None:
         self._names_fragments = rule_name == "broken-fragment"
         self._pages: list[str] = []
-        self._details: list[Detail] = []
+        self._details: list[Particulars] = []
         self._shared = sharer()
 
     def add(self, fault: Fault, default_page: str) -> None:
         message, page, link, group = fault
         if link:
             url = f"{link.url}#{link.fragment}" if link.fragment and self._names_fragments else link.url
-            detail = Detail(message, group, url, link.text or None, link.href or None, link.times, link.line or None)
+            detail = Particulars(
+                message, group, url, link.text or None, link.href or None, link.times, link.line or None
+            )
         else:
-            detail = Detail(message, group)
+            detail = Particulars(message, group)
         self._pages.append(page or default_page)
         self._details.append(self._shared(detail))
 
     def findings(self, rule: Rule, file_of: Callable[[str], str | None]) -> Findings:
         """In the order of their pages."""
         pages: list[str] = []
-        details: list[Detail] = []
+        details: list[Particulars] = []
         page_in = self._pages.__getitem__
         for page, rows in groupby(sorted(range(len(self._pages)), key=page_in), page_in):
             found = [self._details[row] for row in rows]
@@ -140,9 +142,9 @@ class Collector:
         return Findings(rule, file_of, pages, details, bytearray([True]) * len(pages), range(len(pages)))
 
 
-def _merged(details: list[Detail], page: str) -> Iterator[Detail]:
+def _merged(details: list[Particulars], page: str) -> Iterator[Particulars]:
     """Those that differ only in the link's text, line or fragment become one."""
-    groups: dict[tuple[str | None, ...], list[Detail]] = defaultdict(list)
+    groups: dict[tuple[str | None, ...], list[Particulars]] = defaultdict(list)
     for each in details:
         groups[each.url or page, each.href and each.href.partition("#")[0], each.message].append(each)
     for group in groups.values():

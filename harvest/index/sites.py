@@ -46,7 +46,7 @@ class PackedPage(NamedTuple):
         return without_rows(document, self.url) if self.is_listing else document
 
 
-class Site(NamedTuple):
+class Corpus(NamedTuple):
     """All that an index is made from."""
 
     pages: Callable[[], Iterable[PackedPage]]
@@ -61,7 +61,7 @@ class Site(NamedTuple):
         return int(math.log2(1 + self.inlinks[url]))
 
     def digest(self) -> str:
-        """Sites with the same digest have the same index, in whatever order their pages were crawled."""
+        """Those with the same digest have the same index, in whatever order their pages were crawled."""
         pages = (f"{url} {self.level_of(url)} {listing}".encode() + packed for url, packed, listing in self.pages())
         parts = chain(pages, (repr(each).encode() for each in self.moved.items()))
         return f"{__version__} {sum(int.from_bytes(blake2b(each, digest_size=16).digest()) for each in parts):x}"
@@ -70,7 +70,7 @@ class Site(NamedTuple):
 class SitePages:
     """It reads the documents twice, as the repeated text and the links to a page are known only after the last."""
 
-    def __init__(self, site: Site) -> None:
+    def __init__(self, site: Corpus) -> None:
         self._site = site
         self._link_texts = LinkTexts(site.final_url)
         # These are hashes of URLs, which take half the room.
@@ -132,7 +132,7 @@ def warn_if_part(run: FinishedRun) -> None:
         logger.warning("this is part of the site: the crawl %s", cap)
 
 
-def crawled_site(run: FinishedRun) -> Site:
+def crawled_site(run: FinishedRun) -> Corpus:
     inlinks, originals = inlinks_of(run), _originals(run)
 
     def pages() -> Iterator[PackedPage]:
@@ -143,10 +143,10 @@ def crawled_site(run: FinishedRun) -> Site:
                 yield from [PackedPage(record["url"], packed, record.is_listing)] if packed else ()
 
     moved = originals | {url: originals.get(end, end) for url, end in inlinks.moved.items()}
-    return Site(pages, moved, inlinks.counts)
+    return Corpus(pages, moved, inlinks.counts)
 
 
-def built_site(folder: Folder) -> Site:
+def built_site(folder: Folder) -> Corpus:
     pages: dict[str, PackedPage] = {}
     originals: dict[str, str] = {}
     links: dict[str, set[str]] = {}
@@ -157,7 +157,7 @@ def built_site(folder: Folder) -> Site:
         originals |= dict.fromkeys((url, url.removesuffix(".html"), url.rstrip("/"), folder.base_url + name), first)
         links.setdefault(first, targets)
     linked = ({originals.get(target, url) for target in targets} - {url} for url, targets in links.items())
-    return Site(lambda: sorted(pages.values()), originals, Counter(chain.from_iterable(linked)))
+    return Corpus(lambda: sorted(pages.values()), originals, Counter(chain.from_iterable(linked)))
 
 
 def _read_files(folder: Folder, urls: list[str]) -> Iterator[tuple[PackedPage, str, str, set[str]]]:
