@@ -6,25 +6,20 @@ harvest's code. So a change in any of them is a miss, and the file needs no form
 
 import os
 import struct
-import sys
-from collections.abc import Iterator
 from contextlib import ExitStack, suppress
-from functools import cache
 from hashlib import sha256
-from importlib.resources import files
-from importlib.resources.abc import Traversable
 from pathlib import Path
 from typing import Self
 
 import orjson
 
-from harvest import __version__
 from harvest.atomicfile import PRIVATE_MODE, FileOptions, StagedFile
 from harvest.audit.readings import Reading, read_snapshot, unpack_reading
 from harvest.audit.registry import Rule
 from harvest.crawl.packing import pack_body, unpack_body
 from harvest.crawl.snapshot import Snapshot
 from harvest.errors import HarvestError
+from harvest.release import digest_of_code
 from harvest.storage.audits import CACHE_NAME
 
 # The digest, and the length of the compressed reading that follows
@@ -44,7 +39,8 @@ class ReadingCache:
         self._is_used = bool(folder) and all(rule.is_own for rule in page_rules)
         if folder and self._is_used:
             uses = [(each.name, each.check.__name__, each.indexable_only, each.needs_refresh) for each in page_rules]
-            self._context = _digest_of_code() + repr(uses).encode()
+            # The JSON parser words one rule's messages.
+            self._context = repr([digest_of_code(), orjson.__version__, uses]).encode()
             with suppress(OSError):
                 self._open_last(folder / CACHE_NAME)
             with suppress(HarvestError):
@@ -94,20 +90,3 @@ class ReadingCache:
             if self._next and not failure:
                 self._next.prepare()
                 self._next.publish()
-
-
-@cache
-def _digest_of_code() -> bytes:
-    """A checkout changes more often than its version. The JSON parser words one rule's messages."""
-    digest = sha256(f"{__version__} {sys.version} {sys.byteorder} {orjson.__version__}".encode())
-    for source in _sources(files("harvest")):
-        digest.update(source.read_bytes())
-    return digest.digest()
-
-
-def _sources(package: Traversable) -> Iterator[Traversable]:
-    for each in sorted(package.iterdir(), key=lambda each: each.name):
-        if each.name.endswith(".py"):
-            yield each
-        elif each.name != "__pycache__" and each.is_dir():
-            yield from _sources(each)

@@ -9,7 +9,6 @@ from hashlib import blake2b
 from itertools import chain
 from typing import NamedTuple, TypeVar
 
-from harvest import __version__
 from harvest.crawl.folder import Folder
 from harvest.crawl.packing import pack_document, unpack_document
 from harvest.crawl.snapshot import Snapshot
@@ -24,6 +23,7 @@ from harvest.parallel import map_batches
 from harvest.recognise.likeness import digest_of, identity_of
 from harvest.recognise.listings import without_rows
 from harvest.recognise.repeats import Boilerplate, boilerplate_of
+from harvest.release import digest_of_code
 from harvest.storage.crawls import cap_of, inlinks_of
 from harvest.storage.runs import FinishedRun
 
@@ -64,7 +64,7 @@ class Corpus(NamedTuple):
         """Those with the same digest have the same index, in whatever order their pages were crawled."""
         pages = (f"{url} {self.level_of(url)} {listing}".encode() + packed for url, packed, listing in self.pages())
         parts = chain(pages, (repr(each).encode() for each in self.moved.items()))
-        return f"{__version__} {sum(int.from_bytes(blake2b(each, digest_size=16).digest()) for each in parts):x}"
+        return f"{digest_of_code()} {sum(int.from_bytes(blake2b(each, digest_size=16).digest()) for each in parts):x}"
 
 
 class SitePages:

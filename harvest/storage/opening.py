@@ -7,13 +7,13 @@ from hashlib import blake2b
 from pathlib import Path
 from typing import Any
 
-from harvest import __version__
 from harvest.config.options import SiteOptions
 from harvest.config.runconfig import RunConfig
 from harvest.crawl.frontier import Frontier
 from harvest.crawl.snapshot import timestamp
 from harvest.errors import ConfigError
 from harvest.items import Resource
+from harvest.release import digest_of_code
 from harvest.storage.redis_frontier import RedisFrontier
 from harvest.storage.runs import FinishedRun, Run
 from harvest.storage.sqlite_frontier import SqliteFrontier
@@ -70,10 +70,10 @@ class CrawlStore(ExitStack):
         return "run the same command to go on" if self.run or self.shared else "with -a state=DIR a run can be resumed"
 
     def reading(self, has_hints: bool) -> str:
-        """A digest of the version and the arguments, which decide what a page's record and document hold."""
+        """A digest of the code and the arguments, which decide what a page's record and document hold."""
         arguments = _deciding_arguments(self._options)
         values = [
-            __version__,
+            digest_of_code(),
             has_hints,
             *self._narrowing,
             *(arguments.get(name) for name in ("markdown", "pdf", "stemmer", "stopwords", "render", "ignore_params")),

@@ -73,7 +73,7 @@ def test_only_a_page_that_changed_is_read_again(site, pages_read):
 
 def test_other_code_reads_every_page_again(site, pages_read, monkeypatch):
     check("state")
-    monkeypatch.setattr(cache, "_digest_of_code", lambda: b"another")
+    monkeypatch.setattr(cache, "digest_of_code", lambda: "another")
     check("state")
     assert len(pages_read) == 6
 
