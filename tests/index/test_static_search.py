@@ -93,6 +93,18 @@ def test_a_visitor_from_before_a_rebuild_gets_the_new_answers(published):
     assert len([*published.folder.glob("search/index-*")]) == 1
 
 
+def test_a_search_is_built_again_only_if_its_pages_its_options_or_its_files_have_changed(tmp_path):
+    pages = {"a.html": "An apple", "b.html": "A pear"}
+    assert build(tmp_path, pages).written == 2
+    assert str(build(tmp_path, pages)) == "indexed 0, withdrew 0; documents in the index: 2"
+    for name in ("search.js", "index-*/terms-0.json"):
+        next(tmp_path.glob(f"search/{name}")).unlink()
+        assert build(tmp_path, pages).written == 2
+        assert any(tmp_path.glob(f"search/{name}"))
+    assert build(tmp_path, pages, stemmer="german").written == 2
+    assert build(tmp_path, {"b.html": "A plum"}, stemmer="german").written == 2
+
+
 def test_a_crawl_is_written_with_its_own_urls(published, serve):
     site = serve({"/": "<title>Home</title><a href=/pear>On</a>", "/pear": "<title>Pear</title>Ripe"})
     harvest("crawl", "site", "-a", f"host={site.url}", "-a", "state=state", "-a", "delay=0")
