@@ -14,7 +14,7 @@ from harvest.extract.html import parse_html
 from harvest.extract.markup import one_line, without_controls
 from harvest.extract.urls import is_web_url, join
 from harvest.listings.structured import Node, data_tree, items_of
-from harvest.recognise.barriers import BarrierKind, barrier_of
+from harvest.recognise.barriers import BarrierKind, barrier_of, is_crash_message
 
 _PARSING = {"recover": True, "encoding": "utf-8", "huge_tree": True}
 
@@ -69,6 +69,9 @@ class ResultPage:
         """What it is, if it stands in the way of the page that was asked for."""
         found = barrier_of(Document() if self.is_json else parse_html(self.text, self.url), self.url, asked_url)
         return found.kind if found else None
+
+    def shows_crash(self) -> bool:
+        return is_crash_message(self.words().replace(self.heading, ""), "")
 
     def words(self) -> str:
         """What it says, without its links."""

@@ -75,8 +75,17 @@ class SiteTable:
         except HarvestError as error:
             logger.warning("no rows from %s: %s", page.url, error)
             return None
-        is_in_the_way = not rows and self._last.summary and page.barrier() not in {None, BarrierKind.MISSING}
-        return None if is_in_the_way else rows
+        return None if self._last.summary and self._shows_notice(page, rows) else rows
+
+    def _shows_notice(self, page: ResultPage, rows: list[PageRow]) -> bool:
+        """An outage or a crash may leave the rules a heading to read, or the frame of the page."""
+        pairs = [(old.unpack(), row.values) for row in rows if (old := self._last.get(row.values["id"]))]
+        values = [(old[name], new[name]) for old, new in pairs for name in [*new][2:] if is_filled(old.get(name))]
+        if rows and all(is_filled(new) for _, new in values):
+            return False
+        # A product that is "temporarily unavailable" loses its price too, but keeps its name.
+        is_replaced = all(old != new for old, new in values)
+        return (is_replaced and page.barrier() not in {None, BarrierKind.MISSING}) or page.shows_crash()
 
     def rows_of(self, snapshot: Snapshot) -> Iterator[TableRow]:
         """For a snapshot that has been committed. It is lazy, so that the pages which wait hold no rows."""

@@ -86,6 +86,27 @@ def test_only_a_whole_run_removes_a_row(shop, answer):
 
 
 @pytest.mark.parametrize(
+    ("body", "changed"),
+    [
+        ("<h1>Fig</h1><p>Error establishing a database connection", {}),
+        ("<h1>Maintenance</h1><p>We will be back soon.", {}),
+        ("<h1>Fig</h1><p>Temporarily unavailable", {"Fig": "changed"}),
+    ],
+)
+def test_a_notice_in_place_of_a_page_changes_no_row(shop, body, changed):
+    names = ["Fig", "Pear", "Plum", "Quince"]
+    shop.routes = {f"/shelf{name}": f"<title>{name}</title><h1>{name}</h1><p>Ripe, at <b>2 €</b>" for name in names}
+    shop.routes["/"] = page(*shop.routes, text="Welcome")
+    Path("configs/shop.ini").write_text(
+        f"[options]\nhost = {shop.url}/\n[fields]\nmatch = /shelf\nname_css = h1\nprice_css = b"
+    )
+    night()
+    shop.routes["/shelfFig"] = f"<title>Shop</title>{body}"
+    rows = night()[1]
+    assert (sorted(rows), changes(rows)) == (names, changed)
+
+
+@pytest.mark.parametrize(
     ("old", "new", "cause"),
     [("class=price", "class=cost", "price_css gives no price in any row"), ("<li><b>N", "<p><b>N", "has 3 rows")],
 )
