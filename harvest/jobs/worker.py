@@ -124,7 +124,10 @@ def _follow_up(task: Assignment, result: Result, result_file: Path) -> None:
     is_shared = task.index and (task.report or task.wants_findings)
     with in_background(audit) if is_shared else nullcontext(audit) as audited:
         failures = _attempt({"index": lambda: _update_index(task)})
-        result.findings, result.owes_findings, result.outputs, failures_of_audit = audited()
+        try:
+            result.findings, result.owes_findings, result.outputs, failures_of_audit = audited()
+        except HarvestError as error:
+            failures_of_audit = {"check": error}
     if task.spider == "site":
         result.save(result_file)
     failures = failures_of_audit | failures | _attempt({"static_search": lambda: _write_static_search(task, result)})
