@@ -106,6 +106,14 @@ class Site:
         entry = self.entries.get(url)
         return entry.location if entry and entry.kind == "redirect" else None
 
+    def way_from(self, url: str) -> list[str]:
+        """As `hops`, but also through the pages that send visitors on."""
+        return redirect_chain(url, lambda each: self._redirect_target(each) or self._refresh_target(each))
+
+    def _refresh_target(self, url: str) -> str | None:
+        entry = self.entries.get(url)
+        return entry.refresh if entry else None
+
     def destination(self, url: str) -> str:
         """Where a visitor ends up, by the URL that the audit uses for that page."""
         last = self.hops(url)[-1]
@@ -168,14 +176,19 @@ class Site:
     @cached_property
     def parents(self) -> dict[str, str]:
         """For each page that clicks can reach, the one before it on a shortest way from the start page."""
-        start = self.destination(self.home)
-        parents, queue = {start: ""}, [start] if start in self.entries else []
+        parents: dict[str, str] = {}
+        self.walk(self.destination(self.home), parents)
+        return parents
+
+    def walk(self, start: str, parents: dict[str, str]) -> int:
+        """Add the pages that clicks lead to and that `parents` lacks. Returns their number."""
+        parents[start], queue = "", [start] if start in self.entries else []
         for url in queue:
             for target in self._visited_from(self.entries[url]):
                 if target not in parents and (entry := self.entries.get(target)) and entry.is_page:
                     parents[target] = url
                     queue.append(target)
-        return parents
+        return len(queue)
 
     @cached_property
     def depths(self) -> dict[str, int]:

@@ -36,7 +36,9 @@ _META_RELS = {"canonical", "alternate"}
 _PICTURES = {"og:image", "og:image:url", "og:image:secure_url", "twitter:image"}
 _HINTS = ("data-method", "data-turbo-method", "data-confirm", "data-turbo-confirm", "onclick", "hx-delete", "hx-post")
 _LABELS = ("class", "id", "title", "aria-label")
-_REFRESH = re.compile(r"\s*+[\d.]++(?:\s*+[;,]|\s)\s*+(?:url\s*+=\s*+)?(.*)", re.IGNORECASE | re.DOTALL)
+# A page that waits longer than so many seconds is meant to be read, as before a session's timeout.
+_MAX_REDIRECT_DELAY = 10
+_REFRESH = re.compile(r"\s*+(?=[\d.])(\d*+)[\d.]*+(?:\s*+[;,]|\s)\s*+(?:url\s*+=\s*+)?(.*)", re.IGNORECASE | re.DOTALL)
 _CSS_TOKEN = re.compile(
     r"""/\*.*?(?:\*/|\Z)|@namespace[^;]*+"""
     r"""|(?P<use>url\(\s*+|@import\s*+)?(?:"(?P<double>(?:[^"\\\n]|\\.)*+)"?|'(?P<single>(?:[^'\\\n]|\\.)*+)'?)"""
@@ -121,7 +123,8 @@ def _references_of(element: Element) -> Iterator[tuple[str | None, str, str, str
             yield get("href"), language or get("type") or "", "hreflang" if language else rel.strip(), META
     elif tag == "meta":
         if (get("http-equiv") or "").strip().lower() == "refresh":
-            yield refresh_target(get("content") or ""), "", "refresh", LINK
+            target, rel = read_refresh(get("content") or "")
+            yield target, "", rel, LINK
         elif (name := (get("property") or get("name") or "").lower()) in _PICTURES:
             yield get("content"), "", name, META
     elif tag in {"use", "image"}:
@@ -146,13 +149,14 @@ def _hints(element: Element) -> str:
     return "\n".join(f"{name}={' '.join(value[:MAX_TEXT].split())}" for name, value in found if value is not None)
 
 
-def refresh_target(content: str) -> str | None:
-    """The URL of a Refresh header or meta tag, by the HTML standard's rules."""
-    found = _REFRESH.match(content)
-    target = found[1].strip() if found else ""
+def read_refresh(content: str) -> tuple[str | None, str]:
+    """The URL of a Refresh header or meta tag, by the HTML standard's rules, and the rel "refresh" for a redirect."""
+    if not (found := _REFRESH.match(content)):
+        return None, ""
+    target = found[2].strip()
     if target[:1] in {"'", '"'}:
         target = target[1:].partition(target[0])[0]
-    return target or None
+    return target or None, "refresh" if float(found[1] or 0) <= _MAX_REDIRECT_DELAY else ""
 
 
 def css_urls(css: str) -> Iterator[tuple[str, str]]:

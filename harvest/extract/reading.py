@@ -11,7 +11,7 @@ from harvest.errors import HarvestError
 from harvest.extract.document import ASSET, LINK, META, Document
 from harvest.extract.head import robots_directives
 from harvest.extract.html import as_html, parse_html
-from harvest.extract.links import css_urls, refresh_target, resolved
+from harvest.extract.links import css_urls, read_refresh, resolved
 from harvest.extract.markup import one_line
 from harvest.extract.narrowing import WHOLE_PAGE, Narrowing
 from harvest.extract.pdf import read_pdf
@@ -58,8 +58,9 @@ def read(body: bytes, url: str, headers: Headers, extras: Extras | None = None) 
         raise HarvestError(f"cannot read {content_type}")
     document = READERS[content_type](body, url, headers, extras or Extras())
     document.robots = sorted({*document.robots, *robots_directives(headers.get("x-robots-tag", "").split("\n"))})
-    if target := refresh_target(headers.get("refresh", "")):
-        document.links += resolved([(target, "", "header", "refresh", LINK, "", 0)], url)
+    target, rel = read_refresh(headers.get("refresh", ""))
+    if target:
+        document.links += resolved([(target, "", "header", rel, LINK, "", 0)], url)
     if named := _CANONICAL_HEADER.search(headers.get("link", "")):
         links = resolved([(named[1], "", "link", "canonical", META, "", 0)], url)
         document.links += links

@@ -123,6 +123,32 @@ def test_every_kind_of_reference_is_checked(check_each_way):
     ]
 
 
+def test_a_group_of_pages_that_no_click_reaches_is_one_orphan(check_each_way):
+    pages = {
+        "/": page("Home"),
+        "/old/": page("Old", "/", "/old/a.html"),
+        "/old/a.html": page("A", "/old/", "/old/b.html"),
+        "/old/b.html": page("B", "/old/a.html"),
+        "/alone.html": page("Alone", "/behind.html"),
+        "/behind.html": page("Behind"),
+    }
+    assert check_each_way(pages | {"/sitemap.xml": sitemap(*(BASE + path for path in pages))}).messages("orphan") == {
+        "/alone.html": "no page links to it",
+        "/old/": "only unreachable pages link to it; 2 more lie behind it",
+    }
+
+
+@pytest.mark.parametrize(("delay", "loops"), [("0", ["/a.html → /b.html → /a.html"]), ("30", [])])
+def test_pages_that_send_visitors_round_are_a_loop_unless_they_leave_time_to_read(check_each_way, delay, loops):
+    def refresh(target):
+        return page(target, head=f'<meta http-equiv=refresh content="{delay}; url={target}">')
+
+    pages = {"/": page("Home", "/a.html#x"), "/a.html": refresh("/b.html"), "/b.html": refresh("/a.html")}
+    result = check_each_way(pages)
+    assert [*result.messages("redirect-loop").values()] == loops
+    assert len(result.of("broken-fragment")) == 1 - len(loops)
+
+
 def test_sitemap_against_crawl(check_each_way):
     listed = ["/", "/hidden.html", "/orphan.html", "/copy.html", "/private/"]
     result = check_each_way(

@@ -17,7 +17,6 @@ from harvest.extract.urls import is_web_url, origin_of
 from harvest.items import Resource
 
 _FRAMES = {"frame", "iframe"}
-_MAX_REFRESHES = 5
 
 
 def role_of(link: Link) -> str:
@@ -111,15 +110,15 @@ def broken_fragment(site: Site) -> Iterator[Fault]:
 
 def _missing_fragments(site: Site, url: str, fragments: set[str]) -> set[str]:
     """A page that sends visitors on is taken to pass the fragment along."""
-    for _ in range(_MAX_REFRESHES):
-        page = site.entries.get(site.hops(url)[-1])
+    for page in map(site.entries.get, site.way_from(url)):
+        if page and page.kind == "redirect":
+            continue
         if not page or (ids := page.anchors) is None or (page.missing_phrase and url in site.verdicts):
             break
         anchors = set(ids)
         fragments = {fragment for fragment in fragments - anchors if not leads_somewhere(fragment, anchors)}
         if not page.refresh:
             return fragments
-        url = page.refresh
     return set()
 
 
@@ -128,16 +127,17 @@ def _missing_fragments(site: Site, url: str, fragments: set[str]) -> set[str]:
     ERROR,
     title="Redirect loops",
     reason="Browsers give up on these addresses.",
-    remedy="Remove one of the redirects from the server's rules.",
+    remedy="Remove one of the redirects, from the server's rules or from a page's refresh tag.",
     needs_refresh=False,
 )
 def redirect_loop(site: Site) -> Iterator[Fault]:
     reported: set[str] = set()
-    for _, verdict in sorted(site.verdicts.items()):
-        last = site.entries.get(verdict.hops[-1])
-        is_loop = last and (last.kind == "redirect" or last.cause == Cause.REDIRECT_LOOP)
-        if verdict.kind == BROKEN and is_loop and verdict.hops[-1] not in reported:
-            loop = verdict.hops[verdict.hops.index(verdict.hops[-1]) :]
+    ways = [verdict.hops for verdict in site.verdicts.values() if verdict.kind == BROKEN]
+    ways += [site.way_from(page.url) for page in site.pages if page.refresh]
+    for *before, last in sorted(ways):
+        is_loop = last in before or ((entry := site.entries.get(last)) and entry.cause == Cause.REDIRECT_LOOP)
+        if is_loop and last not in reported:
+            loop = [*before[before.index(last) :], last] if last in before else [last]
             reported.update(loop)
             yield Fault(" → ".join(map(site.short, loop)) if len(loop) > 1 else LOOP, min(loop))
 

@@ -148,16 +148,24 @@ def not_in_sitemap(site: Site) -> Iterator[Fault]:
     "orphan",
     WARNING,
     title="Orphans",
-    reason="No page links to them, so visitors cannot find them.",
+    reason="No link leads there from the start page, so visitors cannot find them.",
     remedy="Link to the page, or remove it.",
 )
 def orphan(site: Site) -> Iterator[Fault]:
     if site.summary.get("is_capped"):
         return
     listed = (site.entries.get(link.url) for _, link in site.sitemap_links())
+    reached = dict(site.parents)
     for page in [*site.pages, *(entry for entry in listed if entry and not entry.is_record)]:
         if page.is_indexable and site.inlinks[page.url] < 1 and page.url != site.destination(site.home):
+            site.walk(page.url, reached)
             yield Fault("no page links to it", page.url)
+    # One link mends a whole group, so its top page stands for it.
+    unreached = [page.url for page in site.pages if page.is_indexable and page.url not in reached]
+    for url in sorted(unreached, key=len):
+        if url not in reached:
+            behind = site.walk(url, reached) - 1
+            yield Fault("only unreachable pages link to it" + f"; {behind:,} more lie behind it" * bool(behind), url)
 
 
 @site_rule(

@@ -12,7 +12,7 @@ from turbohtml import Element
 from harvest.components.login.submission import Submission, gather_controls, submission
 from harvest.config.login import Login
 from harvest.errors import HarvestError
-from harvest.extract.links import refresh_target
+from harvest.extract.links import read_refresh
 from harvest.extract.markup import one_line
 from harvest.extract.urls import join
 from harvest.recognise.barriers import LOGIN_WORDS, SESSION_EXPIRED, names_login
@@ -115,7 +115,8 @@ class LoginPages:
         if any(logs_out(target if target != url else "", text) for target, text in controls):
             return Standing.IN
         refresh = tree.select_one('meta[http-equiv="refresh" i]')
-        if refresh and self.is_login_url(join(url, refresh_target(refresh.attr("content") or "") or "")):
+        onward, rel = read_refresh((refresh and refresh.attr("content")) or "")
+        if rel == "refresh" and self.is_login_url(join(url, onward or "")):
             return Standing.OUT
         if any(
             self.is_login_url(target) or LOGIN_WORDS.fullmatch(" ".join(words_of(text))) for target, text in controls
