@@ -18,7 +18,7 @@ from harvest.learning.trials import NONSENSE, Trials
 from harvest.listings.identity import hit_url
 from harvest.listings.page import ResultPage
 from harvest.listings.requests import PageRequest
-from harvest.recognise.barriers import BarrierKind
+from harvest.recognise.barriers import BarrierKind, is_shell
 
 # Probabilities of the likeliest list
 SURE = 0.8  # Below this the user is warned.
@@ -28,7 +28,6 @@ _LEAST = 0.002
 
 _SHARE_OF_A_SHORT_PAGE = 0.25
 _ALTERNATIVES = 3
-_MAX_TEXT_OF_A_SHELL = 300  # characters
 
 
 async def choose(layout: Layout, hints: Hints, trials: Trials) -> list[Choice]:
@@ -116,7 +115,7 @@ def why_no_list(page: ResultPage, empty: ResultPage | None, hints: Hints, *, is_
     is_same = empty and not empty.is_json and words(page) == words(empty)
     says_none = empty and not page.selector.css("noscript") and markers.says_none(text_of(page.selector.root))
     if not is_rendered and page.selector.css("script") and (is_same or not empty) and not says_none:
-        if is_same or len(text_of(page.selector.root)) < _MAX_TEXT_OF_A_SHELL:
+        if is_same or is_shell(page.text, page.words()):
             return f"{reason}. It seems to build them with JavaScript: try again with --render playwright"
         # Nearly every page has a script, and this one has text without it.
         return f"{reason}. If a browser shows one, name a title with --example, or try --render playwright"
