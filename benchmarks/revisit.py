@@ -73,7 +73,7 @@ def measure(revisit, options):
     site, chance, now = Site(options.pages), random.Random(1), time.time()
     Thread(target=site.serve_forever, daemon=True).start()
     counts, missed, exported = [], 0, []
-    with TemporaryDirectory() as state, patch("harvest.crawl.revisits.time", SimpleNamespace(time=lambda: now)):
+    with TemporaryDirectory() as state, patch("harvest.crawl.revisit.signs.time", SimpleNamespace(time=lambda: now)):
         for run in range(1 + (options.runs if revisit else 1)):
             edited = chance.sample(range(options.pages), options.edits if run else 0)
             for number in edited:

@@ -86,7 +86,7 @@ def run_plan(routes, guard=None, concurrency=1, content=None, **arguments):
             raise
         records.kept_out = {url.removeprefix(SITE): rule for url, rule in ending.kept_out()}
         records.harmful = [url for url, rule in records.kept_out.items() if rule == "harm"]
-        records.remarks = "; ".join(plan.revisits.remarks()) if plan.revisits else ""
+        records.remarks = "; ".join(plan.revisits.rounds.remarks()) if plan.revisits else ""
         ending.count_kept_out()
         store.finish(plan.links.home, ending.forgotten_pages(), ending.kept_out())
     return records

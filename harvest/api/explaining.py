@@ -12,7 +12,7 @@ from harvest.crawl.differences import edits_between
 from harvest.crawl.frontier import check_key
 from harvest.crawl.homes import why_copy, why_listing
 from harvest.crawl.packing import unpack_summary
-from harvest.crawl.revisits import Reason
+from harvest.crawl.revisit.signs import Reason
 from harvest.crawl.snapshot import Snapshot
 from harvest.errors import ConfigError, HarvestError
 from harvest.extract.document import Document

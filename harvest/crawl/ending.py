@@ -27,7 +27,7 @@ class Ending:
         self._frontier = plan.frontier
         # A step that returns True is repeated.
         self._steps: list[Callable[[], bool | None]] = [
-            *((plan.revisits.marks.release_votes, plan.revisits.next_round) if plan.revisits else ()),
+            *((plan.revisits.marks.release_votes, plan.revisits.rounds.next_round) if plan.revisits else ()),
             *(self._recheck, self._judge_run, self._release_records, self._check_references),
         ]
 

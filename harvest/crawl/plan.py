@@ -5,7 +5,6 @@ request. Otherwise the task's visit is ready, and the caller commits it at once.
 """
 
 from collections.abc import Sequence
-from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from hashlib import blake2b
 
@@ -13,30 +12,26 @@ from harvest.config.browser import BrowserSteps
 from harvest.config.content import ContentRules
 from harvest.config.options import SiteOptions
 from harvest.crawl import redirects
-from harvest.crawl.answers import CONDITIONS, Answer, Origin, Task, snapshot_of
+from harvest.crawl.answers import Answer, Origin, Task, snapshot_of
 from harvest.crawl.causes import OUTAGES, Cause, Exclusion
-from harvest.crawl.changes import GOOD_KINDS, TEMPORARY_REDIRECTS, Changes, replayed
+from harvest.crawl.changes import TEMPORARY_REDIRECTS, Changes, replayed
 from harvest.crawl.checks import check_votes
 from harvest.crawl.frontier import CHECK, HELD, LINKED, RECHECK, SITEMAP, URGENT, Frontier, History, Vote
 from harvest.crawl.links import LinkPolicy
 from harvest.crawl.outline import Outline, Outlines
 from harvest.crawl.pages import PageJudge
-from harvest.crawl.revisits import Revisits, is_second_visit
+from harvest.crawl.replays import Replays, is_remembered, or_stale
+from harvest.crawl.revisit.visits import Revisits, is_second_visit
 from harvest.crawl.sitemaps import Sitemaps
 from harvest.crawl.snapshot import Snapshot
 from harvest.crawl.topics import Topic
-from harvest.crawl.verdict import ANY_RUN
 from harvest.errors import HarvestError, SiteUnavailableError
-from harvest.extract.reading import ANY_TEXT, HTML_TYPES, Headers, is_text
+from harvest.extract.reading import ANY_TEXT, HTML_TYPES, is_text
 from harvest.extract.urls import is_web_url, normalise, without_parameters
 from harvest.items import Resource
 from harvest.recognise.harm import HarmGuard
 
-# An off-site link that worked is not asked again for so long.
-OFF_SITE_MEMORY = timedelta(days=3)
 _REFUSALS = {Cause.UNAUTHORIZED, Cause.FORBIDDEN}
-# Accepted, No Content and Partial Content
-_NOT_THE_PAGE = {202, 204, 206}
 _AUDITED_TYPES = HTML_TYPES | {"text/css"}
 
 
@@ -64,6 +59,7 @@ class Plan:
         self._reading = reading
         self._max_redirects = max_redirects
         self.pages = PageJudge(frontier, self.changes, options.depth)
+        self.replays = Replays(options, history, reading, self.pages.earlier_spelling)
         steps = steps or BrowserSteps()
         self.revisits = Revisits(options, frontier, history, steps) if history and options.revisit else None
         # A judge that met a page twice would take it for one that says nothing new.
@@ -102,7 +98,7 @@ class Plan:
         # Held records and checks have keys of their own in the frontier, as their URLs may have been visited.
         url = lease.url.rpartition(" ")[2]
         task = Task(lease, Origin.unpack(lease.context), url, url)
-        task.previous = self._previous(task)
+        task.previous = self.replays.previous(task)
         if lease.role == HELD:
             task.request_url = ""
             self.pages.release(task)
@@ -114,51 +110,15 @@ class Plan:
             task.read_types = (
                 _AUDITED_TYPES if lease.role & CHECK else HTML_TYPES if lease.role == RECHECK else frozenset()
             )
-        previous = task.previous
-        is_stored = previous and previous.record["url"] == url and (previous.body or self._can_replay(task, previous))
+        previous, is_stored = task.previous, self.replays.is_stored(task)
         if self.revisits:
-            self.revisits.decide(task, leased, can_replay=bool(is_stored))
-        if previous and not task.is_on_site and not lease.role & SITEMAP and _is_remembered(previous):
+            self.revisits.decide(task, leased, can_replay=is_stored)
+        if previous and not task.is_on_site and not lease.role & SITEMAP and is_remembered(previous):
             task.request_url = ""
             self._conclude(task, replayed(previous, Resource.blank(url, task.origin.depth), is_stale=False))
         elif previous and is_stored:
-            # What a script puts in a page can change while its source stays the same.
-            is_rendered = self.options.render and lease.role == LINKED and previous.record["kind"] == "page"
-            headers = {} if is_rendered else previous.headers
-            task.validators = {ask: headers[name] for name, ask in CONDITIONS.items() if name in headers}
+            task.validators = self.replays.validators(task, previous)
         return task
-
-    def _previous(self, task: Task) -> Snapshot | None:
-        """The last run's snapshot, unless it was a page then and is only measured now, or the other way round."""
-        if not self.history:
-            return None
-        role = task.lease.role
-        previous = self.history.previous(task.url, is_check=bool(role & CHECK))
-        if not previous and (earlier_url := self.pages.earlier_spelling(task.url)):
-            previous = self.history.previous(earlier_url)
-        if not previous or role & (RECHECK | CHECK | HELD):
-            return previous
-        record = previous.record
-        was_measured_page = record["kind"] == "file" and record["content_type"] in HTML_TYPES
-        return None if (was_measured_page if role == LINKED else record["kind"] == "page") else previous
-
-    def _can_replay(self, task: Task, previous: Snapshot) -> bool:
-        """Whether the last run's record is what reading the same body would give today."""
-        if task.lease.role & SITEMAP:
-            return False
-        is_read = (
-            previous.record["content_type"] in {*HTML_TYPES, "application/pdf"} or previous.record["kind"] == "page"
-        )
-        return not is_read or task.lease.role != LINKED or bool(self._reading and previous.reading == self._reading)
-
-    def body_to_read_again(self, task: Task, headers: Headers) -> bytes | None:
-        """For a 304 with these headers: the stored body, unless what was derived from it still holds."""
-        previous = task.previous
-        if not (self.history and previous and previous.body and task.is_conditional):
-            return None
-        robots = previous.headers.get("x-robots-tag")
-        is_current = self._can_replay(task, previous) and headers.get("x-robots-tag", robots) == robots
-        return None if is_current else self.history.body(previous.body)
 
     def snapshot(self, task: Task, answer: Answer) -> Snapshot:
         """The first step of judging, after which a spider may add keys to a page's record."""
@@ -171,23 +131,12 @@ class Plan:
         if self.history and is_kept and (role == LINKED or role & SITEMAP) and not task.first_look:
             snapshot.body = task.visit.digest = blake2b(answer.body, digest_size=16).hexdigest()
             task.visit.body = answer.body
-        if problem := self._why_no_answer(task, snapshot):
+        if problem := self.replays.why_no_answer(task, snapshot):
             snapshot.drop_page()
             snapshot.fail(problem, Cause.BROKEN_ANSWER)
         elif snapshot.record["kind"] == "page":
             self.pages.check_for_trap(task, snapshot)
         return snapshot
-
-    def _why_no_answer(self, task: Task, snapshot: Snapshot) -> str | None:
-        """What looks like success, but must not replace the page that was there."""
-        before, status = task.previous and task.previous.summary, snapshot.record["status"]
-        if task.previous and before and status in _NOT_THE_PAGE and task.previous.record["status"] != status:
-            return f"HTTP {status} in place of the page"
-        # A site is judged as a whole, but each page of a list has a bad night of its own.
-        now = snapshot.summary and snapshot.summary.content
-        if self.options.urls and self.options.max_loss != ANY_RUN and before and now and not before.content.barrier:
-            return f"it shows {now.barrier}: {now.barrier_words!r}" if now.says_outage or now.is_login else None
-        return None
 
     def judge(self, task: Task, answer: Answer, snapshot: Snapshot) -> None:
         """Raises HarvestError if the run cannot go on."""
@@ -224,7 +173,7 @@ class Plan:
         target = normalise(without_parameters(location, self.options.ignore_params) if role == LINKED else location)
         if target and redirects.is_worth_repeating(task, answer, target, is_respelled=location != asked):
             task.is_repeated, task.request_url, task.url = True, location, target
-            task.previous, task.validators = self._previous(task), {}
+            task.previous, task.validators = self.replays.previous(task), {}
             return
         if fault := redirects.fault_of(task, target or location, self.outlines, self._max_redirects):
             snapshot.fail(fault.replace("_", " "), fault)
@@ -270,7 +219,7 @@ class Plan:
         if record["kind"] == "error" and answer.status != 304:
             self._note_outline(task, snapshot)
             if record["cause"] == Cause.GONE or record["cause"] in OUTAGES:
-                self._set_result(task, self._or_stale(task, snapshot))
+                self._set_result(task, or_stale(task, snapshot))
                 return
         else:
             task.visit.facts.setdefault(
@@ -303,7 +252,7 @@ class Plan:
             self._keep(task, snapshot)
             return
         self._note_outline(task, snapshot)
-        snapshot = self._or_stale(task, snapshot)
+        snapshot = or_stale(task, snapshot)
         record = snapshot.record
         visit.context = Origin(task.origin.depth + 1, (), tuple(snapshot.shape)).pack()
         self._set_result(task, snapshot, second_look)
@@ -315,12 +264,6 @@ class Plan:
         elif record["content_type"] == "text/css":
             for link in snapshot.document.links if snapshot.document else ():
                 self.links.check_later(link.url, visit.facts)
-
-    def _or_stale(self, task: Task, snapshot: Snapshot) -> Snapshot:
-        previous = task.previous
-        if previous and previous.record["kind"] in GOOD_KINDS and snapshot.record["cause"] in OUTAGES:
-            return replayed(previous, snapshot.record, is_stale=True)
-        return snapshot
 
     def _set_result(self, task: Task, snapshot: Snapshot, second_look: tuple[Snapshot, Answer] | None = None) -> None:
         snapshot.record.is_skipped = self._content.skips(task.url)
@@ -355,13 +298,6 @@ class Plan:
         if self.revisits:
             self.revisits.trim(task)
         return self.frontier.finish(task.lease, task.visit)
-
-
-def _is_remembered(previous: Snapshot) -> bool:
-    is_good = previous.record["kind"] in {*GOOD_KINDS, "redirect"} and previous.record.get("change") != "stale"
-    # A time in the future comes from a clock that was wrong.
-    age = previous.fetched_at and datetime.now(UTC) - datetime.fromisoformat(previous.fetched_at)
-    return is_good and isinstance(age, timedelta) and timedelta() <= age < OFF_SITE_MEMORY
 
 
 def _bad_start(record: Resource) -> HarvestError:

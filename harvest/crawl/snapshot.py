@@ -24,7 +24,7 @@ class Snapshot:
     body: str = ""
     earlier_body: str = ""  # the one before the last change
     fetched_at: str = ""
-    revisit: dict[str, Any] = field(default_factory=dict)  # see harvest.crawl.revisits
+    revisit: dict[str, Any] = field(default_factory=dict)  # see harvest.crawl.revisit
     # What was derived from that
     reading: str = ""  # names the code and the options that derived it
     summary: PageSummary | None = None  # of a page

@@ -240,7 +240,7 @@ class SiteSpider(HarvestSpider):
             self.logger.debug("%s answered %s", response.url, response.status)
         with self.outcome.guard():
             headers = headers_of(response) if response.status == 304 else None
-            if headers is not None and (body := self._plan.body_to_read_again(task, headers)) is not None:
+            if headers is not None and (body := self._plan.replays.body_to_read_again(task, headers)) is not None:
                 assert response.request and task.previous
                 response = stored_response(response.request, task.previous, body, headers)
             with self._order.reading(task):
@@ -338,8 +338,8 @@ class SiteSpider(HarvestSpider):
             self.outcome.caps.append(cap_of({"is_capped": True, "max": self.options.max, "waiting": left}))
         remarks = [", ".join(f"{count:,} {change}" for change, count in sorted(self._changes.items()))]
         if revisits := self._plan.revisits:
-            remarks += revisits.remarks()
-            self.crawler.stats.set_value("harvest/not_asked", revisits.count_spared()[0])
+            remarks += revisits.rounds.remarks()
+            self.crawler.stats.set_value("harvest/not_asked", revisits.rounds.count_spared()[0])
         if counts := self._ending.count_kept_out():
             remarks.append("kept out: " + ", ".join(f"{count:,} by {rule}" for rule, count in counts.most_common()))
         for rule, count in counts.items():

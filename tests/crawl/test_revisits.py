@@ -18,8 +18,8 @@ from harvest import Crawler
 from harvest.api.explaining import KnownUrl
 from harvest.api.loop import EmbeddedRun
 from harvest.config.durations import DAY, HOUR
-from harvest.crawl import revisits
-from harvest.crawl.revisits import SAMPLE_SHARE
+from harvest.crawl.revisit import rounds, signs
+from harvest.crawl.revisit.rounds import SAMPLE_SHARE
 from harvest.errors import ConfigError, HarvestError
 from harvest.extract.sitemaps import read_sitemap
 from harvest.spiders.site import SiteSpider
@@ -39,7 +39,7 @@ class Orchard:
         for number in range(count):
             self.write(number)
         if monkeypatch:
-            monkeypatch.setattr(revisits, "time", SimpleNamespace(time=lambda: self.now))
+            monkeypatch.setattr(signs, "time", SimpleNamespace(time=lambda: self.now))
 
     def write(self, number, more="", *links, head=""):
         children = [f"/{each}" for each in range(3 * number + 1, min(3 * number + 4, self.count))]
@@ -62,7 +62,7 @@ class Orchard:
 @pytest.fixture(autouse=True)
 def _a_sample_of_one_page(monkeypatch):
     """So that the requests show which signs were seen."""
-    monkeypatch.setattr(revisits, "SAMPLE_SHARE", 0.001)
+    monkeypatch.setattr(rounds, "SAMPLE_SHARE", 0.001)
 
 
 @pytest.fixture
@@ -323,7 +323,7 @@ def test_spared_pages_do_not_hide_a_site_that_is_down(orchard, has_sitemap, answ
 
 
 def test_the_sample_comes_from_all_parts_of_a_site(orchard, monkeypatch):
-    monkeypatch.setattr(revisits, "SAMPLE_SHARE", SAMPLE_SHARE)
+    monkeypatch.setattr(rounds, "SAMPLE_SHARE", SAMPLE_SHARE)
     site = orchard(36)
     site.night()
     assert site.night().remarks == "28 pages not asked for"
