@@ -42,6 +42,7 @@ def read_sections(tree: Tree) -> tuple[str, list[Section]]:
     chrome = tree.select(_CHROME)
     chrome += [each for each in tree.select(_CHROME_OUTSIDE_ARTICLES) if not each.closest(f"article, {MAIN}")]
     headings = tree.select(_HEADINGS)
+    _drop_repeated_names(tree)
     starts = [(_anchor_of(each), DEFINITION_LEVEL if each.tag == "dt" else int(each.tag[1])) for each in headings]
     interruptions = tree.select(_INTERRUPTIONS)
     anchors = _mark_cuts(tree, {node for each in interruptions for node in islice(each.descendants, _MAX_TERM_NODES)})
@@ -150,6 +151,15 @@ def _uninterrupted(pieces: list[str]) -> list[tuple[str, str]]:
 def _heading(texts: list[str]) -> str:
     """Without the sign of a link to itself. The # of C# is none."""
     return _PERMALINK.sub("", one_line(_uncut("".join(texts)))[:_MAX_HEADING]).rstrip()
+
+
+def _drop_repeated_names(tree: Tree) -> None:
+    """A fragment leads to the first element of its name. The parser also repeats an <a id=x/> that XHTML left open."""
+    firsts: dict[str, Element] = {}
+    for attribute, selector in (("id", "[id]"), ("name", "a[name]")):
+        for element in tree.select(selector):
+            if firsts.setdefault(element.attr(attribute) or "", element) != element:
+                del element.attrs[attribute]
 
 
 def _own_anchor(element: Element) -> str:

@@ -40,6 +40,8 @@ def test_a_heading_is_its_own_words(html, heading):
         ("<p>Before</p><a name=a></a><br><h2>Figs</h2>", "a"),
         ("<div id=a><p>Before</p><br><div><h2>Figs</h2></div></div>", ""),
         ("<main id=content><h2>Figs</h2></main>", ""),
+        ("<div><h2><a id=a />Apples</h2></div><p>Text</p><div>\n<h2><a id=b />Figs</h2></div>", "b"),
+        ("<h2 id=a>Apples</h2><p>Text</p><h2 id=a>Figs</h2>", ""),
     ],
 )
 def test_an_anchor_leads_to_the_heading_itself(html, anchor):
