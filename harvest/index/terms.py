@@ -36,10 +36,11 @@ SYMBOL = re.compile(
     rf"|^(?:[{_SIGNS}]|\.{{2,3}})$",
     re.ASCII,
 )
-# What a writer may leave out: the vowel points of Arabic and Hebrew, variation selectors, and the commas of 10,000
+# What a writer may leave out: the vowel points of Arabic and Hebrew, variation selectors, the commas of 10,000,
+# and the invisible spaces at which a long name may be broken
 OPTIONAL = regex.compile(
     r"[[\p{Mn}&&[\p{scx=Arabic}\p{scx=Hebrew}]]--[\u0300-\u036f]]|[\u0640\p{Variation_Selector}]"
-    r"|(?<=(?<![0-9.])[0-9]{1,3})[,'’](?=[0-9]{3}(?![0-9]))",
+    r"|(?<=(?<![0-9.])[0-9]{1,3})[,'’](?=[0-9]{3}(?![0-9]))|(?<=[!-~])\u200b(?=[!-~])",
     regex.V1,
 )
 ACCENT = re.compile(r"[\u0300-\u036f]")

@@ -127,7 +127,7 @@ MANUAL = {
     "reader.html": "<title>Reader</title><h1>Json::Reader</h1>Parses.",
     "value.html": "<title>Values</title><h2>Value::resize</h2>Grows.",
     "variables.html": "<title>Variables</title>Try %{THE_REQUEST} there.",
-    "folded.html": "<title>Folded</title>İncir, كَتَبَ, שָׁלוֹם, Ελλάδα, Straße, ﬁsh, 10,000 and 🍐",
+    "folded.html": "<title>Folded</title>İncir, كَتَبَ, שָׁלוֹם, Ελλάδα, Straße, ﬁsh, 10,000, kiwi&#8203;fruit and 🍐",
 }
 
 
@@ -178,6 +178,7 @@ NAMES = [
     ("pull.rebase lang:EN", "notes", ""),
     ("replays lang:fr lang:de", "config", ""),
     *((each, "folded", "") for each in ("incir", "كتب", "שלום", "ΕΛΛΑΔΑ", "strasse", "fish", "10000", "🍐")),
+    ("kiwifruit", "folded", ""),
 ]
 
 
