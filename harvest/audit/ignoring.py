@@ -70,7 +70,7 @@ class IgnoreList:
     def accepts(self, finding: Finding, origin: str) -> bool:
         if (finding.rule, _local(finding.url, origin), _local(finding.page, origin)) in self._exact:
             return True
-        urls, pages = ({unquote(url), unquote(_local(url, origin))} for url in (finding.url, finding.page))
+        urls, pages = _spellings(finding.url, origin), _spellings(finding.page, origin)
         matching = [
             line
             for key in (_ANY, *urls)
@@ -105,6 +105,12 @@ def _is_url_pattern(word: str) -> bool:
 
 def _local(url: str, origin: str) -> str:
     return url.removeprefix(origin) if url.startswith(f"{origin}/") else url
+
+
+def _spellings(url: str, origin: str) -> set[str]:
+    """The terminal names a folder's page by its file."""
+    both = {unquote(url), unquote(_local(url, origin))}
+    return both | {f"{each}index.html" for each in both if each.endswith("/")}
 
 
 def _spelled(word: str) -> str:

@@ -127,10 +127,10 @@ class Folder:
             return FileAnswer(404)
         if rule.is_catch_all and there.is_page and _type_of(url.partition("?")[0]) not in {_UNKNOWN_TYPE, *HTML_TYPES}:
             return FileAnswer(404)
-        if rule.status >= 300:
-            return FileAnswer(rule.status, location=target)
         if rule.is_catch_all and there.is_page and target != url:
             raise FileError(f"no such file; _redirects answers any such URL with {there.name}", Cause.UNREADABLE)
+        if rule.status >= 300:
+            return FileAnswer(rule.status, location=target)
         return self._answer_by_files(there.location) if there.location else there
 
     def _answer_by_files(self, url: str) -> FileAnswer:

@@ -41,6 +41,9 @@ def read_redirects(text: str) -> Iterator[RedirectRule]:
     """Like the hosts, it skips the lines that it cannot read."""
     for line in filter(None, map(_LINE.match, text.splitlines())):
         source, parameters, target, status, force, conditions = line.groups("")
+        # A rule for one country or role does nothing for the other visitors.
+        if "=" in conditions.partition("#")[0]:
+            continue
         origin = origin_of(source) if is_web_url(source) else ""
         path, star, ending = unquote(source.removeprefix(origin)).partition("*")
         pattern = _PLACEHOLDER.sub("([^/]+)", re.escape(path if star and path[-1:] != "/" else path.rstrip("/")))
@@ -48,7 +51,5 @@ def read_redirects(text: str) -> Iterator[RedirectRule]:
             pattern += "(?:/(.*))?" if path.endswith("/") else "(.*)"
         names = _PLACEHOLDER.findall(path) + ["splat"] * bool(star)
         wanted = dict(each.split("=", 1) for each in parameters.split())
-        # A rule for one country or role leaves the file to the other visitors.
-        is_forced = bool(force) and "=" not in conditions.partition("#")[0]
         compiled = re.compile(f"{pattern}{re.escape(ending)}/?")
-        yield RedirectRule(origin.lower(), compiled, names, wanted, target, int(status or 301), is_forced)
+        yield RedirectRule(origin.lower(), compiled, names, wanted, target, int(status or 301), bool(force))

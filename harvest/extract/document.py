@@ -69,6 +69,7 @@ class Document:
     sections: list[Section] = field(default_factory=list)  # the body in order, without ruby readings and edit links
     json_ld: list[str] = field(default_factory=list)  # each script's source
     images_without_alt: list[str] = field(default_factory=list)  # each src, as written
+    has_base: bool = False
     has_h1: bool = False
     has_login_form: bool = False
     markdown: str | None = None  # of the main content, where it was asked for

@@ -28,6 +28,7 @@ def parse_html(
     document.json_ld = [each.text for each in tree.select('script[type="application/ld+json" i]')]
     unlabelled = tree.select("img:not([alt], [aria-label], [aria-hidden], [role=presentation], [role=none])")
     document.images_without_alt = list(dict.fromkeys((each.attr("src") or "")[:200] for each in unlabelled))
+    document.has_base = tree.find("base", href=True) is not None
     document.has_h1 = tree.find("h1") is not None
     # A form with two password fields makes an account, or changes a password.
     document.has_login_form = len(tree.select('input[type="password" i]')) == 1

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from difflib import get_close_matches
 
 from turbohtml import Document as Tree
 from turbohtml import Element
@@ -16,7 +17,7 @@ MAX_LINKS = 100_000
 MAX_TEXT = 200
 # The last line of the hints of a link that the page asks checkers to leave alone
 IGNORED = "data-harvest-ignore="
-# The rel of an href that is no URL. Its link leads to the page itself, so that no crawl follows it.
+# The rel of an href that no visitor can follow. Its link leads to the page itself, so that no crawl follows it.
 MALFORMED = "malformed"
 
 # href, text, element, rel, kind, hints, line
@@ -39,6 +40,9 @@ _LABELS = ("class", "id", "title", "aria-label")
 # A page that waits longer than so many seconds is meant to be read, as before a session's timeout.
 _MAX_REDIRECT_DELAY = 10
 _REFRESH = re.compile(r"\s*+(?=[\d.])(\d*+)[\d.]*+(?:\s*+[;,]|\s)\s*+(?:url\s*+=\s*+)?(.*)", re.IGNORECASE | re.DOTALL)
+_SCHEME = re.compile(r"[a-z]{3,6}(?=://)", re.IGNORECASE)
+# A file: URL with a host is a network share, which an intranet's browsers may be set to open.
+_ON_A_DISK = re.compile(r"\s*(?:file:(?!//[^/])|[a-z]:[\\/])", re.IGNORECASE)
 _CSS_TOKEN = re.compile(
     r"""/\*.*?(?:\*/|\Z)|@namespace[^;]*+"""
     r"""|(?P<use>url\(\s*+|@import\s*+)?(?:"(?P<double>(?:[^"\\\n]|\\.)*+)"?|'(?P<single>(?:[^'\\\n]|\\.)*+)'?)"""
@@ -76,9 +80,18 @@ def resolved(references: Iterable[Reference], base: str, encoding: str = "utf-8"
         # The pages of one folder share most links, and so the cache.
         if url := resolve(folder if address and address[0] != "?" else base, address, encoding):
             links.append(Link._make((url, fragment, href, text, element, rel, kind, line, times, hints)))
-        elif (is_web_url(address) or address.startswith("//")) and is_web_url(base) and not join(base, address):
+        elif is_web_url(base) and _is_malformed(address, base, kind):
             links.append(Link(normalise(base) or base, "", href, text, element, MALFORMED, META, line, times, hints))
     return links
+
+
+def _is_malformed(address: str, base: str, kind: str) -> bool:
+    if is_web_url(address) or address.startswith("//"):
+        return not join(base, address)
+    is_misspelt = (scheme := _SCHEME.match(address)) and get_close_matches(
+        scheme[0].lower(), ["http", "https"], 1, 0.75
+    )
+    return kind != META and bool(is_misspelt or _ON_A_DISK.match(address))
 
 
 def html_references(tree: Tree, *, with_hints: bool = False) -> Iterator[Reference]:

@@ -71,17 +71,17 @@ def test_a_state_keeps_the_address_that_it_was_made_with():
 def test_the_redirects_file(way):
     rules = (
         "\ufeff# moved\r\n/old /new/\r\n /blog/*   /posts/:splat  302\n/y/:year/:name /posts/:name.html\n"
-        "/dead /nowhere\n"
+        "/dead /nowhere\n/gone /new/ 302 Country=de\n/all/* /new/\n"
         "/shop id=:id /posts/:id.html 301\n/alias /new/ 200\n/out https://other.example/\n/new/ /nowhere\nnonsense\n"
         "/forced.html /nowhere 301!\n/de/* /de/v2/:splat\n/hid /404.html\n/app/* /new/ 200\n/* /404.html 404"
     )
-    sound = ["/old", "/old/#here", "/blog/a.html", "/y/2026/a", "/shop?id=a", "/alias", "/out", "/new/", "/app/x"]
+    sound = ["/old", "/old/#here", "/blog/a.html", "/y/2026/a", "/shop?id=a", "/alias", "/out", "/new/"]
     broken = ["/blog/b.html", "/dead", "/shop", "/forced.html", "/de/x", "/hid", "/app/x.png", "/gone"]
     files = {"/new/": page("New", body="<p id=here>"), "/posts/a.html": page("A"), "/forced.html": page("Forced")}
-    files |= {"/": page("Home", *sound, *broken, "/old#lost"), "/404.html": page("Oops"), "/_redirects": rules}
-    result = check(write_site(files), *way)
+    files |= {"/": page("Home", *sound, *broken, "/old#lost", "/app/x", "/all/x"), "/404.html": page("Oops")}
+    result = check(write_site(files | {"/_redirects": rules}), *way)
     assert sorted(url for _, _, url in result.of("error")) == sorted([*broken, "/old#lost"])
-    assert [*result.messages("unchecked-link")] == ["/app/x"]
+    assert sorted(result.messages("unchecked-link")) == ["/all/x", "/app/x"]
     assert result.messages("link-to-redirect")["/old"] == "redirects to /new/"
     assert not result.of("missing-extension")
 
@@ -100,6 +100,30 @@ def test_the_error_page_is_checked_but_not_as_a_page_to_find():
         ("broken-link", "/404.html", "/gone"),
         ("relative-error-page", "/404.html", "/index.html"),
     ]
+
+
+def test_an_error_page_with_a_base_may_have_relative_links():
+    error_page = page("Oops", "index.html", "#oops", head="<base href=/>", body="<p id=oops>")
+    assert check(write_site({"/": page("Home"), "/404.html": error_page})).findings == []
+
+
+@BOTH_WAYS
+def test_addresses_that_work_only_for_their_author(way):
+    wrong = ["C:\\Users\\a.pdf", "file:///home/a.pdf", "htps://a.example/"]
+    meant = ["ftps://a.example/", "file://share/a.pdf", "vscode://file/a", "mailto:a@a.example"]
+    findings = check(write_site({"/": page("Home", *wrong, *meant)}), *way).findings
+    assert sorted((each["rule"], each["href"]) for each in findings) == [("invalid-link", href) for href in wrong]
+
+
+@BOTH_WAYS
+def test_links_outside_the_folder_are_counted_as_unchecked(way):
+    result = check(write_site({"/": page("Home", "/dcos/a.html")}), "--base-url", f"{HOST}/docs/", *way, json=False)
+    assert "1 URL on the site lay outside the folder, unchecked" in result.out + result.err
+
+
+def test_the_ignore_file_takes_a_page_by_its_file():
+    Path("accepted.txt").write_text("* * /index.html")
+    assert check(write_site({"/": page("Home", "/gone")}), "--ignore", "accepted.txt").findings == []
 
 
 @BOTH_WAYS

@@ -75,12 +75,13 @@ def broken_asset(site: Site) -> Iterator[Fault]:
 @page_rule(
     "invalid-link",
     ERROR,
-    title="Addresses that are no URL",
+    title="Addresses that are no web URL",
     reason="Browsers cannot follow or load them.",
     remedy="Correct the address.",
 )
 def invalid_link(page: Resource, document: Document) -> Iterator[Fault]:
-    return (Fault("is no valid URL", link=link._replace(url="")) for link in document.links if link.rel == MALFORMED)
+    malformed = (link for link in document.links if link.rel == MALFORMED)
+    return (Fault("is no valid web URL", link=link._replace(url="")) for link in malformed)
 
 
 @site_rule(
@@ -104,7 +105,9 @@ def soft_404(site: Site) -> Iterator[Fault]:
 def broken_fragment(site: Site) -> Iterator[Fault]:
     missing = {url: found for url, names in site.fragments.items() if (found := _missing_fragments(site, url, names))}
     for source, link in site.links_to(missing):
-        if link.kind == LINK and link.fragment in missing[link.url]:
+        # An error page needs a <base>, which turns the links of its own headings to another page.
+        is_unavoidable = link.href.startswith("#") and link.url != source.url and is_error_page(source.url)
+        if link.kind == LINK and link.fragment in missing[link.url] and not is_unavoidable:
             yield Fault("the page has no such id", source.url, link)
 
 
@@ -237,7 +240,7 @@ def local_link(site: Site) -> Iterator[Fault]:
     remedy="Start them with /.",
 )
 def relative_error_page(page: Resource, document: Document) -> Iterator[Fault]:
-    for link in document.links if page["url"].endswith("/404.html") else ():
+    for link in document.links if page["url"].endswith("/404.html") and not document.has_base else ():
         if link.href.strip()[:1] not in {"", "/", "#", "?"} and not is_web_url(link.href.strip()):
             yield Fault("is relative", link=link)
 
