@@ -52,10 +52,15 @@ class Condition:
             return any(map(self.pattern.found_in, texts)) == (self.test == "~")
         if not self.reads_diff:
             return _ORDERS[self.test](self._read(record.get(field)), self.limit)
-        values = (diff.get("fields") or {}).get(field) or {}
+        fields = diff.get("fields") or {}
+        values = fields.get(field) or {}
         if self.test == "changed":
             # A page's text is compared sentence by sentence, and not as a field.
             return bool(values or (field == "text" and diff.get("edits")) or (field == "diff" and diff))
+        # Amounts in two currencies cannot be compared.
+        currency = fields.get(f"{field}_currency") or (field == "price" and fields.get("currency"))
+        if currency and currency["old"] and currency["new"]:
+            return False
         return bool(values) and _ORDERS[self.test](self._read(values["new"]), self._read(values["old"]))
 
     def _read(self, value: Any) -> float:

@@ -20,7 +20,7 @@ _RFC_822 = re.compile(r"[A-Z][a-z]{2}, \d\d? [A-Z][a-z]{2} \d{4} [\d:]+ (GMT|UTC
 _CTIME_WITH_OFFSET = re.compile(r"[A-Z][a-z]{2} [A-Z][a-z]{2} \d\d? \d\d:\d\d:\d\d [+-]\d{4} \d{4}")
 # A day and a month in figures, in either order. The groups are both numbers, with the year if there is one.
 _IN_FIGURES = re.compile(
-    r"(?<![\d/.:+-])(\d\d?)(?=/\d\d?(?![\d/])|\.\d\d?\.(?!\d)|([/.-]) ?\d\d?\2 ?(?:\d{4}|\d\d)(?![\d:]))"
+    r"(?<![\d/.:+-])(\d\d?)(?=/\d\d?(?![\d/])|\.\d\d?\.(?!\d)|([/.-]) ?\d\d?\2 ?(?:\d{4}|\d\d)(?!:?\d))"
     r"[/.-] ?(\d\d?)(?:\2 ?(\d{4}|\d\d)|\.)?"
 )
 _ZONE_NAME = re.compile(r"(?<=[\dMm]) \(?(?![AP]M)([A-Z]{2,5})\)?$")
@@ -159,7 +159,11 @@ class DateReader:
         else:
             iso = self._parse(text, now, languages, "absolute-time" if _TIME.fullmatch(text) else "relative-time")
         # "An hour ago" is counted from our clock, so its zone is known.
-        return DateReading(iso if ":" in text else _in_zone(iso, self._zone or UTC), is_relative=True) if iso else None
+        return (
+            DateReading(iso if _TIME.search(text) else _in_zone(iso, self._zone or UTC), is_relative=True)
+            if iso
+            else None
+        )
 
     def _read_figures(
         self, numbers: re.Match[str], latest: datetime, languages: list[str], page_language: str
@@ -190,7 +194,7 @@ class DateReader:
         with suppress(ValueError, OverflowError):
             moment: datetime | None = DateDataParser(languages, settings=settings).get_date_data(text).date_obj
             if moment:
-                has_time = moment.time() not in {datetime.min.time(), base.time()} or ":" in text
+                has_time = moment.time() not in {datetime.min.time(), base.time()} or _TIME.search(text)
                 return moment.isoformat(timespec="seconds") if has_time else moment.date().isoformat()
         return None
 

@@ -156,6 +156,14 @@ def _machine_date(found: Any) -> str:
     return one_line(values[0]) if len(values) == 1 and re.match(r"\s*\d{4}-\d\d", values[0]) else ""
 
 
+def _without_old_prices(found: Any) -> Any:
+    """A sale strikes out the old price beside the one that is asked now."""
+    if not isinstance(found, Selector) or not _select(found, ".//del | .//s | .//strike"):
+        return found
+    etree.strip_elements(root := deepcopy(found.root), "del", "s", "strike", with_tail=False)
+    return Selector(root=root, type=found.type)
+
+
 def _captured(text: str, name: str) -> str:
     """What a pattern captured from HTML, as the value of the named field."""
     if name in HTML_FIELDS:
@@ -186,6 +194,7 @@ class FieldRule:
         if not self.query:
             return [_captured(text, self._read_as) for text in self._refined(source)] if self.pattern else []
         prefers_attribute = (self.is_date or self.type == "date") and not self.pattern
+        found = [*map(_without_old_prices, found)] if self.type == "money" and not self.pattern else found
         texts = [(prefers_attribute and _machine_date(each)) or _text_of(each, self._read_as) for each in found]
         return [part for text in texts for part in self._refined(text)] if self.pattern else texts
 

@@ -82,3 +82,8 @@ def test_a_table_is_filtered_by_its_records_diffs(name):
             table.add(row)
     table.write(file := io.BytesIO(), {})
     assert [title in file.getvalue() for title in (b"Fell", b"Rose", b"Dear")] == [True, False, False]
+
+
+def test_a_price_in_another_currency_has_not_fallen():
+    fields = {"price": {"old": 2000, "new": 19}, "price_currency": {"old": "JPY", "new": "EUR"}}
+    assert not holds("price:fell", {"price": 19, "diff": {"fields": fields}})
