@@ -1,6 +1,7 @@
 """A search from its first page to its last: which page comes next, and whether the result can be trusted."""
 
 import logging
+from collections.abc import Collection
 from urllib.parse import parse_qsl, unquote_plus, urlencode, urlsplit
 
 from form2request import form2request
@@ -11,6 +12,7 @@ from harvest.extract.urls import authority_of
 from harvest.items import Hit
 from harvest.listings import signs
 from harvest.listings.extractor import Extraction, Extractor
+from harvest.listings.identity import hit_url
 from harvest.listings.page import ResultPage
 from harvest.listings.requests import PageRequest, SiteQuery
 from harvest.recognise.barriers import BarrierKind
@@ -45,6 +47,7 @@ class Paging:
         self._restored: set[str] = set()  # next links into which the query was put back
         self._seen: set[str] = set()
         self._pages = 0
+        self.later_pages: list[str] = []  # the URLs of those after the first that gave hits
         self._rows = 0
         self.first_page = ResultPage("", "")
         self._first_hits: list[Hit] = []
@@ -95,6 +98,7 @@ class Paging:
             if self._pages > MAX_PAGES:
                 raise HarvestError(f"the results go on past the limit of {MAX_PAGES:,} pages; set max")
             self._rows += len(found.hits)
+            self.later_pages += [page.url] * bool(self._last_good)
             self._last_good = page
             self._candidates = self._next_requests(found, page)[:_MAX_CANDIDATES]
         return hits
@@ -220,6 +224,14 @@ class Paging:
             return request
         self._restored.add(url := f"{request.url}{'&' if '?' in request.url else '?'}{missing}")
         return request._replace(url=url)
+
+    def missed_page(self, earlier: Collection[str]) -> str | None:
+        """One of an earlier run's `later_pages` that the last page links to, though paging has ended without it."""
+        unread, page = set(earlier).difference(self.later_pages), self._last_good
+        if not (unread and page) or page.is_json or self.request:
+            return None
+        links = (hit_url(page.base, href, page.encoding) for href in page.selector.xpath("//a/@href").getall())
+        return next((url for url in links if url in unread and (canonicalize_url(url), b"") not in self._asked), None)
 
     def expects_more(self) -> bool:
         return self.count is not None and self._rows < self.count * _COUNT_TOLERANCE

@@ -29,6 +29,9 @@ from harvest.spiders.hits import HitSpider, Steps
 from harvest.spiders.responses import result_page
 from harvest.storage.seen import SeenHits
 
+# The key under which the state keeps the URLs of the result pages
+_PAGES = "pages"
+
 
 class SearchSpider(HitSpider):
     name = "search"
@@ -117,10 +120,18 @@ class SearchSpider(HitSpider):
                 yield from self.finish(stopped_early=stopped_early, is_short=self.paging.expects_more())
 
     def _judge(self, *, is_whole: bool) -> None:
+        if not self.seen:
+            return
+        earlier = (self.seen.detail(_PAGES) or {}).get("urls", [])
+        if is_whole or not earlier:
+            self.seen.add_detail(_PAGES, {"urls": self.paging.later_pages})
         is_plain_list = self._links and not self.paging.was_redirected_to_hit
-        if self.seen and is_whole and is_plain_list and not self.settings.getbool("HARVEST_ACCEPT"):
+        if is_whole and is_plain_list and not self.settings.getbool("HARVEST_ACCEPT"):
             known = [hit["url"] for hit in self.seen.last_listed()]
-            if problem := doubt_about_hits(known, self._links, self.paging.first_page):
+            problem = doubt_about_hits(known, self._links, self.paging.first_page)
+            if missed := self.paging.missed_page(earlier):
+                problem = f"paging ends before {missed}, which the last run read and the list still links to"
+            if problem:
                 raise LayoutChangedError(f"{problem}. {self._repair_advice()}. {ACCEPT_ADVICE}")
 
     def _read(self, response: Response) -> list[Hit]:

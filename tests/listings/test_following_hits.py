@@ -68,3 +68,14 @@ def test_footer_links_are_not_the_new_hits(site, rest):
     assert len(read_jsonl("all.jsonl")) == 6
     site.routes["/"] = result_list([8])
     assert night(site)[1]["Hit 8"] == "new"
+
+
+def test_a_pager_that_the_rule_no_longer_finds_removes_no_hit(site):
+    site.routes["/"] = result_list(range(1, 4), '<a class=next href="/older">Older</a>')
+    site.routes["/older"] = result_list(range(4, 7))
+    rules = "[search]\nnext_css = a.next"
+    night(site, rules)
+    site.routes["/"] = result_list(range(1, 4), '<a class=more href="/older">Older</a>')
+    assert f"paging ends before {site.url}/older" in night(site, rules, status=1)[0]
+    site.routes["/"] = result_list(range(1, 4))
+    assert night(site, rules)[1] == {f"Hit {number}": "removed" for number in range(4, 7)}
