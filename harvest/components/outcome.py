@@ -36,6 +36,7 @@ class Outcome:
         self.counts: Counter[str] = Counter()
         self.remarks: list[str] = []
         self.caps: list[str] = []  # how a limit cut the run short
+        self.failed_sources: dict[str, str] = {}  # what a run that succeeds went without, with each cause
         # It unwinds once the verdict is final, which is when published files are either withdrawn or left for good.
         self.cleanup = ExitStack()
         self._publishers: list[Callable[[], Awaitable[None]]] = []

@@ -59,8 +59,12 @@ def _url_list(value: Any) -> tuple[str, ...]:
             raise ValueError(error) from error
     urls = []
     for number, line in enumerate(map(str.strip, lines), 1):
+        if not line or line.startswith("#"):
+            continue
         try:
-            urls += [start_url(line)] if line and not line.startswith("#") else []
+            urls.append(start_url(line))
+            if len(line.split()) > 1:
+                raise ValueError("a line holds one URL and nothing else; write a space in it as %20")
         except ValueError as error:
             raise ValueError(f"{place}{number}: {error}") from error
     if not urls:

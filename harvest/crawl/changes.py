@@ -73,7 +73,8 @@ class Changes:
                 record.update(change="removed", title=before["title"])
             elif record.is_skipped:
                 keep_unchanged(snapshot, previous)
-            elif before["kind"] in GOOD_KINDS or record["kind"] not in GOOD_KINDS:
+            # Whoever has named a page wants to hear that it is back.
+            elif before["kind"] in GOOD_KINDS or record["kind"] not in GOOD_KINDS or not task.origin.depth:
                 if self._are_comparable(task, snapshot):
                     versions = versions or self._read_versions(task, snapshot)
                 self._describe(previous, snapshot, versions, second_look)

@@ -13,7 +13,7 @@ from harvest.config.content import ContentRules
 from harvest.config.options import SiteOptions
 from harvest.crawl import redirects
 from harvest.crawl.answers import Answer, Origin, Task, snapshot_of
-from harvest.crawl.causes import OUTAGES, Cause, Exclusion
+from harvest.crawl.causes import OUTAGES, REFUSALS, Cause, Exclusion
 from harvest.crawl.changes import TEMPORARY_REDIRECTS, Changes, replayed
 from harvest.crawl.checks import check_votes
 from harvest.crawl.frontier import CHECK, HELD, LINKED, RECHECK, SITEMAP, URGENT, Frontier, History, Vote
@@ -31,7 +31,6 @@ from harvest.extract.urls import is_web_url, normalise, without_parameters
 from harvest.items import Resource
 from harvest.recognise.harm import HarmGuard
 
-_REFUSALS = {Cause.UNAUTHORIZED, Cause.FORBIDDEN}
 _AUDITED_TYPES = HTML_TYPES | {"text/css"}
 
 
@@ -282,7 +281,7 @@ class Plan:
         """For all but pages, whose outline says more."""
         record = snapshot.record
         if task.lease.role & (LINKED | RECHECK) and record["kind"] != "page":
-            is_failure = record["cause"] in OUTAGES or record["cause"] in _REFUSALS
+            is_failure = record["cause"] in OUTAGES or record["cause"] in REFUSALS
             outline = Outline(record["kind"], record["status"], record["location"], is_failure)
             task.visit.facts[Topic.OUTLINE, task.url] = outline.pack()
 

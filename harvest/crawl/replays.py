@@ -5,15 +5,18 @@ from datetime import UTC, datetime, timedelta
 
 from harvest.config.options import SiteOptions
 from harvest.crawl.answers import CONDITIONS, Task
-from harvest.crawl.causes import OUTAGES
+from harvest.crawl.causes import OUTAGES, REFUSALS
 from harvest.crawl.changes import GOOD_KINDS, replayed
 from harvest.crawl.frontier import CHECK, HELD, LINKED, RECHECK, SITEMAP, History
 from harvest.crawl.snapshot import Snapshot
 from harvest.crawl.verdict import ANY_RUN
 from harvest.extract.reading import HTML_TYPES, Headers
+from harvest.recognise.barriers import is_crash_message
+from harvest.recognise.likeness import similarity
 
 # An off-site link that worked is not asked again for so long.
 OFF_SITE_MEMORY = timedelta(days=3)
+_MIN_KEPT = 0.3
 # Accepted, No Content and Partial Content
 _NOT_THE_PAGE = {202, 204, 206}
 
@@ -78,13 +81,20 @@ class Replays:
         # A site is judged as a whole, but each page of a list has a bad night of its own.
         now = snapshot.summary and snapshot.summary.content
         if self._options.urls and self._options.max_loss != ANY_RUN and before and now and not before.content.barrier:
-            return f"it shows {now.barrier}: {now.barrier_words!r}" if now.says_outage or now.is_login else None
+            if now.says_outage or now.is_login:
+                return f"it shows {now.barrier}: {now.barrier_words!r}"
+            # A status page may well speak of a crash, but keeps its other words.
+            text, is_replaced = snapshot.record["text"] or "", similarity(before.content.sketch, now.sketch) < _MIN_KEPT
+            if is_replaced and is_crash_message(text, before.content.summary):
+                return f"it shows an error: {text[:60]!r}"
         return None
 
 
 def or_stale(task: Task, snapshot: Snapshot) -> Snapshot:
     previous = task.previous
-    if previous and previous.record["kind"] in GOOD_KINDS and snapshot.record["cause"] in OUTAGES:
+    # A page that the user has named is to be compared with its last good version once it lets harvest in again.
+    causes = OUTAGES if task.origin.depth else OUTAGES | REFUSALS
+    if previous and previous.record["kind"] in GOOD_KINDS and snapshot.record["cause"] in causes:
         return replayed(previous, snapshot.record, is_stale=True)
     return snapshot
 

@@ -70,6 +70,7 @@ class Document:
     json_ld: list[str] = field(default_factory=list)  # each script's source
     images_without_alt: list[str] = field(default_factory=list)  # each src, as written
     has_base: bool = False
+    has_main_css: bool = False  # the user's selector has matched
     has_h1: bool = False
     has_login_form: bool = False
     markdown: str | None = None  # of the main content, where it was asked for

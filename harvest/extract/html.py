@@ -33,7 +33,7 @@ def parse_html(
     # A form with two password fields makes an account, or changes a password.
     document.has_login_form = len(tree.select('input[type="password" i]')) == 1
     if narrowing.applies_to(html):
-        narrowing.apply(tree)
+        document.has_main_css = narrowing.apply(tree)
     drop_unread(tree)
     document.body, document.sections = read_sections(tree)
     return document

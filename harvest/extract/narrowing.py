@@ -17,10 +17,10 @@ class Narrowing(NamedTuple):
     def applies_to(self, html: str) -> bool:
         return any(self) or IGNORED in html
 
-    def apply(self, tree: Tree) -> None:
-        """A page in which `main_css` finds nothing stays whole, so that a redesign shows as a change."""
+    def apply(self, tree: Tree) -> bool:
+        """Whether `main_css` has found something. If not, the page stays whole, so that a redesign is a change."""
         if not (body := tree.find("body")):
-            return
+            return False
         parts = body.select(self.main_css) if self.main_css else []
         body.remove(", ".join(filter(None, [self.strip_css, f"[{IGNORED}]"])))
         if parts:
@@ -31,6 +31,7 @@ class Narrowing(NamedTuple):
                     main.append(part.extract())
             body.clear()
             body.append(main)
+        return bool(parts)
 
     def applied_to(self, html: str) -> str:
         if not self.applies_to(html):

@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from turbohtml import Document as Tree
-from turbohtml import Text
+from turbohtml import Element, Text
 from w3lib.encoding import html_to_unicode
 
 from harvest.extract.document import Document, Section
@@ -25,7 +25,9 @@ TARGET = re.compile(r" ?⟨(\S+?)⟩")
 
 _HIDDEN = '[hidden]:not([hidden="until-found"]), dialog:not([open])'
 _HIDING_STYLE = re.compile(r"(?:^|;)\s*(?:display\s*:\s*none|visibility\s*:\s*hidden)", re.IGNORECASE)
-_BUTTONS = 'input:is([type="submit" i], [type="button" i], [type="reset" i])'
+# These show their value, or their state.
+_CONTROLS = 'input:not([type="hidden" i], [type="password" i]), progress, meter, [role=img][aria-label]'
+_DISABLED = ':is(button, select, option)[disabled], [aria-disabled="true"]'
 _SOURCE_BREAKS = re.compile(r"(<pre\b.*?(?:</pre|\Z))|[\r\n]+", re.IGNORECASE | re.DOTALL)
 _SENTENCE_END = re.compile(r"(?<=[.!?]) (?=[^\Wa-z])|(?<=[。！？])")
 _CELL_BORDER = " | "
@@ -66,12 +68,14 @@ def _spell_out(tree: Tree, base: str) -> None:
     for element in body.select("[style]"):
         if _HIDING_STYLE.search(element.attr("style") or ""):
             element.extract()
-    for element in body.select(f"img, iframe, video, audio, source, embed, {_BUTTONS}"):
-        words = element.attr("value") or element.attr("alt") or ""
+    for element in body.select(_DISABLED):
+        element.append(Text(" (disabled)"))
+    for element in body.select(f"img, iframe, video, audio, source, embed, {_CONTROLS}"):
+        words = _label_of(element)
         source = source_of(element)
         target = source and resolve(base, source)
-        element.insert_before(Text(f" [{words or element.tag}]" + (f" ⟨{target}⟩ " if target else " ")))
-    body.remove(f"img, {_BUTTONS}")
+        element.insert_before(Text(f" [{words}]" + (f" ⟨{target}⟩ " if target else " ")))
+    body.remove("img, input")
     drop_unread(tree)
     for link in body.select("a[href]"):
         href = (link.attr("href") or "").strip()
@@ -88,6 +92,12 @@ def _spell_out(tree: Tree, base: str) -> None:
             for block in row.select("p, div, br"):
                 block.insert_before(Text(" "))
             row.strip_tags("td, th, p, div, br")
+
+
+def _label_of(element: Element) -> str:
+    is_choice = (element.attr("type") or "").lower() in {"checkbox", "radio"}
+    words = next(filter(None, map(element.attr, () if is_choice else ("value", "alt", "aria-label"))), element.tag)
+    return words + "".join(f" ({state})" for state in ("checked", "disabled") if state in element.attrs)
 
 
 def _cut(sections: list[Section]) -> list[Sentence]:

@@ -66,7 +66,7 @@ class Result:
     public_cause: str = ""
     summary: str = ""
     warnings: list[str] = field(default_factory=list)
-    failed_sources: dict[str, str] = field(default_factory=dict)  # of a merge, with each one's cause
+    failed_sources: dict[str, str] = field(default_factory=dict)  # with each one's cause
     notices: list[str] = field(default_factory=list)  # for whoever reads cron's mail
     caps: list[str] = field(default_factory=list)
     holds: dict[str, float] = field(default_factory=dict)

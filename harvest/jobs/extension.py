@@ -14,7 +14,6 @@ from scrapy.http import Response
 from harvest.atomicfile import PRIVATE_MODE
 from harvest.components.context import context_of
 from harvest.components.outcome import outcome_of
-from harvest.extract.urls import authority_of
 from harvest.formats.conditions import Sieve, read_conditions
 from harvest.formats.dataset import infer_wk_names
 from harvest.formats.diffs import diff_as_lines
@@ -22,7 +21,6 @@ from harvest.formats.selection import is_wanted
 from harvest.formats.values import as_link, as_text
 from harvest.items import Record, Resource
 from harvest.jobs.attempts import CHANGES, MAX_LATEST, Assignment, News, Output, Result
-from harvest.spiders.merge import MergeSpider
 
 RESULT_SETTING, TASK_SETTING = "HARVEST_JOB_RESULT", "HARVEST_JOB_TASK"
 # They travel to a node on a command line.
@@ -58,8 +56,6 @@ class JobExtension:
         self._announced_before = frozenset(self._task.announced)
         self._announced = list(self._task.announced)
         self._noun = ""
-        # A list succeeds without some of its hosts, whose silence would go unnoticed.
-        self._failed_hosts: dict[str, str] = {}
         self.last_status = 0
 
     @classmethod
@@ -101,8 +97,6 @@ class JobExtension:
         context = context_of(self._crawler)
         wk_names = context.feed_defaults.get("wk_names", {})
         self._sieve.note(item, wk_names)
-        if isinstance(item, Resource) and item.get("change") == "stale" and getattr(context.run.options, "urls", ()):
-            self._failed_hosts.setdefault(authority_of(item["url"]), as_text(item["error"]))
         change = item.get("change") or "new"
         # An alert takes what a feed would, and so no copy of a page.
         if change not in CHANGES or not is_wanted(item, "changes", "atom"):
@@ -132,9 +126,7 @@ class JobExtension:
         result.hits, result.changed, result.removed = self._news.values()
         result.noun, result.announced, result.latest = self._noun, self._announced, self._latest
         result.has_changes, result.outputs = bool(self._latest), list(self._outputs())
-        result.owes_findings, result.failed_sources = True, self._failed_hosts
-        if isinstance(spider := self._crawler.spider, MergeSpider):
-            result.failed_sources = spider.failed_sources
+        result.owes_findings, result.failed_sources = True, outcome_of(self._crawler).failed_sources
         result.save(self._file)
 
     def _outputs(self) -> Iterator[Output]:

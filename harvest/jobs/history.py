@@ -45,7 +45,7 @@ class JobRecord:
     is_private: bool = False  # the site is read with a secret
     failures: int = 0  # in a row
     is_failure_announced: bool = False
-    failing_sources: dict[str, float] = field(default_factory=dict)  # of a merge, with when each last worked
+    failing_sources: dict[str, float] = field(default_factory=dict)  # with when each last worked
     attempt: str = ""  # one whose result has not been read yet
     spider: str = ""
     log: str = ""

@@ -40,7 +40,7 @@ def note_success(job: Job, record: JobRecord, result: Result, now: float) -> Non
 
 
 def _note_sources(job: Job, record: JobRecord, failed: dict[str, str], now: float) -> None:
-    """A merge succeeds without some of its sources, whose silence would go unnoticed."""
+    """A merge, a list or a table succeeds without some of its sources, whose silence would go unnoticed."""
     before = record.failing_sources
     if causes := [as_plain_line(f"{name}: {failed[name]}", MAX_DETAIL) for name in failed if name not in before]:
         queue_alert(job, record, "failure", "has a source that failed", "\n\n".join(causes))

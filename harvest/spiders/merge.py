@@ -54,7 +54,6 @@ class MergeSpider(HitSpider):
 
     def _set_up(self, given: dict[str, Any]) -> None:
         self._places = Places(self.settings["HARVEST_DIR"], is_daemon="_job" in given)
-        self.failed_sources: dict[str, str] = {}  # each one's cause
         self._source_settings = _for_sources(self.settings)
         super()._set_up(given)
         self._source_settings.set("HARVEST_JOB", self.is_job, "cmdline")
@@ -100,7 +99,7 @@ class MergeSpider(HitSpider):
             return
         for run in failed:
             result = "keeps its last hits" if run.result() else "is left out"
-            cause = self.failed_sources[run.source.name] = str(run.error)
+            cause = self.outcome.failed_sources[run.source.name] = str(run.error)
             self.logger.warning("the source %s failed and %s: %s", run.source.name, result, cause)
         if failed:
             self.outcome.remarks.append(f"{len(failed)} of {len(self._runs)} sources failed")

@@ -37,6 +37,7 @@ from harvest.crawl.plan import Plan
 from harvest.crawl.redirects import REDIRECTS
 from harvest.crawl.snapshot import Snapshot
 from harvest.crawl.verdict import ANY_RUN
+from harvest.crawl.watchlist import WatchList
 from harvest.errors import ConfigError, HarvestError
 from harvest.extract.reading import HTML_TYPES, Extras
 from harvest.extract.urls import authority_of, is_plain, origin_of, resolve
@@ -141,6 +142,8 @@ class SiteSpider(HarvestSpider):
         self.crawler.signals.connect(self._readers.close, signals.spider_closed)
         self._order = AnswerOrder()
         self._watch = OutageWatch(self.crawler)
+        self._listed = WatchList(options.urls, self._store.frontier)
+        self._main_css_is_unmatched = bool(run.content.narrowing.main_css)
         self._open_tasks: set[Task] = set()
         self._emitter = Emitter(self, keeps_order=bool(self._table))
         self._others: Iterator[Record] | None = None  # of earlier processes and other workers, once the crawl is over
@@ -185,9 +188,11 @@ class SiteSpider(HarvestSpider):
         return self._outputs(snapshot)
 
     def _outputs(self, snapshot: Snapshot) -> Iterable[Record]:
+        self._listed.note(record := snapshot.record)
+        if self._main_css_is_unmatched and snapshot.document:
+            self._main_css_is_unmatched = not snapshot.document.has_main_css
         if self._table:
             return self._table.rows_of(snapshot)
-        record = snapshot.record
         if self.browser.routes:
             record = record.copy()
             record.update(url=as_browsed(record.url), links=record.links and list(map(as_browsed, record.links)))
@@ -197,6 +202,7 @@ class SiteSpider(HarvestSpider):
         for snapshot in self._plan.frontier.records_of_others():
             yield from () if snapshot.is_hop else self._outputs(snapshot)
         yield from self._table.last_rows() if self._table else ()
+        self.outcome.failed_sources |= self._listed.failures()
 
     def _request(self, task: Task) -> Request:
         values = request_meta(task, renders=bool(self.options.render)) | {_TASK: task}
@@ -336,6 +342,10 @@ class SiteSpider(HarvestSpider):
             return
         if left := self._plan.frontier.waiting():
             self.outcome.caps.append(cap_of({"is_capped": True, "max": self.options.max, "waiting": left}))
+        for name, cause in self.outcome.failed_sources.items():
+            self.logger.warning("%s: %s", name, cause)
+        if self._main_css_is_unmatched:
+            self.logger.warning("main_css in [content] matches in no page, so the pages were taken whole")
         remarks = [", ".join(f"{count:,} {change}" for change, count in sorted(self._changes.items()))]
         if revisits := self._plan.revisits:
             remarks += revisits.rounds.remarks()

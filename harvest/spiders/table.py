@@ -24,7 +24,7 @@ from harvest.items import TableRow
 from harvest.listings.identity import change_urls, digest
 from harvest.listings.page import ResultPage
 from harvest.listings.tabulating import PageRow, RowReader
-from harvest.listings.tracking import check_table, compared, is_filled
+from harvest.listings.tracking import check_table, compared, is_filled, match_twins
 from harvest.recognise.barriers import BarrierKind
 from harvest.spiders.base import HarvestSpider
 from harvest.storage.opening import CrawlStore
@@ -54,6 +54,7 @@ class SiteTable:
         self._filled = dict.fromkeys(reader.columns, 0)
         self._changes: Counter[str] = Counter()
         self._pages = self._failed_pages = self._conflicts = 0
+        self._may_have_lost_links = False  # a page has failed, and others may be linked only from there
 
     def note(self, task: Task, snapshot: Snapshot, response: Response | None) -> None:
         """Where no body is stored, a page's rows are committed with it, for whoever gives out its record."""
@@ -75,17 +76,10 @@ class SiteTable:
         except HarvestError as error:
             logger.warning("no rows from %s: %s", page.url, error)
             return None
-        return None if self._last.summary and self._shows_notice(page, rows) else rows
-
-    def _shows_notice(self, page: ResultPage, rows: list[PageRow]) -> bool:
-        """An outage or a crash may leave the rules a heading to read, or the frame of the page."""
-        pairs = [(old.unpack(), row.values) for row in rows if (old := self._last.get(row.values["id"]))]
-        values = [(old[name], new[name]) for old, new in pairs for name in [*new][2:] if is_filled(old.get(name))]
-        if rows and all(is_filled(new) for _, new in values):
-            return False
-        # A product that is "temporarily unavailable" loses its price too, but keeps its name.
-        is_replaced = all(old != new for old, new in values)
-        return (is_replaced and page.barrier() not in {None, BarrierKind.MISSING}) or page.shows_crash()
+        earlier = self._last.of_page(page.url) if self._last.summary else []
+        if earlier and "id" not in self._reader.field_keys:
+            match_twins(earlier, [row.values for row in rows], page.url, self._reader.columns[2:] or ["url"])
+        return None if earlier and _shows_notice(page, earlier, rows) else rows
 
     def rows_of(self, snapshot: Snapshot) -> Iterator[TableRow]:
         """For a snapshot that has been committed. It is lazy, so that the pages which wait hold no rows."""
@@ -95,6 +89,8 @@ class SiteTable:
     def _rows_of(self, snapshot: Snapshot) -> list[TableRow]:
         record, url = snapshot.record, snapshot.record["url"]
         self._spider.outcome.counts[record["kind"]] += 1
+        has_failed = record["kind"] == "error" and record["cause"] not in {Cause.GONE, Cause.TRAP}
+        self._may_have_lost_links |= has_failed or bool(snapshot.summary and snapshot.summary.content.says_outage)
         if not self._reader.has_rows(url):
             return []
         rows: list[PageRow] | None = []
@@ -103,12 +99,16 @@ class SiteTable:
         elif record["kind"] == "page":
             packed = orjson.loads(self._store.frontier.fact(_TOPIC, url) or b"null")
             rows = packed and list(map(PageRow._make, packed))
-        elif record["kind"] == "error" and record["cause"] not in {Cause.GONE, Cause.TRAP}:
+        elif has_failed:
             rows = None
         self._pages += record["kind"] == "page"
-        self._failed_pages += rows is None or record.get("change") == "stale"
-        if rows is None:
-            self._tonight.mark(f"failed {url}")
+        if rows is None or record.get("change") == "stale":
+            self._failed_pages += 1
+            cause = record["error"] or "it could not be read"
+            self._spider.outcome.failed_sources.setdefault("pages of the table", f"{url}: {cause}")
+        self._may_have_lost_links |= rows is None
+        if self._last.summary and rows is not None:
+            self._tonight.mark(f"read {url}")
         if not rows:
             return []
         # Pages with one text may still differ in what the rules read, so only equal rows make a copy.
@@ -160,7 +160,8 @@ class SiteTable:
         with self._spider.outcome.guard():
             counts = dict(self._filled)
             for stored in self._missing():
-                if not is_whole or self._tonight.has_mark(f"failed {stored.page}"):
+                is_cut_off = self._may_have_lost_links and not self._tonight.has_mark(f"read {stored.page}")
+                if not is_whole or is_cut_off:
                     yield self._keep(row := self._again(stored, "unchanged"), stored.page, stored)
                     self._filled = {name: count + is_filled(row[name]) for name, count in self._filled.items()}
             try:
@@ -220,3 +221,15 @@ class SiteTable:
         if self._store.run:
             summary = {"run": self._store.run.number, "filled": self._filled}
             self._last.replace_with(self._tonight, self._log.kept(), summary)
+
+
+def _shows_notice(page: ResultPage, earlier: list[TableRow], rows: list[PageRow]) -> bool:
+    """An outage or a crash may leave the rules a heading to read, or the frame of the page."""
+    new = rows[0].values if rows else {}
+    old = next((row for row in earlier if row.id == new.get("id")), earlier[0])
+    values = [(old[name], new[name]) for name in [*new][2:] if is_filled(old.get(name))]
+    if rows[1:] or (rows and all(is_filled(now) for _, now in values)):
+        return False
+    # A product that is "temporarily unavailable" loses its price too, but keeps its name.
+    is_replaced = all(before != now for before, now in values)
+    return (is_replaced and page.barrier() not in {None, BarrierKind.MISSING}) or page.shows_crash()

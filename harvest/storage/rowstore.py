@@ -58,6 +58,10 @@ class RowStore:
         found = self._execute("SELECT * FROM rows WHERE id = ?", key).fetchone()
         return StoredRow(*found) if found else None
 
+    def of_page(self, url: str) -> list[TableRow]:
+        rows = self._execute("SELECT * FROM rows WHERE page = ? ORDER BY rowid", url)
+        return [StoredRow(*each).unpack() for each in rows]
+
     def add(self, row: StoredRow) -> None:
         self._execute("INSERT INTO rows VALUES (?, ?, ?, ?, ?)", *row)
 
@@ -86,6 +90,7 @@ class RowStore:
             db.execute("DELETE FROM rows")
             db.execute("DELETE FROM summary")
             db.executemany("INSERT INTO rows VALUES (?, ?, ?, ?, ?)", rows)
+            db.execute("CREATE INDEX IF NOT EXISTS rows_of_page ON rows (page)")
             db.execute("INSERT INTO summary VALUES (?)", (orjson.dumps(summary),))
 
     def close(self) -> None:

@@ -87,8 +87,9 @@ def test_a_list_in_a_file_watches_pages_and_json_on_any_host(serve):
 
 
 def test_a_bad_list_or_rule_stops_the_run():
-    Path("list.txt").write_text("http://127.0.0.1:9/\nftp://127.0.0.1/")
-    assert "list.txt:2:" in crawl("site", urls="list.txt", status=2).stderr
+    for line in ("ftp://127.0.0.1/", "http://127.0.0.1:9/a\tPears"):
+        Path("list.txt").write_text(f"http://127.0.0.1:9/\n{line}")
+        assert "list.txt:2:" in crawl("site", urls="list.txt", status=2).stderr
     Path("c.ini").write_text("[options]\nhost=http://127.0.0.1:9/\n[content]\nmain_css = div[")
     assert "c.ini:4: [content] main_css: 'div[' is not a CSS selector" in crawl("site", config="c.ini", status=2).stderr
     Path("c.ini").write_text("[options]\nurls=http://127.0.0.1:9/\nurls=http://localhost:9/\n[headers]\nX-Key=a")
@@ -133,4 +134,20 @@ def test_a_host_of_a_list_that_is_down_is_not_silent(serve):
     for _ in range(2):
         harvest("run", "w")
     assert len(inbox.messages) == 1
-    assert statuses(status=1)["w"]["failing_sources"] == [other.url.removeprefix("http://")]
+    assert statuses(status=1)["w"]["failing_sources"] == [f"{other.url}/"]
+
+
+def test_a_listed_url_that_is_not_watched_is_named(serve):
+    site = serve({"/figs": page(text="Figs"), "/robots.txt": "User-agent: *\nDisallow: /closed"})
+    gone = serve()
+    urls = [f"{site.url}/figs", f"{site.url}/fgis", f"{site.url}/closed", f"{gone.url}/a", f"{gone.url}/b"]
+    write_config("w", "[options]\ndepth=0\ndelay=0\n" + "".join(f"urls={url}\n" for url in urls) + "[job]\nevery=1h")
+    assert f"{site.url}/fgis" in harvest("run").stderr
+    assert statuses(status=1)["w"]["failing_sources"] == [*urls[1:3], gone.url.removeprefix("http://")]
+
+
+@pytest.mark.parametrize(("selector", "warns"), [("#ofer", True), ("#offer", False)])
+def test_a_main_css_that_matches_nowhere_is_named(serve, selector, warns):
+    site = serve({"/": page("/a"), "/a": "<p id=offer>Figs"})
+    Path("c.ini").write_text(f"[options]\nhost={site.url}\n[content]\nmain_css = {selector}")
+    assert ("main_css in [content] matches in no page" in crawl("site", config="c.ini").stderr) == warns

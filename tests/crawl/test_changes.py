@@ -150,6 +150,13 @@ def test_a_cache_that_still_has_the_old_page_hides_nothing():
         ("Figs <span hidden>Sold out</span>", "Figs <span>Sold out</span>"),
         ("On 3 May", "On <del>3 May</del>"),
         ('<input type=submit value="Sold out">', '<input type=submit value="Add to cart">'),
+        ("<button disabled>Book</button>", "<button>Book</button>"),
+        ("<input type=submit value=Book disabled>", "<input type=submit value=Book>"),
+        ("<select><option>S<option disabled>M</select>", "<select><option>S<option>M</select>"),
+        ("<input type=checkbox> Approved", "<input type=checkbox checked> Approved"),
+        ("Price <input readonly value=20>", "Price <input readonly value=15>"),
+        ("<progress value=1 max=9></progress>", "<progress value=8 max=9></progress>"),
+        ("<svg role=img aria-label=Working></svg>", "<svg role=img aria-label=Down></svg>"),
         ('Read our <a href="/b">price list</a> today.', "Read our price list today."),
         ("<a href=/a>Prices</a>", "<a href=/b>Prices</a>"),
         ("<a href=mailto:a@site.test>Write</a>", "<a href=mailto:b@site.test>Write</a>"),
@@ -346,6 +353,22 @@ def test_the_spans_that_differ_turn_one_sequence_into_the_other(start, end, size
 ONE, OTHER = "http://one.test/", "http://other.test/"
 LIST = {"urls": f"{ONE}a\n {ONE}b \n\n# A remark\n{OTHER}", "depth": 0}
 LISTED = {f"{ONE}a": page("/x", text="Figs"), f"{ONE}b": page(text="Plums"), OTHER: page(text="Pears")}
+
+
+@pytest.mark.parametrize(
+    "failure", [(403, {}, ""), "<b>Warning</b>: mysqli_connect(): Too many connections in db.php on line 3"]
+)
+def test_a_listed_page_is_compared_with_its_last_good_version(failure):
+    night(LISTED, **LIST)
+    for _ in range(2):
+        assert night(LISTED | {OTHER: failure}, **LIST).changes() == {OTHER: "stale"}
+    assert diff_as_lines(night(LISTED | {OTHER: page(text="Quinces")}, **LIST)[OTHER].diff) == ["[-Pears-] {+Quinces+}"]
+
+
+def test_a_listed_page_that_is_back_has_changed():
+    night(LISTED, **LIST)
+    assert night(LISTED | {OTHER: (404, {}, "")}, **LIST).changes() == {OTHER: "removed"}
+    assert night(LISTED, **LIST)[OTHER].diff["fields"]["status"] == {"old": 404, "new": 200}
 
 
 @pytest.mark.parametrize("failure", [NO_ANSWER, (503, {}, ""), page(text="We are down for maintenance")])

@@ -12,6 +12,7 @@ from harvest.listings.fieldtypes import read_money, read_number
 from harvest.listings.fragments import PageParts
 from harvest.listings.page import ResultPage
 from harvest.listings.tabulating import RowReader
+from harvest.listings.tracking import match_twins
 
 LOCALES = st.sampled_from(["en", "de", "fr", "de-CH", "en-IN", "es-MX", "pt-BR", "pl", "sv", "ja"])
 
@@ -135,3 +136,25 @@ def test_the_section_of_a_fragment(markup):
 
 def test_a_mark_within_one_text_is_no_section():
     assert PageParts(ResultPage("http://h.test/", "<p>Figs<p><span id=more-1></span>ripen")).section("more-1") is None
+
+
+def test_a_price_that_is_struck_out_does_not_count():
+    (row,) = rows("price_css = p\nprice_type = money", "<p><del>€20</del> now <ins>€15</ins></p>")
+    assert (row["price"], row["price_currency"]) == (15, "EUR")
+
+
+def test_a_colon_after_a_day_is_no_time():
+    assert rows("day_css = h2\nday_type = date", "<h2>12/31/26: Today</h2>")[0]["day"] == "2026-12-31"
+
+
+def mugs(*sizes):
+    markup = "".join(f"<li><b>Mug</b><i>{size}</i><u>{price}</u>" for size, price in sizes)
+    return rows("row_css = li\nname_css = b\nsize_css = i\nprice_css = u", f"<ul>{markup}</ul>")
+
+
+@given(st.permutations([("S", 6), ("M", 9), ("L", 12), ("XL", 15)]), st.integers(1, 4), st.integers(0, 1))
+def test_rows_with_one_first_column_keep_their_ids_in_any_order(sizes, count, rise):
+    earlier = [row | {"change": "new"} for row in mugs(("S", 6), ("M", 9), ("L", 12), ("XL", 15))]
+    tonight = mugs(*((size, price + rise) for size, price in sizes[:count]))
+    match_twins(earlier, tonight, "http://h.test/shop/fig", ["name", "size", "price"])
+    assert {(row["id"], row["size"]) for row in tonight} <= {(row["id"], row["size"]) for row in earlier}

@@ -85,6 +85,26 @@ def test_only_a_whole_run_removes_a_row(shop, answer):
     assert (len(rows), changes(rows)) == (8, {})
 
 
+@pytest.mark.parametrize("notice", ["<h1>Down for maintenance</h1>", "mysqli_connect(): Too many connections"])
+def test_rows_behind_a_page_that_is_down_stay(shop, notice):
+    shop.routes["/shelf1"] += "<a href=/shelf3>More</a>"
+    shop.routes["/shelf3"] = shelf({"Quince": "3 €"})
+    night()
+    shop.routes["/shelf1"] = notice
+    log, rows = night()
+    assert (len(rows), changes(rows)) == (9, {})
+    assert f"pages of the table: {shop.url}/shelf1" in log
+
+
+def test_rows_of_one_name_do_not_shift(shop):
+    sizes = [f"<li><b>Mug</b> <span class=price>{price} €</span>" for price in (12, 9, 6)]
+    for kept, expected in ((sizes, None), (sizes[1:], [(12, "removed")]), (sizes[1:], []), (sizes, [(12, "new")])):
+        shop.routes["/shelf1"] = f"<meta charset=utf-8><ul>{''.join(kept)}</ul>"
+        night()
+        found = [(row["price"], row["change"]) for row in read_jsonl("out.jsonl") if row["change"] != "unchanged"]
+        assert expected in (None, found)
+
+
 @pytest.mark.parametrize(
     ("body", "changed"),
     [
