@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from harvest.extract.markup import one_line
 from harvest.extract.patterns import Pattern
-from harvest.extract.sentences import Sentence
+from harvest.extract.sentences import TARGET, Sentence
 from harvest.formats.diffs import spans_that_differ
 from harvest.recognise.noise import Sighting, has_aged, tells_the_time
 
@@ -136,6 +136,9 @@ class NoiseFilter:
         for start, end, new_start, new_end in _word_spans(before, after):
             if (span := set(range(new_start, max(new_end, new_start + 1)))) <= restless | known:
                 reason = self._as_restless(edit) if span <= restless and reason != UNSETTLED else UNSETTLED
+            elif reason == CLOCK and _differ_in_query(before[start:end], after[new_start:new_end]):
+                # A link whose words tell the time may carry it in its query too.
+                continue
             elif self.moments and may_parse and before and after:
                 old = Sighting(before, start, end, self.moments[0])
                 new = Sighting(after, new_start, new_end, self.moments[1])
@@ -182,6 +185,11 @@ class NoiseFilter:
 
 def _differing_places(old: list[str], new: list[str]) -> set[int]:
     return {place for _, _, start, end in spans_that_differ(old, new) for place in range(start, max(end, start + 1))}
+
+
+def _differ_in_query(old: list[str], new: list[str]) -> bool:
+    targets = [TARGET.fullmatch(" ".join(words)) for words in (old, new)]
+    return all(targets) and old[0].partition("?")[0] == new[0].partition("?")[0]
 
 
 def _word_spans(old: list[str], new: list[str]) -> Iterator[tuple[int, int, int, int]]:

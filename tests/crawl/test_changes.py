@@ -126,6 +126,15 @@ def test_a_word_that_was_restless_in_two_runs_is_trusted_for_three_more():
     assert [bool(records.changes()) for records in runs[1:]] == [False] * 5 + [True]
 
 
+def test_a_link_may_carry_the_time_that_it_tells(on_day):
+    def link(day, path="/a"):
+        return site() | {"/h": f'<p><a href="{path}?from=202612{day}">Since 19:30, {day} December 2026</a>', "*": GIF}
+
+    on_day(0, link(28))
+    assert "/h" not in on_day(1, link(29)).changes()
+    assert on_day(2, link(30, "/b")).changes()["/h"] == "changed"
+
+
 def test_a_cache_that_still_has_the_old_page_hides_nothing():
     for prices in ([12], [12, 14]):
         records = night(site() | {"/a": lambda path, prices=prices: f"<p>A crate costs {prices.pop()}"})
@@ -150,6 +159,9 @@ def test_a_cache_that_still_has_the_old_page_hides_nothing():
         ("Figs <span hidden>Sold out</span>", "Figs <span>Sold out</span>"),
         ("On 3 May", "On <del>3 May</del>"),
         ('<input type=submit value="Sold out">', '<input type=submit value="Add to cart">'),
+        ("<main>Figs</main><aside>Price 20</aside>", "<main>Figs</main><aside>Price 15</aside>"),
+        ("<p>Figs<footer>Open 9 to 5</footer>", "<p>Figs<footer>Open 9 to 3</footer>"),
+        ("<main>Figs</main>", "<div>Closed on Monday</div><main>Figs</main>"),
         ("<button disabled>Book</button>", "<button>Book</button>"),
         ("<input type=submit value=Book disabled>", "<input type=submit value=Book>"),
         ("<select><option>S<option disabled>M</select>", "<select><option>S<option>M</select>"),
