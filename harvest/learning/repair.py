@@ -59,7 +59,7 @@ class Repairer:
         if not found:
             hits = self._hits(self._old)
             doubt = doubt_about_hits(
-                [each.get("url") for each in self._known], [each.get("url") for each in hits], page
+                [each.get("url") for each in self._known], [each.get("url") for each in hits], page.links
             )
             if not doubt and any(hit.id in {each.id for each in self._known} for hit in hits):
                 return self._outcome(self._old)
@@ -67,7 +67,7 @@ class Repairer:
                 f"{page.url} has no list with the hits of the last good run. If the site is up and they have "
                 "all left the page, start again with harvest learn URL -o CONFIG --force"
             )
-        if found.is_aside and found.size < _LIKELY * len(self._known):
+        if found.is_aside and found.size < _INTACT * len(self._known):
             raise CannotRepairError(f"{page.url} has only a few of the hits, in what seems a sidebar")
         draft = self._mend_hit_rules(found, has_one_row_rule=bool(row_rule) and not self._has_other_row_rules())
         self._check_ids(draft, found)

@@ -12,7 +12,6 @@ from harvest.extract.urls import authority_of
 from harvest.items import Hit
 from harvest.listings import signs
 from harvest.listings.extractor import Extraction, Extractor
-from harvest.listings.identity import hit_url
 from harvest.listings.page import ResultPage
 from harvest.listings.requests import PageRequest, SiteQuery
 from harvest.recognise.barriers import BarrierKind
@@ -49,6 +48,7 @@ class Paging:
         self._pages = 0
         self.later_pages: list[str] = []  # the URLs of those after the first that gave hits
         self._rows = 0
+        self._empty_pages: set[str] = set()  # the URLs at which the site has said that there is no more
         self.first_page = ResultPage("", "")
         self._first_hits: list[Hit] = []
         self._last_good: ResultPage | None = None
@@ -60,6 +60,7 @@ class Paging:
         if not (self._pages and self._is_numbered and status in {400, 404, 410, 416} and not self.expects_more()):
             page = f"page {self._pages + 1}, " if self._pages else ""
             raise SiteUnavailableError(f"{page}{self.request.url} answered HTTP {status}")
+        self._empty_pages.add(self.request.url)
         self.request = None
 
     def read(self, page: ResultPage) -> list[Hit]:
@@ -92,6 +93,7 @@ class Paging:
         self.count = self.count if found.count is None else found.count
         if not found.hits or (found.says_no_results and not self._has_required_fields(found)):
             self._check_empty(found, page)
+            self._empty_pages.add(page.url)
             return []
         self._check_required(found, page)
         if hits := self._unseen(found, page):
@@ -227,11 +229,8 @@ class Paging:
 
     def missed_page(self, earlier: Collection[str]) -> str | None:
         """One of an earlier run's `later_pages` that the last page links to, though paging has ended without it."""
-        unread, page = set(earlier).difference(self.later_pages), self._last_good
-        if not (unread and page) or page.is_json or self.request:
-            return None
-        links = (hit_url(page.base, href, page.encoding) for href in page.selector.xpath("//a/@href").getall())
-        return next((url for url in links if url in unread and (canonicalize_url(url), b"") not in self._asked), None)
+        unread = set(earlier).difference(self.later_pages, self._empty_pages)
+        return min(unread & self._last_good.links, default=None) if unread and self._last_good else None
 
     def expects_more(self) -> bool:
         return self.count is not None and self._rows < self.count * _COUNT_TOLERANCE

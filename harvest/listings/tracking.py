@@ -8,8 +8,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from harvest.errors import LayoutChangedError
-from harvest.listings.identity import digest, hit_url
-from harvest.listings.page import ResultPage
+from harvest.listings.identity import digest
 
 ACCEPT_ADVICE = "If the site is really like this now, run once with -s HARVEST_ACCEPT=1, or harvest run --accept"
 # A small table loses a large share of its rows in the ordinary course of things.
@@ -72,11 +71,11 @@ def _pair(old: list[Row], new: list[Row], columns: Sequence[str]) -> None:
             row["id"] = given
 
 
-def doubt_about_hits(known: Sequence[str | None], found: Sequence[str | None], page: ResultPage) -> str:
+def doubt_about_hits(known: Sequence[str | None], found: Sequence[str | None], linked: Collection[str]) -> str:
     """Why tonight's links are not the list that gave the known ones, if there is reason to think so.
 
-    A list may shrink or turn over. But then its page no longer links to what it has dropped, and what it has
-    instead are links of the same kind.
+    A list may shrink or turn over. But then what it has dropped is not among the URLs that its pages have `linked`,
+    and what it has instead are links of the same kind.
     """
     before, now = set(filter(None, known)), set(filter(None, found))
     missing = before - now
@@ -85,8 +84,7 @@ def doubt_about_hits(known: Sequence[str | None], found: Sequence[str | None], p
     shapes = Counter(map(_shape_of, missing))
     if any(2 * shapes[_shape_of(url)] >= shapes.most_common(1)[0][1] for url in now):
         return ""
-    links = [] if page.is_json else page.selector.xpath("//a/@href").getall()
-    shown = missing.intersection(hit_url(page.base, link, page.encoding) for link in links)
+    shown = missing.intersection(linked)
     problem = (
         f"the rules find {len(now):,} links of another kind than the last run's {len(before):,}, such as {min(now)}"
     )

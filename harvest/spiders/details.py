@@ -196,6 +196,8 @@ class DetailPages:
         page = result_page(response, getattr(self._spider.options, "search_encoding", None))
         if (barrier := page.barrier(url)) is BarrierKind.LOGIN:
             raise DetailError(f"not logged in; it leads to the login at {page.url}")
+        if page.url != url and page.url.rstrip("/") == self._spider.start_url.rstrip("/"):
+            raise DetailError(f"it leads back to the list, {page.url}")
         parts = PageParts(page) if links != [url] and not page.is_json and page.selector.type == "html" else None
         title = "" if page.is_json else " ".join(page.selector.css("title::text, h1 ::text").getall())
         # Where there is content, that is judged later, with what the list says of it.

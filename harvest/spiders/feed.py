@@ -72,7 +72,8 @@ class FeedSpider(HitSpider):
             for hit in self.without_credentials(feed.hits):
                 once.setdefault(hit.id, hit)
             yield from self.numbered(list(once.values()))
-            yield from self.finish()
+            # A site may fail to fill its feed, so an empty one is believed only on the second night.
+            yield from self.finish(is_short=bool(not once and self.seen and self.seen.last_listed()))
 
     def _read(self, response: Response | None) -> Feed:
         wk_names, dates = self.feed_defaults["wk_names"], self.options.date_reader()

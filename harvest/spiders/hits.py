@@ -131,6 +131,8 @@ class HitSpider(HarvestSpider):
             batch, hits = hits[:size], hits[size:]
             if self._details:
                 yield self._details.complete(batch, self.feed_defaults["wk_names"])
+            if self.seen:
+                self.seen.follow_move(batch)
             for hit in filter(None, map(self.process_hit, batch)):
                 self.number(hit)
                 yield hit

@@ -96,6 +96,7 @@ class SearchSpider(HitSpider):
     def use_state(self, seen: SeenHits | None) -> None:
         super().use_state(seen)
         self._links: list[str | None] = []
+        self._linked: set[str] = set()  # from the pages with unknown hits, be it in a row or not
         roles = infer_wk_names(list(self._field_keys)) | self.feed_defaults["wk_names"]
         expected = {roles[role] for role in EXPECTED_ROLES if role in roles}
         self._blanks = BlankFields(self._field_keys, expected | (seen.usual_fields() if seen else set()))
@@ -126,10 +127,10 @@ class SearchSpider(HitSpider):
         if is_whole or not earlier:
             self.seen.add_detail(_PAGES, {"urls": self.paging.later_pages})
         is_plain_list = self._links and not self.paging.was_redirected_to_hit
-        if is_whole and is_plain_list and not self.settings.getbool("HARVEST_ACCEPT"):
+        if is_plain_list and not self.settings.getbool("HARVEST_ACCEPT"):
             known = [hit["url"] for hit in self.seen.last_listed()]
-            problem = doubt_about_hits(known, self._links, self.paging.first_page)
-            if missed := self.paging.missed_page(earlier):
+            problem = doubt_about_hits(known, self._links, self._linked)
+            if is_whole and (missed := self.paging.missed_page(earlier)):
                 problem = f"paging ends before {missed}, which the last run read and the list still links to"
             if problem:
                 raise LayoutChangedError(f"{problem}. {self._repair_advice()}. {ACCEPT_ADVICE}")
@@ -140,11 +141,14 @@ class SearchSpider(HitSpider):
             return []
         page = result_page(response, self.options.search_encoding)
         try:
-            return self.without_credentials(self.paging.read(page))
+            hits = self.without_credentials(self.paging.read(page))
         except LayoutChangedError as error:
             needs_scripts = not (self.options.render or page.is_json) and is_shell(page.text, page.words())
             advice = f"The page {SHELL_ADVICE}" if needs_scripts else self._repair_advice()
             raise LayoutChangedError(f"{error.args[0]}. {advice}") from error
+        if self.seen and not (self.seen.is_first_run or self.are_known(hits)):
+            self._linked |= page.links
+        return hits
 
     def number(self, hit: Hit) -> None:
         if self.seen and self._blanks.lost:

@@ -21,7 +21,7 @@ from harvest.formats.entries import ENTRY_ID, entry_urn
 from harvest.formats.values import as_link, as_text
 from harvest.items import Hit
 from harvest.listings.identity import digest
-from harvest.listings.tracking import compared
+from harvest.listings.tracking import MIN_LOSS, compared
 from harvest.storage.database import locked, open_database, rewrite, storage_errors
 
 FILE_NAME = "hits.sqlite"
@@ -84,10 +84,14 @@ class SeenHits:
         self._details: dict[str, str] = {}
         self._aliases: dict[str, str] = {}
         self._by_gist: dict[str, str] = {}
+        self._by_headline: dict[tuple[str, str] | None, str] = {}  # empty for one that several hits share
+        self._has_moved = False
         self._inherited: set[str] = set()  # as an earlier release stored them
         for key, row in self._earlier.items():
             stored = json.loads(row.packed or "{}")
             self._aliases[stored.get(_ALIAS) or key] = key
+            if headline := _headline(stored):
+                self._by_headline[headline] = "" if headline in self._by_headline else key
             if stored and _ALIAS not in stored:
                 self._inherited.add(key)
             # An id that came from the link alone changes when a second hit gets that link.
@@ -111,6 +115,15 @@ class SeenHits:
 
     def knows(self, hit: Hit) -> bool:
         return self._key_of(hit) in self._earlier
+
+    def follow_move(self, hits: list[Hit]) -> None:
+        """A site that changes all its URLs or ids keeps its titles and dates. For one hit that would be too little."""
+        if self.is_first_run or (not self._has_moved and any(map(self.knows, hits))):
+            return
+        found = {hit.id: self._by_headline.get(_headline(hit)) for hit in hits if not self.knows(hit)}
+        moved = {given: key for given, key in found.items() if key}
+        self._has_moved |= len(moved) >= MIN_LOSS
+        self._aliases |= moved if self._has_moved else {}
 
     def _key_of(self, hit: Hit) -> str:
         """The id under which the hit is stored, and by which readers know it."""
@@ -240,6 +253,10 @@ class SeenHits:
 
 def _gist(hit: Mapping[str, Any]) -> str:
     return repr([hit.get(name) for name in ("url", "title", "summary")])
+
+
+def _headline(hit: Mapping[str, Any]) -> tuple[str, str] | None:
+    return (str(hit["title"]), str(hit["date"])) if hit.get("title") and hit.get("date") else None
 
 
 def _pack(hit: Hit, alias: str | None) -> str:

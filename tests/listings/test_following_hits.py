@@ -1,9 +1,10 @@
 """With state, hits follow their site."""
 
+import re
 from pathlib import Path
 
 import pytest
-from loopback import result_list
+from loopback import redirect, result_list
 from programs import crawl, read_jsonl
 
 ARTICLE = "Figs ripen in the late summer, and they must be picked by hand on a dry day. " * 8
@@ -19,10 +20,10 @@ def site(serve):
     return serve({"/": result_list(range(1, 7)), "*": item("$20")})
 
 
-def night(site, detail="", **arguments):
+def night(site, detail="", path="/", **arguments):
     outputs = "[actions]\njsonl = all.jsonl\njsonl = changes.jsonl only=changes"
     Path("c.ini").write_text(f"[hit]\nrow_css = li.hit\nurl_css = a\ntitle_css = a\n[detail]\n{detail}\n{outputs}")
-    log = crawl("search", config="c.ini", search_url=f"{site.url}/", state="state", **arguments).stderr
+    log = crawl("search", config="c.ini", search_url=site.url + path, state="state", **arguments).stderr
     return log, {hit["title"]: hit["change"] for hit in read_jsonl("changes.jsonl")}
 
 
@@ -79,3 +80,49 @@ def test_a_pager_that_the_rule_no_longer_finds_removes_no_hit(site):
     assert f"paging ends before {site.url}/older" in night(site, rules, status=1)[0]
     site.routes["/"] = result_list(range(1, 4))
     assert night(site, rules)[1] == {f"Hit {number}": "removed" for number in range(4, 7)}
+
+
+def test_a_later_page_that_leads_back_to_the_first_removes_no_hit(site):
+    site.routes["/"] = result_list(range(1, 4), '<a class=next href="/older">Older</a>')
+    site.routes["/older"] = result_list(range(4, 7))
+    night(site, rules := "[search]\nnext_css = a.next")
+    site.routes["/older"] = redirect("/", 302)
+    assert f"paging ends before {site.url}/older" in night(site, rules, status=1)[0]
+
+
+@pytest.mark.parametrize("limit", [0, 5])
+def test_other_links_in_the_rows_of_several_pages_are_no_hits(site, limit):
+    site.routes["/"] = result_list(range(1, 4), '<a class=next href="/older">Older</a>')
+    site.routes["/older"] = result_list(range(4, 7))
+    night(site, rules := "[search]\nnext_css = a.next", max=limit)
+    for path in ("/", "/older"):
+        site.routes[path] = re.sub(r'<a href="/item/(\d)', r"<a href=/user/ann\1>Ann</a>\g<0>", site.routes[path])
+    assert "still links to those" in night(site, rules, max=limit, status=1)[0]
+
+
+def test_an_article_that_leads_back_to_the_list_keeps_its_content(site):
+    site.routes["/news"] = site.routes["/"]
+    night(site, rules := "content = auto\nrefresh = always", path="/news")
+    site.routes["/item/1"] = redirect("/news", 302)
+    log, changes = night(site, rules, path="/news")
+    assert ("leads back to the list" in log, changes) == (True, {})
+
+
+def feed_night(site, numbers, folder="posts"):
+    item = "<item><title>Post {0}</title><link>{1}/{2}/{0}</link><pubDate>0{0} Nov 2026 10:00 GMT</pubDate></item>"
+    items = "".join(item.format(number, site.url, folder) for number in numbers)
+    site.routes["/feed"] = f'<rss version="2.0"><channel><title>Posts</title>{items}</channel></rss>'
+    crawl("feed", "-O", "all.jsonl", url=f"{site.url}/feed", state="state")
+    return {hit["title"]: hit["change"] for hit in read_jsonl("all.jsonl") if hit["change"] != "unchanged"}
+
+
+def test_an_empty_feed_is_believed_on_the_second_night(site):
+    nights = [feed_night(site, numbers) for numbers in ([1, 2], [], [1, 2], [], [])]
+    assert nights[1:] == [{}, {}, {}, {"Post 1": "removed", "Post 2": "removed"}]
+
+
+def test_hits_that_all_move_to_other_urls_are_the_same_hits(site):
+    feed_night(site, [3, 2, 1])
+    moved = dict.fromkeys(["Post 3", "Post 2", "Post 1"], "changed")
+    assert feed_night(site, [4, 3, 2, 1], "blog") == {"Post 4": "new"} | moved
+    assert feed_night(site, [4, 3, 2, 1], "blog") == {}
