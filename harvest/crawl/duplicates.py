@@ -19,7 +19,8 @@ class Duplicates:
             if not target or target.canonical:
                 return False
         first = self._first(outline)
-        return not (first and first[1].canonical)
+        # With revisit, the first may turn out to be gone once it is asked for.
+        return not (first and (first[1].canonical or self._outlines.fact(Topic.WAITING, first[0])))
 
     def reserve(self, url: str, outline: Outline, facts: Facts) -> None:
         """Let it be the first with its content, if it is."""

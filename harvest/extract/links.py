@@ -88,9 +88,7 @@ def resolved(references: Iterable[Reference], base: str, encoding: str = "utf-8"
 def _is_malformed(address: str, base: str, kind: str) -> bool:
     if is_web_url(address) or address.startswith("//"):
         return not join(base, address)
-    is_misspelt = (scheme := _SCHEME.match(address)) and get_close_matches(
-        scheme[0].lower(), ["http", "https"], 1, 0.75
-    )
+    is_misspelt = (scheme := _SCHEME.match(address)) and get_close_matches(scheme[0].lower(), ["http", "https"], 1, 0.8)
     return kind != META and bool(is_misspelt or _ON_A_DISK.match(address))
 
 

@@ -12,6 +12,7 @@ from w3lib.encoding import html_to_unicode
 from harvest.extract.document import Document, Section
 from harvest.extract.html import as_html
 from harvest.extract.links import base_of
+from harvest.extract.margins import drop_link_lists
 from harvest.extract.markup import one_line
 from harvest.extract.narrowing import Narrowing
 from harvest.extract.pictures import source_of
@@ -30,8 +31,6 @@ _CONTROLS = 'input:not([type="hidden" i], [type="password" i]), progress, meter,
 _DISABLED = ':is(button, select, option)[disabled], [aria-disabled="true"]'
 _SOURCE_BREAKS = re.compile(r"(<pre\b.*?(?:</pre|\Z))|[\r\n]+", re.IGNORECASE | re.DOTALL)
 _SENTENCE_END = re.compile(r"(?<=[.!?]) (?=[^\Wa-z])|(?<=[。！？])")
-_MENUS = "nav, [role=navigation], [role=doc-toc]"
-_MAX_WORDS_A_LINK = 12
 _CELL_BORDER = " | "
 # A longer row lays out the page.
 _MAX_ROW = 1000
@@ -52,10 +51,10 @@ def sentences_of_body(body: bytes, url: str, headers: Headers, narrowing: Narrow
     html = as_html(text) if content_type == "application/xhtml+xml" else text
     tree = parse_tree(_SOURCE_BREAKS.sub(lambda found: found[1] or " ", html))
     base = base_of(tree, url)
-    if not (is_named := narrowing.apply(tree)):
-        tree.remove(_MENUS)
+    if not narrowing.apply(tree):
+        drop_link_lists(tree)
     _spell_out(tree, base)
-    return _cut([each._replace(is_main=each.is_main or is_named) for each in read_sections(tree)[1]])
+    return _cut(read_sections(tree)[1])
 
 
 def sentences_of_document(document: Document) -> list[Sentence]:
@@ -103,19 +102,12 @@ def _label_of(element: Element) -> str:
     return words + "".join(f" ({state})" for state in ("checked", "disabled") if state in element.attrs)
 
 
-def _is_menu_line(line: str) -> bool:
-    """Beside the main content, links only lead to other pages, which tell of their own changes."""
-    return len(line.split()) <= _MAX_WORDS_A_LINK * len(TARGET.findall(line))
-
-
 def _cut(sections: list[Section]) -> list[Sentence]:
     sentences, heading = [], ""
     for section in sections:
         own = one_line(TARGET.sub("", section.heading))
         heading = (section.is_main and own) or heading
         for line in filter(None, map(one_line, section.text.split("\n"))):
-            if not section.is_main and _is_menu_line(line):
-                continue
             texts = [line] if _CELL_BORDER in line else _SENTENCE_END.split(line)
             sentences += [Sentence(text, heading if section.is_main else own) for text in texts if text]
     return sentences

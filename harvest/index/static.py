@@ -121,7 +121,7 @@ def _source_in(folder: Path, base_url: str | None, stack: ExitStack) -> _Source:
 
 def _stamp(out: Path, inputs: list[str]) -> bytes:
     """It stays the same while nothing changes that the search was made from, and none of its files is lost."""
-    scripts = [(out / name).is_file() for name in ("query.js", "search.js", "build.json")]
+    scripts = [*map(_sizes(out).get, ("query.js", "search.js", "build.json"))]
     builds = {each.name: _sizes(each) for each in out.glob("index-*")}
     return sha256(json.dumps([inputs, scripts, builds], sort_keys=True).encode()).hexdigest().encode()
 

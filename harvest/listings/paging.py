@@ -14,6 +14,7 @@ from harvest.listings import signs
 from harvest.listings.extractor import Extraction, Extractor
 from harvest.listings.page import ResultPage
 from harvest.listings.requests import PageRequest, SiteQuery
+from harvest.listings.tracking import ACCEPT_ADVICE
 from harvest.recognise.barriers import BarrierKind
 
 logger = logging.getLogger(__name__)
@@ -46,9 +47,10 @@ class Paging:
         self._restored: set[str] = set()  # next links into which the query was put back
         self._seen: set[str] = set()
         self._pages = 0
+        self.earlier_pages: Collection[str] = ()  # the last run's `later_pages`
+        self._is_probing = False
         self.later_pages: list[str] = []  # the URLs of those after the first that gave hits
         self._rows = 0
-        self._empty_pages: set[str] = set()  # the URLs at which the site has said that there is no more
         self.first_page = ResultPage("", "")
         self._first_hits: list[Hit] = []
         self._last_good: ResultPage | None = None
@@ -57,10 +59,10 @@ class Paging:
     def refused(self, status: int) -> None:
         """The site answered with an error status, which for a page number past the end is no failure."""
         assert self.request
-        if not (self._pages and self._is_numbered and status in {400, 404, 410, 416} and not self.expects_more()):
+        may_be_past_the_end = self._pages and (self._is_numbered or self._is_probing) and not self.expects_more()
+        if not (may_be_past_the_end and status in {400, 404, 410, 416}):
             page = f"page {self._pages + 1}, " if self._pages else ""
             raise SiteUnavailableError(f"{page}{self.request.url} answered HTTP {status}")
-        self._empty_pages.add(self.request.url)
         self.request = None
 
     def read(self, page: ResultPage) -> list[Hit]:
@@ -78,6 +80,9 @@ class Paging:
 
     def _read(self, page: ResultPage) -> list[Hit]:
         found = self._extractor.extract(page)
+        self._check_earlier_page(found)
+        if self._is_probing:
+            return []
         if self._pages == 1:
             self.first_page, self._first_hits = page, found.hits
             if found.hits and found.says_no_results and not found.count and self._extractor.marker_precedes_rows(page):
@@ -93,7 +98,6 @@ class Paging:
         self.count = self.count if found.count is None else found.count
         if not found.hits or (found.says_no_results and not self._has_required_fields(found)):
             self._check_empty(found, page)
-            self._empty_pages.add(page.url)
             return []
         self._check_required(found, page)
         if hits := self._unseen(found, page):
@@ -119,6 +123,8 @@ class Paging:
 
     def _advance(self) -> None:
         """Set `request` to the next untried candidate of the last page that had hits."""
+        if not (self._candidates or self._is_probing) and (missed := self._missed_page()):
+            self._candidates, self._is_probing = [missed], True
         self.request = self._candidates.pop(0) if self._candidates else None
         if self.request:
             self._asked.add(_identity(self.request))
@@ -227,10 +233,21 @@ class Paging:
         self._restored.add(url := f"{request.url}{'&' if '?' in request.url else '?'}{missing}")
         return request._replace(url=url)
 
-    def missed_page(self, earlier: Collection[str]) -> str | None:
-        """One of an earlier run's `later_pages` that the last page links to, though paging has ended without it."""
-        unread = set(earlier).difference(self.later_pages, self._empty_pages)
-        return min(unread & self._last_good.links, default=None) if unread and self._last_good else None
+    def _missed_page(self) -> PageRequest | None:
+        """One that the last run read and the list still links to. Only asking tells whether it still has hits."""
+        linked = (
+            self._last_good.links.intersection(self.earlier_pages) if self._last_good and self.earlier_pages else ()
+        )
+        return next((each for each in map(PageRequest, sorted(linked)) if _identity(each) not in self._asked), None)
+
+    def _check_earlier_page(self, found: Extraction) -> None:
+        if not (self.request and self._last_good and found.hits) or (url := self.request.url) not in self.earlier_pages:
+            return
+        has_news = any(hit.id not in self._seen for hit in found.hits)
+        if self._is_probing and has_news:
+            raise LayoutChangedError(f"paging ends before {url}, which the list links to and which has more hits")
+        if not (self._is_probing or has_news) and url in self._last_good.links:
+            raise SiteUnavailableError(f"{url} only repeats the pages before it, unlike last time. {ACCEPT_ADVICE}")
 
     def expects_more(self) -> bool:
         return self.count is not None and self._rows < self.count * _COUNT_TOLERANCE

@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict, deque
 from collections.abc import Collection, Mapping, Sequence
+from functools import partial
 from itertools import count, filterfalse
 from typing import Any
 from urllib.parse import urlsplit
@@ -41,8 +42,13 @@ def match_twins(earlier: Sequence[Row], rows: Sequence[Row], page: str, columns:
         for row in each_row:
             groups[row["url"] if row["url"] != page else repr(row.get(columns[0]))][side].append(row)
     for old, new in groups.values():
-        if old and len(old) + len(new) > 2:
-            _pair(old, new, columns)
+        if old and new and (old[1:] or new[1:] or old[0]["id"] != new[0]["id"]):
+            _pair(old, new, sorted(columns, key=partial(_turnover, old, new)))
+
+
+def _turnover(old: list[Row], new: list[Row], column: str) -> int:
+    """The column that keeps most of its values is the likeliest to name the rows."""
+    return (Counter(repr(row.get(column)) for row in new) - Counter(repr(row.get(column)) for row in old)).total()
 
 
 def _pair(old: list[Row], new: list[Row], columns: Sequence[str]) -> None:

@@ -95,6 +95,8 @@ class SearchSpider(HitSpider):
 
     def use_state(self, seen: SeenHits | None) -> None:
         super().use_state(seen)
+        if seen and not self.settings.getbool("HARVEST_ACCEPT"):
+            self.paging.earlier_pages = {*(seen.detail(_PAGES) or {}).get("urls", ())}
         self._links: list[str | None] = []
         self._linked: set[str] = set()  # from the pages with unknown hits, be it in a row or not
         roles = infer_wk_names(list(self._field_keys)) | self.feed_defaults["wk_names"]
@@ -123,16 +125,12 @@ class SearchSpider(HitSpider):
     def _judge(self, *, is_whole: bool) -> None:
         if not self.seen:
             return
-        earlier = (self.seen.detail(_PAGES) or {}).get("urls", [])
-        if is_whole or not earlier:
+        if is_whole or not self.paging.earlier_pages:
             self.seen.add_detail(_PAGES, {"urls": self.paging.later_pages})
         is_plain_list = self._links and not self.paging.was_redirected_to_hit
         if is_plain_list and not self.settings.getbool("HARVEST_ACCEPT"):
             known = [hit["url"] for hit in self.seen.last_listed()]
-            problem = doubt_about_hits(known, self._links, self._linked)
-            if is_whole and (missed := self.paging.missed_page(earlier)):
-                problem = f"paging ends before {missed}, which the last run read and the list still links to"
-            if problem:
+            if problem := doubt_about_hits(known, self._links, self._linked):
                 raise LayoutChangedError(f"{problem}. {self._repair_advice()}. {ACCEPT_ADVICE}")
 
     def _read(self, response: Response) -> list[Hit]:

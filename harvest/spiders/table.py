@@ -14,7 +14,7 @@ from harvest.components.render.routes import as_browsed
 from harvest.config.actions import check_field_names
 from harvest.config.options import SiteOptions
 from harvest.crawl.answers import Task
-from harvest.crawl.causes import Cause
+from harvest.crawl.causes import OUTAGES, Cause
 from harvest.crawl.snapshot import Snapshot, timestamp
 from harvest.crawl.verdict import ANY_RUN
 from harvest.errors import ConfigError, HarvestError, LayoutChangedError, SiteUnavailableError
@@ -33,6 +33,7 @@ from harvest.storage.rowstore import RowStore, StoredRow
 logger = logging.getLogger(__name__)
 
 _TOPIC = "rows"
+_MAX_BLOCKED = 1000
 _STATE_COLUMNS = ("change", "diff")
 
 
@@ -54,7 +55,8 @@ class SiteTable:
         self._filled = dict.fromkeys(reader.columns, 0)
         self._changes: Counter[str] = Counter()
         self._pages = self._failed_pages = self._conflicts = 0
-        self._may_have_lost_links = False  # a page has failed, and others may be linked only from there
+        # The pages that have stopped working, each with its cause. Others may be linked only from there.
+        self._blocked: dict[str, str | None] = {}
 
     def note(self, task: Task, snapshot: Snapshot, response: Response | None) -> None:
         """Where no body is stored, a page's rows are committed with it, for whoever gives out its record."""
@@ -90,7 +92,9 @@ class SiteTable:
         record, url = snapshot.record, snapshot.record["url"]
         self._spider.outcome.counts[record["kind"]] += 1
         has_failed = record["kind"] == "error" and record["cause"] not in {Cause.GONE, Cause.TRAP}
-        self._may_have_lost_links |= has_failed or bool(snapshot.summary and snapshot.summary.content.says_outage)
+        is_newly_down = record.get("change") == "changed" or url in self._last.summary.get("blocked", ())
+        if is_newly_down and (has_failed or (snapshot.summary and snapshot.summary.content.says_outage)):
+            self._block(url, record["error"])
         if not self._reader.has_rows(url):
             return []
         rows: list[PageRow] | None = []
@@ -104,9 +108,11 @@ class SiteTable:
         self._pages += record["kind"] == "page"
         if rows is None or record.get("change") == "stale":
             self._failed_pages += 1
-            cause = record["error"] or "it could not be read"
-            self._spider.outcome.failed_sources.setdefault("pages of the table", f"{url}: {cause}")
-        self._may_have_lost_links |= rows is None
+            # A page that has always refused harvest has no rows to miss.
+            if not has_failed or record["cause"] in OUTAGES:
+                self._note_failure(url, record["error"])
+        if rows is None and self._last.of_page(url):
+            self._block(url, record["error"])
         if self._last.summary and rows is not None:
             self._tonight.mark(f"read {url}")
         if not rows:
@@ -116,6 +122,13 @@ class SiteTable:
         if not self._tonight.mark(said) and record["duplicate_of"]:
             return []
         return [row for each in rows if (row := self._admit(each, url))]
+
+    def _block(self, url: str, error: str | None) -> None:
+        if len(self._blocked) < _MAX_BLOCKED:
+            self._blocked[url] = error
+
+    def _note_failure(self, url: str, error: str | None) -> None:
+        self._spider.outcome.failed_sources.setdefault("pages of the table", f"{url}: {error or 'it shows no rows'}")
 
     def _admit(self, found: PageRow, page: str) -> TableRow | None:
         """None for a row that another page has already given."""
@@ -160,7 +173,9 @@ class SiteTable:
         with self._spider.outcome.guard():
             counts = dict(self._filled)
             for stored in self._missing():
-                is_cut_off = self._may_have_lost_links and not self._tonight.has_mark(f"read {stored.page}")
+                is_cut_off = self._blocked and not self._tonight.has_mark(f"read {stored.page}")
+                if is_whole and is_cut_off:
+                    self._note_failure(*min(self._blocked.items()))
                 if not is_whole or is_cut_off:
                     yield self._keep(row := self._again(stored, "unchanged"), stored.page, stored)
                     self._filled = {name: count + is_filled(row[name]) for name, count in self._filled.items()}
@@ -219,7 +234,7 @@ class SiteTable:
         }
         outcome.remarks[:0] = [remark for remark, applies in remarks.items() if applies]
         if self._store.run:
-            summary = {"run": self._store.run.number, "filled": self._filled}
+            summary = {"run": self._store.run.number, "filled": self._filled, "blocked": [*self._blocked]}
             self._last.replace_with(self._tonight, self._log.kept(), summary)
 
 

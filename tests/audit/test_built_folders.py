@@ -110,7 +110,7 @@ def test_an_error_page_with_a_base_may_have_relative_links():
 @BOTH_WAYS
 def test_addresses_that_work_only_for_their_author(way):
     wrong = ["C:\\Users\\a.pdf", "file:///home/a.pdf", "htps://a.example/"]
-    meant = ["ftps://a.example/", "file://share/a.pdf", "vscode://file/a", "mailto:a@a.example"]
+    meant = ["tftp://a.example/", "file://share/a.pdf", "vscode://file/a", "mailto:a@a.example"]
     findings = check(write_site({"/": page("Home", *wrong, *meant)}), *way).findings
     assert sorted((each["rule"], each["href"]) for each in findings) == [("invalid-link", href) for href in wrong]
 

@@ -126,6 +126,15 @@ def test_a_word_that_was_restless_in_two_runs_is_trusted_for_three_more():
     assert [bool(records.changes()) for records in runs[1:]] == [False] * 5 + [True]
 
 
+@pytest.mark.parametrize("card", ["<div>{}</div>", "{}"])
+@pytest.mark.parametrize("frame", ["<main>Figs</main><div>{}</div>", "<p>Figs</p><aside>{}</aside>"])
+def test_teasers_beside_the_main_content_are_no_news(card, frame):
+    for names in ("abc", "def"):
+        teasers = (f"<h4><a href=/{name}>Row {name}</a></h4><p>All about {name}</p>" for name in names)
+        records = night(site() | {"/h": frame.format("".join(map(card.format, teasers)))})
+    assert records.changes() == {}
+
+
 def test_a_link_may_carry_the_time_that_it_tells(on_day):
     def link(day, path="/a"):
         return site() | {"/h": f'<p><a href="{path}?from=202612{day}">Since 19:30, {day} December 2026</a>', "*": GIF}
@@ -161,6 +170,7 @@ def test_a_cache_that_still_has_the_old_page_hides_nothing():
         ('<input type=submit value="Sold out">', '<input type=submit value="Add to cart">'),
         ("<main>Figs</main><aside>Price 20</aside>", "<main>Figs</main><aside>Price 15</aside>"),
         ("<p>Figs<footer>Open 9 to 5</footer>", "<p>Figs<footer>Open 9 to 3</footer>"),
+        tuple(f"<main>Figs</main><aside>Price {price} <a href=/a>Buy</a></aside>" for price in (20, 15)),
         ("<main>Figs</main>", "<div>Closed on Monday</div><main>Figs</main>"),
         ("<button disabled>Book</button>", "<button>Book</button>"),
         ("<input type=submit value=Book disabled>", "<input type=submit value=Book>"),

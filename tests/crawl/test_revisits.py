@@ -281,6 +281,25 @@ def test_a_listing_is_asked_for_with_the_page_that_it_repeats(orchard):
     assert decision("/archive") == "asked for: it lists a page that has changed"
 
 
+def test_a_renamed_page_is_no_copy_of_its_old_address(orchard):
+    site = orchard()
+    site.night()
+    site.routes["/moved"] = site.routes.pop("/2")
+    site.routes["/2"] = 404, {}, ""
+    site.edit(39, "See", "/moved")
+    second = site.night()
+    assert (second["/2"].change, second["/moved"].change, second["/moved"].duplicate_of) == ("removed", "new", None)
+
+
+def test_an_edit_beside_the_main_content_is_no_lie(orchard):
+    site = orchard()
+    site.night()
+    for number in range(40):
+        site.routes[f"/{number or ''}"] += "<footer>Open until five</footer>"
+    second = site.night()
+    assert (len(second.news()), "not trusted" in second.remarks) == (1, False)
+
+
 def test_copies_change_together(orchard):
     site = orchard()
     site.write(0, "", "/print-30")

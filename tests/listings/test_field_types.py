@@ -152,9 +152,16 @@ def mugs(*sizes):
     return rows("row_css = li\nname_css = b\nsize_css = i\nprice_css = u", f"<ul>{markup}</ul>")
 
 
-@given(st.permutations([("S", 6), ("M", 9), ("L", 12), ("XL", 15)]), st.integers(1, 4), st.integers(0, 1))
+@given(st.permutations([("S", 6), ("M", 9), ("L", 12), ("XL", 15)]), st.integers(1, 4), st.sampled_from([0, 1]))
 def test_rows_with_one_first_column_keep_their_ids_in_any_order(sizes, count, rise):
     earlier = [row | {"change": "new"} for row in mugs(("S", 6), ("M", 9), ("L", 12), ("XL", 15))]
     tonight = mugs(*((size, price + rise) for size, price in sizes[:count]))
     match_twins(earlier, tonight, "http://h.test/shop/fig", ["name", "size", "price"])
     assert {(row["id"], row["size"]) for row in tonight} <= {(row["id"], row["size"]) for row in earlier}
+
+
+def test_rows_are_paired_by_the_column_that_has_kept_its_values():
+    earlier = [row | {"change": "new"} for row in mugs(("S", 6), ("M", 9), ("L", 12))]
+    tonight = mugs(("S", 9), ("M", 12), ("L", 15))
+    match_twins(earlier, tonight, "http://h.test/shop/fig", ["name", "price", "size"])
+    assert [row["id"] for row in tonight] == [row["id"] for row in earlier]

@@ -78,7 +78,7 @@ def test_a_pager_that_the_rule_no_longer_finds_removes_no_hit(site):
     night(site, rules)
     site.routes["/"] = result_list(range(1, 4), '<a class=more href="/older">Older</a>')
     assert f"paging ends before {site.url}/older" in night(site, rules, status=1)[0]
-    site.routes["/"] = result_list(range(1, 4))
+    site.routes["/older"] = result_list([])
     assert night(site, rules)[1] == {f"Hit {number}": "removed" for number in range(4, 7)}
 
 
@@ -87,7 +87,7 @@ def test_a_later_page_that_leads_back_to_the_first_removes_no_hit(site):
     site.routes["/older"] = result_list(range(4, 7))
     night(site, rules := "[search]\nnext_css = a.next")
     site.routes["/older"] = redirect("/", 302)
-    assert f"paging ends before {site.url}/older" in night(site, rules, status=1)[0]
+    assert f"{site.url}/older only repeats" in night(site, rules, status=1)[0]
 
 
 @pytest.mark.parametrize("limit", [0, 5])

@@ -96,9 +96,23 @@ def test_rows_behind_a_page_that_is_down_stay(shop, notice):
     assert f"pages of the table: {shop.url}/shelf1" in log
 
 
+def test_only_a_page_that_has_worked_holds_rows_back(shop):
+    shop.routes |= {"/": page("/shelf2", "/more", "/account"), "/more": page("/shelf1"), "/account": (403, {}, "")}
+    Path("configs/shop.ini").write_text(f"[options]\nhost = {shop.url}/\n{FIELDS.replace('match = /shelf', '')}")
+    assert "WARNING: pages of" not in night()[0]
+    shop.routes["/more"] = 403, {}, ""
+    for _ in range(2):
+        log, rows = night()
+        assert (len(rows), changes(rows)) == (8, {})
+        assert f"pages of the table: {shop.url}/more: HTTP 403" in log
+    shop.routes["/more"] = page(text="Nothing more")
+    assert changes(night(max_loss=50)[1]) == dict.fromkeys(["Fig", "Pear", "Plum"], "removed")
+
+
 def test_rows_of_one_name_do_not_shift(shop):
     sizes = [f"<li><b>Mug</b> <span class=price>{price} €</span>" for price in (12, 9, 6)]
-    for kept, expected in ((sizes, None), (sizes[1:], [(12, "removed")]), (sizes[1:], []), (sizes, [(12, "new")])):
+    nights = [(sizes, None), (sizes[2:], [(12, "removed"), (9, "removed")]), (sizes[2:], []), (sizes[2:], [])]
+    for kept, expected in [*nights, (sizes[1:], [(9, "new")])]:
         shop.routes["/shelf1"] = f"<meta charset=utf-8><ul>{''.join(kept)}</ul>"
         night()
         found = [(row["price"], row["change"]) for row in read_jsonl("out.jsonl") if row["change"] != "unchanged"]

@@ -129,7 +129,7 @@ def _missing_fragments(site: Site, url: str, fragments: set[str]) -> set[str]:
     "redirect-loop",
     ERROR,
     title="Redirect loops",
-    reason="Browsers give up on these addresses.",
+    reason="Visitors are sent round and never arrive.",
     remedy="Remove one of the redirects, from the server's rules or from a page's refresh tag.",
     needs_refresh=False,
 )

@@ -100,6 +100,9 @@ class Signs:
         facts |= {(Topic.ON_CHANGED_PAGE, target): b"" for target in old | new}
         if snapshot.record["change"] == "removed":
             facts[Topic.GONE, url] = b""
+        if now and not before:
+            # It may be another page's new address.
+            facts[Topic.OUTDATED, now.content.digest] = b""
         if before and now:
             facts |= {} if now.content.may_be_listing else {(Topic.CHANGED, url): b""}
             texts = (text for edit in snapshot.edits for text in edit[:2])

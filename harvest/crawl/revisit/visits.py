@@ -104,8 +104,9 @@ class Revisits:
             facts[Topic.SAMPLED, url] = b""
         if reason is Reason.LASTMOD and old.get(LASTMOD) and new.get(LASTMOD):
             self.rounds.redated[change == "unchanged"] += 1
-        # A listing shows other pages, and few sitemaps give it their dates.
-        if change in {"changed", "removed"} and not previous.record.is_listing and vouches(old, new):
+        # Few sitemaps give a page a new date for what it lists, or for what stands beside its main content.
+        is_own = not snapshot.summary or snapshot.summary.content.digest != previous.summary.content.digest
+        if change in {"changed", "removed"} and is_own and not previous.record.is_listing and vouches(old, new):
             facts[Topic.SUSPECT, url] = new[LASTMOD].encode()
 
     def trim(self, task: Task) -> None:
