@@ -27,7 +27,8 @@ def room_with(earlier: Sequence[Hit | Resource]) -> int:
 
 def change_id(record: Hit | Resource) -> tuple[Any, ...]:
     if isinstance(record, Resource):
-        return record.get("url"), _time_of(record)
+        # A page may fail in the very second of its last change.
+        return record.get("url"), bool(record.stale_since), _time_of(record)
     # A hit that comes back has the id that it had at first.
     return record.get("id"), record.get("change"), record.get("change") == "new" or _time_of(record)
 
