@@ -52,12 +52,14 @@ def run(options: Namespace) -> None:
     if options.static is not None and (options.semantic or not options.static):
         raise ConfigError("--static needs a folder, and cannot be combined with --semantic")
     collect_garbage_seldom()
-    model = (options.model or ANY_MODEL) if options.semantic else None
     if options.files:
+        model = (options.model or ANY_MODEL) if options.semantic else None
         documents = _documents(options.files)
         tally = index_documents(folder, documents, options.stemmer, replaces=options.replace, model=model)
     elif options.replace or not options.static:
-        tally = Index(folder).update(stemmer=options.stemmer, replace=options.replace, model=model)
+        tally = Index(folder).update(
+            stemmer=options.stemmer, replace=options.replace, semantic=options.semantic, model=options.model
+        )
     if options.static:
         tally = Index(folder).write_static(
             options.static, allow_private=options.allow_private, base_url=options.base_url, stemmer=options.stemmer

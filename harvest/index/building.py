@@ -18,6 +18,7 @@ from harvest.index.schema import FOLDER_NAME, STREAMED, key_of
 from harvest.index.sites import SitePages, crawled_site, warn_if_part
 from harvest.index.updates import Tally, Update, updating
 from harvest.recognise.repeats import Boilerplate, boilerplate_of
+from harvest.release import digest_of_code
 from harvest.storage.database import locked
 from harvest.storage.runs import FILE_NAME, FinishedRun
 
@@ -67,7 +68,7 @@ def _build(
 
 
 def _keep_pages(update: Update, folder: Path, model: str | None) -> None:
-    if not (update.is_upgrade or model) and update.crawled_versions():
+    if not update.is_upgrade and model is None and update.crawled_versions():
         raise ConfigError(f"{folder} no longer keeps the crawl that its index was made from")
     update.carry_over()
 
@@ -83,7 +84,7 @@ def _add_crawl(update: Update, run: FinishedRun) -> None:
     outdated = update.crawled_versions()
 
     def entries_if_new(page: Page) -> tuple[str, int, list[str]]:
-        version = key_of(orjson.dumps(page))
+        version = key_of(orjson.dumps([digest_of_code(), page]))
         return page.url, version, [] if version in outdated else update.entries_of(page, version)
 
     for url, version, entries in pages.map(entries_if_new):

@@ -57,6 +57,12 @@ def test_a_question_finds_a_section_that_has_none_of_its_words(model):
     assert links("bugs are eating my leaves -soap") == links('bugs eating "my leaves"') == links("xqzv") == []
 
 
+@pytest.mark.usefixtures("model")
+def test_the_flag_alone_takes_the_default_model():
+    index(PAGES)
+    assert "passages embedded: 4" in harvest("index", STATE, "--semantic").stdout
+
+
 def test_only_changed_sections_are_embedded_again_with_the_indexs_own_model(model):
     copy = shutil.copytree(model, "./model")
     assert index(PAGES, model=copy).embedded == 4
