@@ -1,10 +1,11 @@
 """What stands beside a page's main content. Its words may be news, but its lists of other pages are none."""
 
+import re
 from collections import defaultdict
 from itertools import islice
 
 from turbohtml import Document as Tree
-from turbohtml import Element
+from turbohtml import Element, Text
 
 from harvest.extract.navigation import MAIN
 
@@ -12,10 +13,12 @@ _MENUS = "nav, [role=navigation], [role=doc-toc], div:is(#toc, .toc), ul.toc"
 _FRAME = "header, footer, aside, [role=banner], [role=contentinfo], [role=complementary]"
 # A teaser's link lies no deeper than this in its list.
 _MAX_DEPTH = 4
+_LINES = f"p, div, li, td, dt, dd, h1, h2, h3, h4, h5, h6, {_FRAME}"
+_MIN_OWN_WORDS = 2
 
 
 def drop_link_lists(tree: Tree) -> None:
-    """A list is an element with several like children that each hold a link."""
+    """A list is an element with several like children that each hold a link, or a line of nothing but links."""
     tree.remove(_MENUS)
     has_main = tree.select_one(MAIN) is not None
 
@@ -25,14 +28,24 @@ def drop_link_lists(tree: Tree) -> None:
         return bool(element.closest(_FRAME)) and not element.closest("article")
 
     alike: defaultdict[tuple[Element, str, str | None], set[Element]] = defaultdict(set)
-    for link in filter(is_beside, tree.select("a[href]")):
+    links = [*filter(is_beside, tree.select("a[href]"))]
+    for link in links:
         child = link
         for parent in islice(link.ancestors, _MAX_DEPTH):
             if isinstance(parent, Element):
                 alike[parent, child.tag, child.attr("class")].add(child)
                 child = parent
-    lists = [(parent, tag, rows) for (parent, tag, _), rows in alike.items() if len(rows) > 1 and is_beside(parent)]
-    for parent, tag, rows in lists:
-        # Bare links may share their line with other words.
-        for element in rows if tag == "a" else [parent]:
-            element.extract()
+    lists = {parent for (parent, tag, _), rows in alike.items() if len(rows) > 1 and tag != "a"}
+    lines = {line for link in links if (line := link.closest(_LINES))}
+    for element in [*filter(is_beside, lists | {*filter(_is_only_links, lines)})]:
+        element.extract()
+
+
+def _is_only_links(line: Element) -> bool:
+    """Apart from a label such as "Next:"."""
+    texts = (node.data for node in line.descendants if isinstance(node, Text) and not _is_in_link(node))
+    return len(re.findall(r"\w+", " ".join(texts))) < _MIN_OWN_WORDS
+
+
+def _is_in_link(text: Text) -> bool:
+    return isinstance(text.parent, Element) and text.parent.closest("a") is not None

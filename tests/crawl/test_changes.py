@@ -135,6 +135,12 @@ def test_teasers_beside_the_main_content_are_no_news(card, frame):
     assert records.changes() == {}
 
 
+def test_a_trail_of_links_beside_the_main_content_is_no_news():
+    for trail in ("<a href=/a>a</a>", "<a href=/a>a</a> • <b><a href=/b>b</a></b>", "<a href=/c>c</a>"):
+        records = night(site() | {"/h": f"<header><div>Trace: {trail}</div></header><p>Figs"})
+        assert "changed" not in records.changes().values()
+
+
 def test_a_link_may_carry_the_time_that_it_tells(on_day):
     def link(day, path="/a"):
         return site() | {"/h": f'<p><a href="{path}?from=202612{day}">Since 19:30, {day} December 2026</a>', "*": GIF}
