@@ -9,6 +9,7 @@ import random
 import re
 import shutil
 import subprocess
+import time
 from argparse import ArgumentParser
 from collections import Counter
 from functools import partial
@@ -70,6 +71,7 @@ def urlwatch(urls, folder):
     report = subprocess.run(
         [shutil.which("urlwatch") or BIN / "urlwatch", *files], capture_output=True, text=True, check=True
     )
+    assert not re.search("^ERROR: ", report.stdout, re.MULTILINE), "a failed request would count as a missed edit"
     return set(re.findall(r"^CHANGED: (\S+)", report.stdout, re.MULTILINE))
 
 
@@ -92,10 +94,13 @@ def measure_edits(name, count):
         # So that an edited page differs in nothing but its edit
         for file in site.rglob("*.html"):
             file.write_bytes(html.tostring(html.parse(file)))
+        ThreadingHTTPServer.request_queue_size = 128
         server = ThreadingHTTPServer(("127.0.0.1", 0), partial(Quiet, directory=site))
         Thread(target=server.serve_forever, daemon=True).start()
         base = f"http://127.0.0.1:{server.server_port}/"
         pages, _, _ = night(base, folder, max=0)
+        # urlwatch asks for what is newer than its last run, in whole seconds.
+        time.sleep(2)
         edited = {}
         shuffled = chance.sample(sorted(set(pages) - {base, f"{base}index.html"}), len(pages) - 2)
         for url, kind in zip(shuffled, cycle(EDITS), strict=False):
