@@ -339,3 +339,14 @@ def test_a_search_with_state_can_be_left_and_started_again(serve):
     assert [hit.new for hit in search.results("fig")] == [True] * 9
     with pytest.raises(HarvestError, match="a later search took over"):
         list(left)
+
+
+def test_the_options_for_bases_dates_and_required_fields(serve):
+    row = "<li><a href={0}>Fig</a><i>3 May 2026</i>"
+    site = serve({"/find": row.format(1) + "<a rel=next href=two>On</a>", "/pages/two": row.format(2)})
+    text = f"search_base_url = {site.url}/items/\nsearch_next_base_url = {site.url}/pages/\nsearch_dates = sown\n"
+    rules = "[search]\nnext_css = [rel=next]\n[hit]\nrow_css = li\nadd_url_css = a\nsown_css = i\nprice_css = b\n"
+    hits = Search(config(site, text + rules)).results("fig")
+    assert [(hit.url, hit["sown"]) for hit in hits] == [(f"{site.url}/items/{n}", "2026-05-03") for n in (1, 2)]
+    with pytest.raises(HarvestError, match="price_css found no price"):
+        list(Search(config(site, f"{text}search_required = price\n{rules}")).results("fig"))

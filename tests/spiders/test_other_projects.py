@@ -9,6 +9,10 @@ import feedparser
 import pytest
 from loopback import page, result_list
 from programs import ROOT, command, read_jsonl, run
+from scrapy import Spider
+from scrapy.crawler import Crawler
+
+from harvest.pipelines import StemPipeline
 
 OWN_SPIDER = """
 import scrapy
@@ -72,3 +76,10 @@ def test_a_project_that_starts_from_harvests_settings(scrapy):
     environment = os.environ | {"PYTHONPATH": ".", "SCRAPY_SETTINGS_MODULE": "own_settings"}
     run(command("harvest", "crawl", "shop", "-O", "pages.jsonl"), env=environment)
     assert [record["price"] for record in read_jsonl("pages.jsonl")] == ["3"]
+
+
+def test_the_stemming_pipeline_takes_its_language_and_stop_words_from_the_settings():
+    Path("stop.txt").write_text("und")
+    settings = {"HARVEST_STEMMER": "german", "HARVEST_STOPWORDS": "stop.txt"}
+    pipeline = StemPipeline.from_crawler(Crawler(Spider, settings))
+    assert pipeline.process_item({"text": "Birnen und Quitten"})["stems"] == {"birn": 1, "quitt": 1}

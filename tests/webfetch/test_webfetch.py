@@ -166,3 +166,12 @@ def test_sitenews_from_the_command_line():
     channel = "--ns_site_title", "T", "--ns_site_link", "http://h.test/", "--ns_site_desc", "D"
     harvest("source", "sitenews", "--dir", ".", "--input", "news", "--ns_export", "n.rdf", *channel)
     assert len(feedparser.parse("n.rdf").entries) == 2
+
+
+def test_the_options_for_order_font_and_picture():
+    data = Dataset(["title", "url"], records=[[name, f"http://h.test/{name}"] for name in ("Fig", "Quince")])
+    html = write("html", data, sort_func=lambda one, other: len(other[0]) - len(one[0]), font_face="serif")
+    assert html.index("Quince") < html.index("Fig") and 'face="serif"' in html
+    rss = write("rss", data, title="Fruit", link="http://h.test/", image_url="http://h.test/a.png", image_title="Logo")
+    image = feedparser.parse(rss).feed.image
+    assert (image.href, image.title) == ("http://h.test/a.png", "Logo")
