@@ -16,6 +16,7 @@ from harvest.recognise.likeness import similarity
 
 # An off-site link that worked is not asked again for so long.
 OFF_SITE_MEMORY = timedelta(days=3)
+# A page that shares less of its words with its last version has been replaced.
 _MIN_KEPT = 0.3
 # Accepted, No Content and Partial Content
 _NOT_THE_PAGE = {202, 204, 206}

@@ -7,14 +7,16 @@ from itertools import islice
 from turbohtml import Document as Tree
 from turbohtml import Element, Text
 
-from harvest.extract.navigation import MAIN
+from harvest.extract.navigation import LANDMARKS, MAIN
 
 _MENUS = "nav, [role=navigation], [role=doc-toc], div:is(#toc, .toc), ul.toc"
-_FRAME = "header, footer, aside, [role=banner], [role=contentinfo], [role=complementary]"
+_FRAME = f"{LANDMARKS}, header, footer, aside"
 # A teaser's link lies no deeper than this in its list.
 _MAX_DEPTH = 4
 _LINES = f"p, div, li, td, dt, dd, h1, h2, h3, h4, h5, h6, {_FRAME}"
 _MIN_OWN_WORDS = 2
+# A larger element is no line, and nested ones would each be read to their end.
+_MAX_NODES = 200
 
 
 def drop_link_lists(tree: Tree) -> None:
@@ -43,9 +45,10 @@ def drop_link_lists(tree: Tree) -> None:
 
 def _is_only_links(line: Element) -> bool:
     """Apart from a label such as "Next:"."""
-    texts = (node.data for node in line.descendants if isinstance(node, Text) and not _is_in_link(node))
-    return len(re.findall(r"\w+", " ".join(texts))) < _MIN_OWN_WORDS
+    nodes = [*islice(line.descendants, _MAX_NODES)]
+    texts = (node.data for node in nodes if isinstance(node, Text) and not _is_in_link(node))
+    return len(nodes) < _MAX_NODES and len(re.findall(r"\w+", " ".join(texts))) < _MIN_OWN_WORDS
 
 
 def _is_in_link(text: Text) -> bool:
-    return isinstance(text.parent, Element) and text.parent.closest("a") is not None
+    return isinstance(text.parent, Element) and text.parent.closest("a[href]") is not None
