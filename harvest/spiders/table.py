@@ -20,11 +20,12 @@ from harvest.crawl.verdict import ANY_RUN
 from harvest.errors import ConfigError, HarvestError, LayoutChangedError, SiteUnavailableError
 from harvest.extract.text import decode
 from harvest.formats.changelog import ChangeLog
-from harvest.items import TableRow
+from harvest.items import Resource, TableRow
 from harvest.listings.identity import change_urls, digest
 from harvest.listings.page import ResultPage
 from harvest.listings.tabulating import PageRow, RowReader
-from harvest.listings.tracking import check_table, compared, is_filled, match_twins
+from harvest.listings.tracking import check_table, compared, is_filled
+from harvest.listings.twins import match_twins
 from harvest.recognise.barriers import BarrierKind
 from harvest.spiders.base import HarvestSpider
 from harvest.storage.opening import CrawlStore
@@ -91,28 +92,8 @@ class SiteTable:
     def _rows_of(self, snapshot: Snapshot) -> list[TableRow]:
         record, url = snapshot.record, snapshot.record["url"]
         self._spider.outcome.counts[record["kind"]] += 1
-        has_failed = record["kind"] == "error" and record["cause"] not in {Cause.GONE, Cause.TRAP}
-        is_newly_down = record.get("change") == "changed" or url in self._last.summary.get("blocked", ())
-        if is_newly_down and (has_failed or (snapshot.summary and snapshot.summary.content.says_outage)):
-            self._block(url, record["error"])
-        if not self._reader.has_rows(url):
-            return []
-        rows: list[PageRow] | None = []
-        if record["kind"] == "page" and self._store.run:
-            rows = self._read(snapshot, self._store.run.body(snapshot.body)) if snapshot.body else None
-        elif record["kind"] == "page":
-            packed = orjson.loads(self._store.frontier.fact(_TOPIC, url) or b"null")
-            rows = packed and list(map(PageRow._make, packed))
-        elif has_failed:
-            rows = None
-        self._pages += record["kind"] == "page"
-        if rows is None or record.get("change") == "stale":
-            self._failed_pages += 1
-            # A page that has always refused harvest has no rows to miss.
-            if not has_failed or record["cause"] in OUTAGES:
-                self._note_failure(url, record["error"])
-        if rows is None and self._last.of_page(url):
-            self._block(url, record["error"])
+        rows = self._found_in(snapshot) if self._reader.has_rows(url) else []
+        self._note_if_blocked(snapshot, rows)
         if self._last.summary and rows is not None:
             self._tonight.mark(f"read {url}")
         if not rows:
@@ -123,9 +104,30 @@ class SiteTable:
             return []
         return [row for each in rows if (row := self._admit(each, url))]
 
-    def _block(self, url: str, error: str | None) -> None:
-        if len(self._blocked) < _MAX_BLOCKED:
-            self._blocked[url] = error
+    def _found_in(self, snapshot: Snapshot) -> list[PageRow] | None:
+        """None if it has failed."""
+        record, url = snapshot.record, snapshot.record["url"]
+        rows: list[PageRow] | None = None if _has_failed(record) else []
+        if record["kind"] == "page" and self._store.run:
+            rows = self._read(snapshot, self._store.run.body(snapshot.body)) if snapshot.body else None
+        elif record["kind"] == "page":
+            packed = orjson.loads(self._store.frontier.fact(_TOPIC, url) or b"null")
+            rows = packed and list(map(PageRow._make, packed))
+        self._pages += record["kind"] == "page"
+        if rows is None or record.get("change") == "stale":
+            self._failed_pages += 1
+            # A page that has always refused harvest has no rows to miss.
+            if not _has_failed(record) or record["cause"] in OUTAGES:
+                self._note_failure(url, record["error"])
+        return rows
+
+    def _note_if_blocked(self, snapshot: Snapshot, rows: list[PageRow] | None) -> None:
+        record, url = snapshot.record, snapshot.record["url"]
+        is_down = _has_failed(record) or (snapshot.summary and snapshot.summary.content.says_outage)
+        has_worked = record.get("change") == "changed" or url in self._last.summary.get("blocked", ())
+        has_lost_rows = rows is None and self._last.of_page(url)
+        if ((is_down and has_worked) or has_lost_rows) and len(self._blocked) < _MAX_BLOCKED:
+            self._blocked[url] = record["error"]
 
     def _note_failure(self, url: str, error: str | None) -> None:
         self._spider.outcome.failed_sources.setdefault("pages of the table", f"{url}: {error or 'it shows no rows'}")
@@ -236,6 +238,10 @@ class SiteTable:
         if self._store.run:
             summary = {"run": self._store.run.number, "filled": self._filled, "blocked": [*self._blocked]}
             self._last.replace_with(self._tonight, self._log.kept(), summary)
+
+
+def _has_failed(record: Resource) -> bool:
+    return record["kind"] == "error" and record["cause"] not in {Cause.GONE, Cause.TRAP}
 
 
 def _shows_notice(page: ResultPage, earlier: list[TableRow], rows: list[PageRow]) -> bool:

@@ -12,7 +12,7 @@ from harvest.listings.fieldtypes import read_money, read_number
 from harvest.listings.fragments import PageParts
 from harvest.listings.page import ResultPage
 from harvest.listings.tabulating import RowReader
-from harvest.listings.tracking import match_twins
+from harvest.listings.twins import match_twins
 
 LOCALES = st.sampled_from(["en", "de", "fr", "de-CH", "en-IN", "es-MX", "pt-BR", "pl", "sv", "ja"])
 
