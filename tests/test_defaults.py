@@ -3,6 +3,7 @@
 import gzip
 import time
 import zlib
+from datetime import UTC, datetime
 from email.utils import formatdate
 from pathlib import Path
 
@@ -102,6 +103,21 @@ def test_html2ntvml_detects_an_encoding_that_is_not_declared():
 )
 def test_a_cookie_is_not_for_a_public_suffix(domain, host, is_kept):
     assert bool(parse_cookie(f"a=1; Domain={domain}".encode(), f"https://{host}/")) == is_kept
+
+
+@pytest.mark.parametrize("name", ["Orchard Bot", "orchard.bot"])
+def test_robots_txt_holds_for_a_name_of_several_words(serve, name):
+    site = serve({"/robots.txt": f"User-agent: {name}\nDisallow: /", "/": page()})
+    with pytest.raises(HarvestError, match="forbidden"):
+        Crawler(site.url, ua=f"{name}/1.0").crawl()
+
+
+@pytest.mark.parametrize("written", ["Wed, 02 Sep 26 10:00:00 GMT", "2 Sep 26 12:00 +0200"])
+def test_a_feed_may_write_its_year_in_two_digits(written):
+    item = f"<item><title>Figs</title><pubDate>{written}</pubDate></item>"
+    Path("f.rss").write_text(f'<rss version="2.0"><channel>{item}</channel></rss>')
+    crawl("feed", "-O", "out.jsonl", url="f.rss")
+    assert datetime.fromisoformat(read_jsonl("out.jsonl")[0]["date"]) == datetime(2026, 9, 2, 10, tzinfo=UTC)
 
 
 def test_a_domain_ends_at_a_dot():

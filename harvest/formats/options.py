@@ -52,6 +52,8 @@ def _csv_options(values: Any) -> CsvOptions:
     values = {name: value for name, value in dict(values).items() if value is not None}
     for name in values.keys() & {"include_headers_line", "doublequote", "skipinitialspace", "strict"}:
         values[name] = yes_or_no(values[name])
+    if str(values.get("quoting")).isdecimal():
+        values["quoting"] = int(values["quoting"])
     if values.get("delimiter") in {"tab", r"\t"}:
         values["delimiter"] = "\t"
     dialect = {name: values.pop(name) for name in CSV_DIALECT if name in values}

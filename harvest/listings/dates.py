@@ -33,7 +33,7 @@ _ENGLISH_DAY = re.compile(
 )
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _YEAR_OR_MONTH = re.compile(r"(?:[^\W\d]+\.?,? )?\d{4}|\d{4}-\d\d")
-_HAS_YEAR = re.compile(r"\d{4}|\d+[/.-]\d+[/.-]\d+|'\d\d\b")
+_HAS_YEAR = re.compile(r"\d{4}|\d+[/.-]\d+[/.-]\d+|'\d\d\b|\d [^\W\d]+\.? \d\d \d\d?:")
 _TIME = re.compile(r"\d\d?:\d\d( ?[ap]m)?", re.IGNORECASE)
 _WEEKDAY_AND_TIME = re.compile(r"([^\W\d]+)\.?,? (?:[^\W\d]+ )?\d\d?:\d\d\D*")
 _LABEL = re.compile(

@@ -52,7 +52,7 @@ def _own_spider(kind: str) -> type[Spider]:
 def _clashing(spider: type[Spider], file_name: str) -> type[Spider]:
     def from_crawler(cls: type[Spider], /, *args: Any, **arguments: Any) -> Spider:
         # With a config named, it is clear which of the two is meant.
-        if "config" not in arguments:
+        if "config" not in {*arguments, *getattr(spider, "arguments", ())}:
             raise ConfigError(
                 f"{spider.name} is the name of both {file_name} and a spider of {spider.__module__}; rename the config"
             )

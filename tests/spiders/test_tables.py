@@ -214,3 +214,19 @@ def test_a_broken_or_clashing_config_stops_no_other(shop, monkeypatch):
     assert "feed is the name of both feed.ini and a spider" in crawl("feed", status=2).stderr
     run(command("scrapy", "crawl", "shop", delay=0))
     assert len(read_jsonl("feeds/shop.jsonl")) == 8
+
+
+def test_a_spider_may_have_the_name_of_its_own_config(shop, monkeypatch):
+    spider = "class Shop(site.SiteSpider):\n    name = 'shop'\n    arguments = {'config': 'shop'}"
+    Path("mine.py").write_text(f"from harvest.spiders import site\n{spider}")
+    Path("project.py").write_text("from harvest.settings import *\nSPIDER_MODULES = ['mine']")
+    monkeypatch.setenv("SCRAPY_SETTINGS_MODULE", "project")
+    monkeypatch.setenv("PYTHONPATH", ".")
+    assert len(night()[1]) == 8
+
+
+def test_csv_takes_the_quoting_of_an_action(shop):
+    with Path("configs/shop.ini").open("a") as config:
+        config.write("[actions]\ncsv = rows.csv quoting=1")
+    crawl("shop")
+    assert Path("rows.csv").read_text().startswith('"url","id"')

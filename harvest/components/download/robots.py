@@ -31,6 +31,8 @@ def product_token(user_agent: str) -> str:
     """The name by which robots.txt addresses a crawler, which often stands behind those of a browser."""
     if declared := re.search(r"compatible;\s*(?!MSIE)([\w-]+)", user_agent):
         return declared[1]
+    if (first := re.split("[/(]", user_agent)[0].strip()) and first not in _BROWSER_TOKENS:
+        return first
     names = re.findall(r"(?:^|\s)([A-Za-z][\w-]*)", re.sub(r"\([^)]*\)", " ", user_agent))
     return next((name for name in names if name not in _BROWSER_TOKENS), user_agent.partition("/")[0])
 
