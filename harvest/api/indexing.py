@@ -8,7 +8,7 @@ from typing import Any
 from harvest.errors import ConfigError, suggest
 from harvest.extract.stems import STEMMERS
 from harvest.index.building import index_crawl
-from harvest.index.embedding import ANY_MODEL
+from harvest.index.embedding import model_wanted
 from harvest.index.searching import SiteIndex
 from harvest.index.static import write_static
 from harvest.index.updates import Tally
@@ -25,7 +25,7 @@ class Index:
     ) -> Tally:
         """Bring the index in line with the last finished crawl."""
         _check(stemmer)
-        return index_crawl(self.folder, stemmer, replaces=replace, model=model or (ANY_MODEL if semantic else None))
+        return index_crawl(self.folder, stemmer, replaces=replace, model=model_wanted(semantic, model))
 
     def write_static(
         self,

@@ -37,7 +37,6 @@ class Audit:
             self.by_rule = {name: found for name, rule in self.rules.items() if (found := self._findings_of(rule))}
         site = self.site
         self._unasked = [url for url in site.targets if url not in site.entries and url not in site.verdicts]
-        self._outside_folder = sum(verdict.message == OUTSIDE for verdict in site.verdicts.values())
         site.free_what_rules_need()
 
     def _findings_of(self, rule: Rule) -> Findings:
@@ -126,8 +125,8 @@ class Audit:
             )
         elif on_site:
             caveats.append(f"{counted(on_site, 'URL')} on the site lay outside the crawl's limits, unchecked.")
-        if self._outside_folder:
-            caveats.append(f"{counted(self._outside_folder, 'URL')} on the site lay outside the folder, unchecked.")
+        if outside := sum(verdict.message == OUTSIDE for verdict in site.verdicts.values()):
+            caveats.append(f"{counted(outside, 'URL')} on the site lay outside the folder, unchecked.")
         if off_site := len(self._unasked) - on_site - len(self._spared):
             why = ", as the crawl left them out" if self._asks_other_sites else "; harvest check --external asks them"
             caveats.append(f"{counted(off_site, 'URL')} on other sites went unchecked{why}.")

@@ -4,7 +4,7 @@ import os
 import sys
 from array import array
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, MutableMapping
 from functools import cached_property
 from itertools import chain
 from operator import attrgetter
@@ -180,7 +180,7 @@ class Site:
         self.walk(self.destination(self.home), parents)
         return parents
 
-    def walk(self, start: str, parents: dict[str, str]) -> int:
+    def walk(self, start: str, parents: MutableMapping[str, str]) -> int:
         """Add the pages that clicks lead to and that `parents` lacks. Returns their number."""
         parents[start], queue = "", [start] if start in self.entries else []
         for url in queue:

@@ -16,7 +16,7 @@ from harvest.extract.document import Document
 from harvest.extract.stems import STEMMERS
 from harvest.extract.urls import MAX_URL_LENGTH
 from harvest.index.building import index_documents
-from harvest.index.embedding import ANY_MODEL, DEFAULT_MODEL
+from harvest.index.embedding import DEFAULT_MODEL, model_wanted
 from harvest.parallel import collect_garbage_seldom
 
 
@@ -53,7 +53,7 @@ def run(options: Namespace) -> None:
         raise ConfigError("--static needs a folder, and cannot be combined with --semantic")
     collect_garbage_seldom()
     if options.files:
-        model = (options.model or ANY_MODEL) if options.semantic else None
+        model = model_wanted(options.semantic, options.model)
         documents = _documents(options.files)
         tally = index_documents(folder, documents, options.stemmer, replaces=options.replace, model=model)
     elif options.replace or not options.static:

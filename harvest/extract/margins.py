@@ -7,9 +7,9 @@ from itertools import islice
 from turbohtml import Document as Tree
 from turbohtml import Element, Text
 
-from harvest.extract.navigation import LANDMARKS, MAIN
+from harvest.extract.navigation import CONTENTS, LANDMARKS, MAIN
 
-_MENUS = "nav, [role=navigation], [role=doc-toc], div:is(#toc, .toc), ul.toc"
+_MENUS = f"nav, [role=navigation], {CONTENTS}"
 _FRAME = f"{LANDMARKS}, header, footer, aside"
 # A teaser's link lies no deeper than this in its list.
 _MAX_DEPTH = 4

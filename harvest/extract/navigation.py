@@ -21,6 +21,7 @@ _LINE_NUMBERS = ".linenos, .lineno, .line-numbers-rows, td.gutter"
 MAIN = "main, [role=main]"
 LANDMARKS = "nav, search, [role]:is("
 LANDMARKS += "[role=navigation], [role=search], [role=banner], [role=contentinfo], [role=complementary])"
+CONTENTS = "div:is(#toc, .toc), ul.toc, [role=doc-toc]"
 # Inside an article these hold its title, its byline or a footnote.
 _LANDMARKS_OUTSIDE_ARTICLES = "header, footer, aside, #sidebar, .sidebar"
 _TITLE = "h1:not(:has(a[href]))"  # one that is a link names the site

@@ -10,13 +10,13 @@ from turbohtml import Element, Node, Text
 
 from harvest.extract.document import SEARCHED, TERM, TERMS, UNSEARCHED, Cut, Section
 from harvest.extract.markup import one_line
-from harvest.extract.navigation import LANDMARKS, MAIN
+from harvest.extract.navigation import CONTENTS, LANDMARKS, MAIN
 from harvest.extract.text import flatten
 
 DEFINITION_LEVEL = 7
 
 _HEADINGS = "h1, h2, h3, h4, h5, h6, dt[id]"
-_CHROME = f"{LANDMARKS}, div:is(#toc, .toc), ul.toc, [role=doc-toc]"
+_CHROME = f"{LANDMARKS}, {CONTENTS}"
 # Inside an article these hold its title, its byline or a footnote.
 _CHROME_OUTSIDE_ARTICLES = "header, footer, aside"
 # Readings of ruby and links that edit a section interrupt a word or a heading.

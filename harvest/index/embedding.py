@@ -17,6 +17,11 @@ ANY_MODEL = ""
 INSTALL_ADVICE = "install harvest with its extra: pip install '.[semantic]'"
 
 
+def model_wanted(semantic: bool, model: str | None) -> str | None:
+    """None if no embeddings are asked for."""
+    return model or (ANY_MODEL if semantic else None)
+
+
 def can_embed() -> bool:
     return all(map(find_spec, ("numpy", "onnxruntime", "tokenizers", "huggingface_hub")))
 

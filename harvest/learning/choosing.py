@@ -56,7 +56,7 @@ async def _with_second_page(hints: Hints, layout: Layout, trials: Trials) -> Hin
     urls = Counter(layout.links[link] for link in pager_links(layout))
     url = min(urls, key=lambda url: (not re.search(r"(?<!\d)2(?!\d)", url), -urls[url]), default=None)
     second = await _from_own_site(url, layout, trials)
-    links = links_of(second) if second and not second.is_json else frozenset()
+    links = second.links if second else frozenset()
     return replace(hints, on_second_page=links) if links - {*layout.links.values()} else hints
 
 
@@ -74,11 +74,6 @@ async def _with_feed(hints: Hints, layout: Layout, trials: Trials) -> Hints:
 async def _from_own_site(url: str | None, layout: Layout, trials: Trials) -> ResultPage | None:
     is_own = url and authority_of(url) == authority_of(layout.page.url)
     return await trials.page_if_any(PageRequest(url.partition("#")[0])) if url and is_own else None
-
-
-def links_of(page: ResultPage) -> frozenset[str]:
-    references = page.selector.xpath("//a/@href").getall()
-    return frozenset(filter(None, (hit_url(page.base, each, page.encoding) for each in references)))
 
 
 def doubts(chosen: Choice, choices: list[Choice], layout: Layout) -> list[str]:

@@ -121,7 +121,7 @@ class Learner:
             raise CannotLearnError(f"{page.url} is XML. If it is a feed, the feed spider reads it as it is")
         layout = Layout(page)
         without = Layout(empty) if empty and not empty.is_json else None
-        hints = Hints(self._query, self._example, choosing.links_of(without.page) if without else None)
+        hints = Hints(self._query, self._example, without.page.links if without else None)
         choices = await choosing.choose(layout, hints, self._trials)
         for choice in choices[:3]:
             if rules := hit_rules(choice.listing, layout, without, self._example):

@@ -158,12 +158,10 @@ class DateReader:
                 iso = self._parse(text, now, languages, "absolute-time")
         else:
             iso = self._parse(text, now, languages, "absolute-time" if _TIME.fullmatch(text) else "relative-time")
+        if not iso:
+            return None
         # "An hour ago" is counted from our clock, so its zone is known.
-        return (
-            DateReading(iso if _TIME.search(text) else _in_zone(iso, self._zone or UTC), is_relative=True)
-            if iso
-            else None
-        )
+        return DateReading(iso if _TIME.search(text) else _in_zone(iso, self._zone or UTC), is_relative=True)
 
     def _read_figures(
         self, numbers: re.Match[str], latest: datetime, languages: list[str], page_language: str

@@ -13,7 +13,7 @@ from harvest.extract.document import Document
 from harvest.extract.html import parse_html
 from harvest.extract.markup import one_line, without_controls
 from harvest.extract.urls import is_web_url, join
-from harvest.listings.identity import distinct, hit_url
+from harvest.listings.identity import hit_url
 from harvest.listings.structured import Node, data_tree, items_of
 from harvest.recognise.barriers import BarrierKind, barrier_of, is_crash_message
 
@@ -72,9 +72,9 @@ class ResultPage:
         return found.kind if found else None
 
     @cached_property
-    def links(self) -> set[str]:
+    def links(self) -> frozenset[str]:
         hrefs = [] if self.is_json else self.selector.xpath("//a/@href").getall()
-        return set(distinct(hit_url(self.base, href, self.encoding) for href in hrefs))
+        return frozenset(filter(None, (hit_url(self.base, href, self.encoding) for href in hrefs)))
 
     def shows_crash(self) -> bool:
         return is_crash_message(self.words().replace(self.heading, ""), "")

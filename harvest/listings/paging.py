@@ -235,9 +235,9 @@ class Paging:
 
     def _missed_page(self) -> PageRequest | None:
         """One that the last run read and the list still links to. Only asking tells whether it still has hits."""
-        linked = (
-            self._last_good.links.intersection(self.earlier_pages) if self._last_good and self.earlier_pages else ()
-        )
+        if not (self._last_good and self.earlier_pages):
+            return None
+        linked = self._last_good.links.intersection(self.earlier_pages)
         return next((each for each in map(PageRequest, sorted(linked)) if _identity(each) not in self._asked), None)
 
     def _check_earlier_page(self, found: Extraction) -> None:

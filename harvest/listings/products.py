@@ -9,6 +9,7 @@ from harvest.extract.text import plain_text
 from harvest.listings.fieldtypes import Number, currency_code, read_money
 from harvest.listings.identity import hit_url
 from harvest.listings.page import ResultPage
+from harvest.listings.rules import STRUCK_TAGS
 from harvest.listings.structured import Node, about, as_list, meta_tags, types_of
 
 PRODUCT_COLUMNS = ("name", "price", "currency", "availability", "sku", "brand", "image")
@@ -22,7 +23,6 @@ _AVAILABILITIES = {
     )
 } | {"oos": "OutOfStock"}
 _FORMER = re.compile(r"(?<![a-z])(old|was|rrp|msrp|compare|strike|original|before|save|saving|shipping|related)", re.I)
-_STRUCK = {"del", "s", "strike"}
 _MAX_PRICE_LENGTH = 60
 
 
@@ -97,7 +97,7 @@ def _shown_price(page: ResultPage, language: str) -> tuple[Number | None, str | 
 
 
 def _is_former(element: Any) -> bool:
-    return element.tag in _STRUCK or bool(_FORMER.search(f"{element.get('class')} {element.get('id')}"))
+    return element.tag in STRUCK_TAGS or bool(_FORMER.search(f"{element.get('class')} {element.get('id')}"))
 
 
 def _current_text(element: Any) -> str:

@@ -26,6 +26,7 @@ TYPES = ("text", "list", "number", "money", "date", "bool", "url")
 # How a field of the type url is read, whatever its name: as a link, or else as a picture
 _ANY_URL = "any url"
 URL_FIELDS = frozenset({_ANY_URL, "url", "add_url", "add_related_url", "next", "enclosures"})
+STRUCK_TAGS = ("del", "s", "strike")
 HTML_FIELDS = frozenset({"raw", "content"})
 PLACEHOLDER = re.compile(r"\{(\w+)\}")
 # Where a link to a row would point
@@ -158,9 +159,9 @@ def _machine_date(found: Any) -> str:
 
 def _without_old_prices(found: Any) -> Any:
     """A sale strikes out the old price beside the one that is asked now."""
-    if not isinstance(found, Selector) or not _select(found, ".//del | .//s | .//strike"):
+    if not isinstance(found, Selector) or not _select(found, " | ".join(f".//{tag}" for tag in STRUCK_TAGS)):
         return found
-    etree.strip_elements(root := deepcopy(found.root), "del", "s", "strike", with_tail=False)
+    etree.strip_elements(root := deepcopy(found.root), *STRUCK_TAGS, with_tail=False)
     return Selector(root=root, type=found.type)
 
 

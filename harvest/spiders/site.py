@@ -1,7 +1,6 @@
 """The site spider: a polite crawl that visits the most-linked pages first. harvest.crawl.plan decides its course."""
 
 import inspect
-from collections import Counter
 from collections.abc import AsyncIterator, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -37,7 +36,6 @@ from harvest.crawl.plan import Plan
 from harvest.crawl.redirects import REDIRECTS
 from harvest.crawl.snapshot import Snapshot
 from harvest.crawl.verdict import ANY_RUN
-from harvest.crawl.watchlist import WatchList
 from harvest.errors import ConfigError, HarvestError
 from harvest.extract.reading import HTML_TYPES, Extras
 from harvest.extract.urls import authority_of, is_plain, origin_of, resolve
@@ -51,7 +49,7 @@ from harvest.recognise.harm import HarmGuard
 from harvest.spiders.base import HarvestSpider
 from harvest.spiders.emitting import Emitter
 from harvest.spiders.table import SiteTable
-from harvest.storage.crawls import cap_of
+from harvest.spiders.tally import SiteTally
 from harvest.storage.opening import CrawlStore
 
 _TASK = "harvest_task"
@@ -130,7 +128,7 @@ class SiteSpider(HarvestSpider):
             self._store.run,
             HarmGuard(run.login.follow if run.login else ()) if run.has_credentials else None,
             # Nothing tells whether a subclass's code has changed, so its pages are always read again.
-            reading="" if self._has_own_parser else self._store.reading(extras.hints),
+            reading=self._store.reading(extras.hints) if self._store.run and not self._has_own_parser else "",
             content=run.content,
             steps=self.browser,
             max_redirects=settings.getint("REDIRECT_MAX_TIMES"),
@@ -142,19 +140,17 @@ class SiteSpider(HarvestSpider):
         self.crawler.signals.connect(self._readers.close, signals.spider_closed)
         self._order = AnswerOrder()
         self._watch = OutageWatch(self.crawler)
-        self._listed = WatchList(options.urls, self._store.frontier)
-        self._main_css_is_unmatched = bool(run.content.narrowing.main_css)
+        self._tally = SiteTally(self, self._plan, self._ending)
         self._open_tasks: set[Task] = set()
         self._emitter = Emitter(self, keeps_order=bool(self._table))
         self._others: Iterator[Record] | None = None  # of earlier processes and other workers, once the crawl is over
         self._start_sets_cookies: bool | None = None
-        self._changes: Counter[str] = Counter()
         self._log: ChangeLog[Resource] | None = None
         if self._store.run and not self._table:
             self._log = ChangeLog(Resource, self._store.run.earlier_changes(), is_first_run=self._store.run.number == 1)
             self.keep_changes_in(self._log)
             if self._store.run.number > 1:
-                self.crawler.signals.connect(self._count_change, signals.item_scraped)
+                self.crawler.signals.connect(self._tally.count_change, signals.item_scraped)
 
     async def start(self) -> AsyncIterator[Any]:
         """Every request comes from `next_request`."""
@@ -188,11 +184,10 @@ class SiteSpider(HarvestSpider):
         return self._outputs(snapshot)
 
     def _outputs(self, snapshot: Snapshot) -> Iterable[Record]:
-        self._listed.note(record := snapshot.record)
-        if self._main_css_is_unmatched and snapshot.document:
-            self._main_css_is_unmatched = not snapshot.document.has_main_css
+        self._tally.note(snapshot)
         if self._table:
             return self._table.rows_of(snapshot)
+        record = snapshot.record
         if self.browser.routes:
             record = record.copy()
             record.update(url=as_browsed(record.url), links=record.links and list(map(as_browsed, record.links)))
@@ -202,7 +197,7 @@ class SiteSpider(HarvestSpider):
         for snapshot in self._plan.frontier.records_of_others():
             yield from () if snapshot.is_hop else self._outputs(snapshot)
         yield from self._table.last_rows() if self._table else ()
-        self.outcome.failed_sources |= self._listed.failures()
+        self._tally.note_failed_sources()
 
     def _request(self, task: Task) -> Request:
         values = request_meta(task, renders=bool(self.options.render)) | {_TASK: task}
@@ -333,32 +328,10 @@ class SiteSpider(HarvestSpider):
         record = snapshot_of(task, answer, may_be_page=True, with_markdown=self.options.markdown).record
         return [record, *(await self._parse_page(response, record) if record["kind"] == "page" else [])]
 
-    def _count_change(self, item: Any) -> None:
-        if isinstance(item, Resource) and item.get("change") not in {None, "unchanged"}:
-            self._changes[item["change"]] += 1
-
     def remember(self) -> None:
         if self.is_inspected:
             return
-        if left := self._plan.frontier.waiting():
-            self.outcome.caps.append(cap_of({"is_capped": True, "max": self.options.max, "waiting": left}))
-        for name, cause in self.outcome.failed_sources.items():
-            self.logger.warning("%s: %s", name, cause)
-        if self._main_css_is_unmatched:
-            self.logger.warning("main_css in [content] matches in no page, so the pages were taken whole")
-        remarks = [", ".join(f"{count:,} {change}" for change, count in sorted(self._changes.items()))]
-        if revisits := self._plan.revisits:
-            remarks += revisits.rounds.remarks()
-            self.crawler.stats.set_value("harvest/not_asked", revisits.rounds.count_spared()[0])
-        if counts := self._ending.count_kept_out():
-            remarks.append("kept out: " + ", ".join(f"{count:,} by {rule}" for rule, count in counts.most_common()))
-        for rule, count in counts.items():
-            self.crawler.stats.set_value(f"harvest/kept_out/{rule}", count)
-        if counts[Exclusion.HARMFUL]:
-            self.crawler.stats.max_value("harvest/left_alone", counts[Exclusion.HARMFUL])
-        for url, rule in self._ending.kept_out() if self.logs_details else ():
-            self.logger.debug("kept out by %s: %s", rule, url.partition("?")[0] if rule == Exclusion.HARMFUL else url)
-        self.outcome.remarks[:0] = filter(None, remarks)
+        self._tally.report()
         changes = self._log.kept() if self._log else []
         self._store.finish(self._plan.links.home, self._ending.forgotten_pages(), self._ending.kept_out(), changes)
         if self._table:

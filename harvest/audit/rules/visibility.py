@@ -1,6 +1,7 @@
 """What keeps pages out of search engines, or confuses them."""
 
 import re
+from collections import ChainMap
 from collections.abc import Iterator
 
 from harvest.audit.graph import Site
@@ -155,7 +156,7 @@ def orphan(site: Site) -> Iterator[Fault]:
     if site.summary.get("is_capped"):
         return
     listed = (site.entries.get(link.url) for _, link in site.sitemap_links())
-    reached = dict(site.parents)
+    reached = ChainMap({}, site.parents)
     for page in [*site.pages, *(entry for entry in listed if entry and not entry.is_record)]:
         if page.is_indexable and site.inlinks[page.url] < 1 and page.url != site.destination(site.home):
             site.walk(page.url, reached)
