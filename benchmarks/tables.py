@@ -8,9 +8,9 @@ import sys
 import tempfile
 from pathlib import Path
 
-from measure import BIN, harvest_crawl, listening, measure
+from measure import BIN, harvest_crawl, measure, serving
 
-MANUAL = "/usr/share/doc/apache2-doc/manual/en/mod"
+MANUAL = "/usr/share/doc/apache2-doc/manual"
 CELLS = ("Syntax", "Default", "Context")
 DIRECTIVES = "[fields]\nrow_css = .directive-section\nname_css = h2\n" + "".join(
     f"{name}_xpath = .//tr[th = '{name}:']/td\n" for name in CELLS
@@ -34,10 +34,6 @@ class Directives(scrapy.Spider):
 """
 
 
-def served(folder):
-    return listening(lambda port: [sys.executable, "-m", "http.server", "-b", "127.0.0.1", "-d", folder, port])
-
-
 def show(label, folder, *words):
     cost = measure(*words, cwd=folder)
     rows = sum(1 for _ in (folder / "rows.jsonl").open("rb"))
@@ -47,9 +43,11 @@ def show(label, folder, *words):
 def beside_a_spider(folder):
     (folder / "table.ini").write_text(DIRECTIVES)
     (folder / "by_hand.py").write_text(BY_HAND)
-    with served(MANUAL) as port:
-        url = f"http://127.0.0.1:{port}/"
-        show("config", folder, *harvest_crawl(url, "rows.jsonl", config="table.ini", deny=r"\.(png|gif)$"))
+    with serving(MANUAL) as site:
+        url = f"{site}/en/mod/index.html"
+        show(
+            "config", folder, *harvest_crawl(url, "rows.jsonl", config="table.ini", scope="path", deny=r"\.(png|gif)$")
+        )
         spider = [BIN / "scrapy", "runspider", "by_hand.py", "-L", "WARNING"]
         show("by hand", folder, *spider, "-a", f"host={url}", "-O", "rows.jsonl")
 
@@ -62,8 +60,10 @@ def large_table(folder, count):
     for start in range(0, count, 1000):
         rows = "".join(f"<li><b>Fig {number}</b> <i>{number % 97}.50</i>" for number in range(start, start + 1000))
         (folder / f"site/p{start}.html").write_text(f"<title>From {start}</title><ul>{rows}</ul>")
-    with served(folder / "site") as port:
-        url = f"http://127.0.0.1:{port}/"
+    links = "".join(f"<a href=p{start}.html>From {start}</a>" for start in range(0, count, 1000))
+    (folder / "site/index.html").write_text(f"<title>Figs</title>{links}")
+    with serving(folder / "site") as site:
+        url = f"{site}/index.html"
         show("config", folder, *harvest_crawl(url, "rows.jsonl", config="table.ini", state="state"))
 
 

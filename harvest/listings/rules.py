@@ -91,7 +91,9 @@ class Query:
 
 @lru_cache(maxsize=1024)
 def _compiled(path: str) -> Any:
-    return etree.XPath(path, namespaces=Selector("<p/>").namespaces, smart_strings=False)
+    # With EXSLT's sets among the namespaces, lxml leaks memory on every evaluation.
+    used = {prefix: uri for prefix, uri in Selector("<p/>").namespaces.items() if f"{prefix}:" in path}
+    return etree.XPath(path, namespaces=used, smart_strings=False)
 
 
 def _select(scope: Selector, path: str) -> list[Selector]:

@@ -1,6 +1,8 @@
 """Typed fields, structured data and the sections of a page, without a network."""
 
+import gc
 import json
+import tracemalloc
 
 import pytest
 from babel.numbers import format_currency, format_decimal
@@ -165,3 +167,20 @@ def test_rows_are_paired_by_the_column_that_has_kept_its_values():
     tonight = mugs(("S", 9), ("M", 12), ("L", 15))
     match_twins(earlier, tonight, "http://h.test/shop/fig", ["name", "price", "size"])
     assert [row["id"] for row in tonight] == [row["id"] for row in earlier]
+
+
+def test_an_xpath_may_use_exslt():
+    rules = "name_xpath = set:difference(//b, //i/b)\nsize_xpath = //u[re:test(., '^X')]"
+    (row,) = rows(rules, "<i><b>Old</b></i><b>Mug</b><u>S</u><u>XL</u>")
+    assert (row["name"], row["size"]) == ("Mug", "XL")
+
+
+def test_reading_rows_leaves_no_memory_behind():
+    sizes = [("S", number) for number in range(1000)]
+    mugs(*sizes)
+    tracemalloc.start()
+    mugs(*sizes)
+    gc.collect()
+    kept = tracemalloc.take_snapshot().filter_traces([tracemalloc.Filter(True, "*/listings/rules.py")])
+    tracemalloc.stop()
+    assert len(kept.traces) < 100
